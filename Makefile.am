@@ -1,0 +1,37 @@
+# One non-recursive build. Each folder's local.mk lists its own files.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS) $(SANITIZERS)
+AM_LDFLAGS = -Wl,--as-needed
+LDADD = libebbtide.a $(DEPS_LIBS) -lm
+
+noinst_LIBRARIES = libebbtide.a
+libebbtide_a_SOURCES =
+nodist_libebbtide_a_SOURCES =
+
+bin_PROGRAMS = ebbtide
+ebbtide_SOURCES =
+nodist_ebbtide_SOURCES =
+
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = .clang-format .clang-tidy .flake8 docs tests
+
+include core/local.mk
+include wsdl/local.mk
+include netmgr/local.mk
+include eventmgr/local.mk
+include fusion/local.mk
+include node/local.mk
+include tests/local.mk
+
+# A recipe: `name=N; file=F; $(embed)` compiles F into `const char N[]`, followed by a NUL.
+embed = $(MKDIR_P) $(@D) && \
+	{ echo "const char $${name}[] = {"; od -An -v -td1 "$$file" | sed 's/[0-9] /&,/g; s/$$/,/'; \
+	  echo '0};'; } >$@.tmp && mv $@.tmp $@
+
+dist-hook:
+	find $(distdir) \( -name __pycache__ -o -name .pytest_cache -o -name .deps -o -name .dirstamp \
+		-o -name '*.o' \) -prune -exec rm -rf {} +

@@ -1,0 +1,41 @@
+AC_INIT([Ebbtide], [0.1.0], [], [ebbtide])
+AC_CONFIG_SRCDIR([core/event.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SUBST([ARFLAGS], [cr])
+
+dnl gsoapssl's flags change the library's structures, so every file gets them.
+PKG_CHECK_MODULES([DEPS], [gsoapssl sqlite3 >= 3.38 libevent >= 2.1 libcurl yajl libpcre2-8
+                           libsodium libconfuse], [],
+                  [AC_MSG_ERROR([$DEPS_PKG_ERRORS; run ./bootstrap deps])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
+AC_PATH_PROG([SOAPCPP2], [soapcpp2])
+AS_IF([test -z "$SOAPCPP2"], [AC_MSG_ERROR([gSOAP's soapcpp2 is missing; run ./bootstrap deps])])
+
+dnl The first python3 on PATH may be a private one that cannot see the system's packages.
+AC_ARG_VAR([PYTHON], [a Python 3 with pytest, pytest-xdist and zeep, for the system tests])
+AC_CACHE_CHECK([for a Python 3 with pytest and zeep], [ac_cv_path_PYTHON],
+  [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
+    [AS_IF(["$ac_path_PYTHON" -c 'import pytest, xdist, zeep' 2>/dev/null],
+           [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
+    [ac_cv_path_PYTHON=python3])])
+PYTHON=$ac_cv_path_PYTHON
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AC_ARG_ENABLE([sanitize], [AS_HELP_STRING([--enable-sanitize], [build with ASan and UBSan])])
+WARNINGS="-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+WARNINGS="$WARNINGS -Wformat=2 -Wno-format-nonliteral -Wno-format-truncation -Wwrite-strings"
+WARNINGS="$WARNINGS -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AS_IF([test "$enable_sanitize" = yes],
+      [SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([WARNINGS])
+AC_SUBST([SANITIZERS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,25 @@
+/* Many small allocations with one lifetime. A zeroed arena is empty and ready. */
+#ifndef EBB_CORE_ARENA_H
+#define EBB_CORE_ARENA_H
+
+#include "core/text.h"
+
+struct ebb_arena {
+    struct ebb_arena_chunk *chunk;
+    char *next;
+    size_t room;
+    size_t held; /* Bytes taken from the heap. */
+};
+
+/* Zeroed, and aligned for pointers, doubles and 64-bit integers. */
+void *ebb_arena_alloc(struct ebb_arena *arena, size_t size) __attribute__((returns_nonnull));
+void *ebb_arena_copy(struct ebb_arena *arena, const void *bytes, size_t size);
+
+/* The copy is followed by a NUL. */
+struct ebb_text ebb_arena_text(struct ebb_arena *arena, struct ebb_text text);
+
+/* Ends every allocation but keeps the newest chunk, so steady use allocates nothing. */
+void ebb_arena_reset(struct ebb_arena *arena);
+void ebb_arena_free(struct ebb_arena *arena); /* Leaves it empty and ready. */
+
+#endif

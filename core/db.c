@@ -1,0 +1,290 @@
+#include "core/db.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+#define APPLICATION_ID 1164075636 /* "Ebbt" */
+#define AS_SQL(value) #value
+#define SQL_NUMBER(macro) AS_SQL(macro)
+
+enum { BUSY_TIMEOUT_MS = 2000 };
+
+struct prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+};
+
+struct ebb_db {
+    sqlite3 *handle;
+    bool durable;
+    struct prepared *prepared;
+    size_t prepared_count;
+    size_t prepared_capacity;
+};
+
+static enum ebb_status describe(struct ebb_db *db, int code, struct ebb_error *error)
+{
+    int cause = sqlite3_system_errno(db->handle);
+    bool from_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
+    if (code == SQLITE_FULL ||
+        (from_system && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
+        return ebb_fail(error, EBB_FULL, "the disk is full");
+    if (code == SQLITE_BUSY)
+        return ebb_fail(error, EBB_BUSY, "another program holds the database's write lock");
+    if (from_system && cause != 0)
+        return ebb_fail(error, EBB_IO, "database: %s (%s)", sqlite3_errmsg(db->handle),
+                        strerror(cause));
+    return ebb_fail(error, EBB_IO, "database: %s", sqlite3_errmsg(db->handle));
+}
+
+static enum ebb_status run_script(struct ebb_db *db, const char *sql, struct ebb_error *error)
+{
+    int code = sqlite3_exec(db->handle, sql, NULL, NULL, NULL);
+    return code == SQLITE_OK ? EBB_OK : describe(db, code, error);
+}
+
+static enum ebb_status check_ownership(struct ebb_db *db, struct ebb_error *error)
+{
+    int64_t application = 0, tables = 0;
+    EBB_TRY(ebb_db_integer(db, &application, error, "PRAGMA application_id", ""));
+    EBB_TRY(ebb_db_integer(db, &tables, error,
+                           "SELECT count(*) FROM sqlite_schema WHERE NOT EXISTS"
+                           " (SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions')",
+                           ""));
+    /* A database restored from an SQL dump has lost its application id, but has its versions. */
+    if (application != APPLICATION_ID && tables > 0)
+        return ebb_fail(error, EBB_INVALID, "this is not an Ebbtide database");
+    return EBB_OK;
+}
+
+static enum ebb_status configure(struct ebb_db *db, enum ebb_db_mode mode, struct ebb_error *error)
+{
+    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    if (mode == EBB_DB_READ)
+        return run_script(db, "PRAGMA cache_size = -512", error);
+    EBB_TRY(check_ownership(db, error));
+    db->durable = true;
+    /* Debian's SQLite overwrites what it deletes, which would double retention's writes. */
+    return run_script(db,
+                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                      "PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 8388608;"
+                      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY",
+                      error);
+}
+
+enum ebb_status ebb_db_open(const char *path, enum ebb_db_mode mode, struct ebb_db **db,
+                            struct ebb_error *error)
+{
+    struct ebb_db *made = ebb_alloc(sizeof *made);
+    int flags =
+        mode == EBB_DB_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+    int code = sqlite3_open_v2(path, &made->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    enum ebb_status status =
+        code == SQLITE_OK ? configure(made, mode, error) : describe(made, code, error);
+    if (status != EBB_OK) {
+        ebb_db_close(&made);
+        ebb_wrap(error, "%s", path);
+    }
+    *db = made;
+    return status;
+}
+
+void ebb_db_close(struct ebb_db **db)
+{
+    if (*db == NULL)
+        return;
+    for (size_t i = 0; i < (*db)->prepared_count; i++)
+        sqlite3_finalize((*db)->prepared[i].statement);
+    sqlite3_close((*db)->handle);
+    free((*db)->prepared);
+    free(*db);
+    *db = NULL;
+}
+
+sqlite3 *ebb_db_handle(struct ebb_db *db)
+{
+    return db->handle;
+}
+
+static enum ebb_status apply_steps(struct ebb_db *db, const struct ebb_schema *schema,
+                                   struct ebb_error *error)
+{
+    EBB_TRY(run_script(db,
+                       "CREATE TABLE IF NOT EXISTS schema_versions"
+                       " (component TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID",
+                       error));
+    int64_t version = 0;
+    EBB_TRY(ebb_db_integer(db, &version, error,
+                           "SELECT version FROM schema_versions WHERE component = ?", "s",
+                           schema->component));
+    if (version > schema->version || version < 0)
+        return ebb_fail(error, EBB_INVALID,
+                        "the database has %s schema version %" PRId64 ", and this program knows up "
+                        "to %" PRId64 "; use a newer Ebbtide",
+                        schema->component, version, schema->version);
+    if (version == schema->version)
+        return EBB_OK;
+    for (; version < schema->version; version++)
+        EBB_TRY(run_script(db, schema->steps[version], error));
+    EBB_TRY(run_script(db, "PRAGMA application_id = " SQL_NUMBER(APPLICATION_ID), error));
+    return ebb_db_run(db, error, "INSERT OR REPLACE INTO schema_versions VALUES (?, ?)", "si",
+                      schema->component, version);
+}
+
+enum ebb_status ebb_db_migrate(struct ebb_db *db, const struct ebb_schema *schema,
+                               struct ebb_error *error)
+{
+    EBB_TRY(ebb_db_begin(db, true, error));
+    enum ebb_status status = apply_steps(db, schema, error);
+    if (status == EBB_OK)
+        status = ebb_db_commit(db, error);
+    if (status != EBB_OK)
+        ebb_db_rollback(db);
+    return status;
+}
+
+enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *error)
+{
+    if (durable != db->durable) {
+        /* This pragma acts when it is prepared, so it cannot be a cached statement. */
+        EBB_TRY(run_script(
+            db, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL", error));
+        db->durable = durable;
+    }
+    return ebb_db_run(db, error, "BEGIN IMMEDIATE", "");
+}
+
+enum ebb_status ebb_db_commit(struct ebb_db *db, struct ebb_error *error)
+{
+    return ebb_db_run(db, error, "COMMIT", "");
+}
+
+void ebb_db_rollback(struct ebb_db *db)
+{
+    /* SQLite rolls back by itself after some errors. If this fails, so does the next begin. */
+    if (!sqlite3_get_autocommit(db->handle))
+        sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
+}
+
+static int prepare(struct ebb_db *db, const char *sql, sqlite3_stmt **statement)
+{
+    for (size_t i = 0; i < db->prepared_count; i++) {
+        if (db->prepared[i].sql == sql && !sqlite3_stmt_busy(db->prepared[i].statement)) {
+            *statement = db->prepared[i].statement;
+            return SQLITE_OK;
+        }
+    }
+    int code = sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, statement, NULL);
+    if (code == SQLITE_OK) {
+        db->prepared = ebb_grow(db->prepared, &db->prepared_capacity, db->prepared_count + 1,
+                                sizeof *db->prepared);
+        db->prepared[db->prepared_count++] = (struct prepared){sql, *statement};
+    }
+    return code;
+}
+
+static int bind_text(sqlite3_stmt *statement, int index, char type, struct ebb_text text)
+{
+    const char *bytes = text.length > 0 ? text.bytes : type == 'n' ? NULL : "";
+    if (type == 'b')
+        return sqlite3_bind_blob64(statement, index, bytes, text.length, SQLITE_STATIC);
+    return sqlite3_bind_text64(statement, index, bytes, text.length, SQLITE_STATIC, SQLITE_UTF8);
+}
+
+static struct ebb_rows start(struct ebb_db *db, const char *sql, const char *types, va_list values)
+{
+    struct ebb_rows rows = {.db = db};
+    rows.code = prepare(db, sql, &rows.statement);
+    for (int i = 0; rows.code == SQLITE_OK && types[i] != '\0'; i++) {
+        if (types[i] == 'i')
+            rows.code = sqlite3_bind_int64(rows.statement, i + 1, va_arg(values, int64_t));
+        else if (types[i] == 's')
+            rows.code = sqlite3_bind_text(rows.statement, i + 1, va_arg(values, const char *), -1,
+                                          SQLITE_STATIC);
+        else
+            rows.code = bind_text(rows.statement, i + 1, types[i], va_arg(values, struct ebb_text));
+    }
+    return rows;
+}
+
+struct ebb_rows ebb_db_query(struct ebb_db *db, const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    struct ebb_rows rows = start(db, sql, types, values);
+    va_end(values);
+    return rows;
+}
+
+enum ebb_status ebb_db_run(struct ebb_db *db, struct ebb_error *error, const char *sql,
+                           const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    struct ebb_rows rows = start(db, sql, types, values);
+    va_end(values);
+    while (ebb_rows_next(&rows))
+        continue;
+    return ebb_rows_close(&rows, error);
+}
+
+enum ebb_status ebb_db_integer(struct ebb_db *db, int64_t *value, struct ebb_error *error,
+                               const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    struct ebb_rows rows = start(db, sql, types, values);
+    va_end(values);
+    if (ebb_rows_next(&rows) && sqlite3_column_type(rows.statement, 0) != SQLITE_NULL)
+        *value = ebb_rows_integer(&rows, 0);
+    return ebb_rows_close(&rows, error);
+}
+
+int64_t ebb_db_changes(struct ebb_db *db)
+{
+    return sqlite3_changes(db->handle);
+}
+
+bool ebb_rows_next(struct ebb_rows *rows)
+{
+    if (rows->code == SQLITE_OK || rows->code == SQLITE_ROW)
+        rows->code = sqlite3_step(rows->statement);
+    return rows->code == SQLITE_ROW;
+}
+
+int64_t ebb_rows_integer(struct ebb_rows *rows, int column)
+{
+    return sqlite3_column_int64(rows->statement, column);
+}
+
+struct ebb_text ebb_rows_text(struct ebb_rows *rows, int column)
+{
+    const char *bytes = (const char *)sqlite3_column_text(rows->statement, column);
+    size_t length = bytes != NULL ? (size_t)sqlite3_column_bytes(rows->statement, column) : 0;
+    return (struct ebb_text){bytes, length};
+}
+
+struct ebb_text ebb_rows_blob(struct ebb_rows *rows, int column)
+{
+    const char *bytes = sqlite3_column_blob(rows->statement, column);
+    return (struct ebb_text){bytes, (size_t)sqlite3_column_bytes(rows->statement, column)};
+}
+
+enum ebb_status ebb_rows_close(struct ebb_rows *rows, struct ebb_error *error)
+{
+    return ebb_rows_finish(rows, EBB_OK, error);
+}
+
+enum ebb_status ebb_rows_finish(struct ebb_rows *rows, enum ebb_status status,
+                                struct ebb_error *error)
+{
+    bool failed = rows->code != SQLITE_OK && rows->code != SQLITE_ROW && rows->code != SQLITE_DONE;
+    if (status == EBB_OK && failed)
+        status = describe(rows->db, rows->code, error);
+    sqlite3_reset(rows->statement); /* It only repeats the step's result. */
+    return status;
+}

@@ -1,0 +1,76 @@
+/* One SQLite connection, used by one thread at a time.
+ *
+ * Statements are prepared once and found again by the address of their SQL, which must therefore
+ * be a string literal. `types` has a letter for each parameter that follows it:
+ *   i  int64_t      s  const char * (NULL binds NULL)      b  struct ebb_text, as a blob
+ *   t  struct ebb_text      n  struct ebb_text, with empty bound as NULL
+ * Bound text is not copied: it must outlive the statement's use. */
+#ifndef EBB_CORE_DB_H
+#define EBB_CORE_DB_H
+
+#include <sqlite3.h>
+
+#include "core/text.h"
+
+struct ebb_db;
+
+enum ebb_db_mode { EBB_DB_READ, EBB_DB_WRITE };
+
+/* A writer creates the file if need be, in WAL mode. */
+enum ebb_status ebb_db_open(const char *path, enum ebb_db_mode mode, struct ebb_db **db,
+                            struct ebb_error *error);
+void ebb_db_close(struct ebb_db **db);
+sqlite3 *ebb_db_handle(struct ebb_db *db);
+
+/* A component's tables. steps[N] is the SQL that takes them from version N to N + 1; a released
+ * step is never edited. */
+struct ebb_schema {
+    const char *component;
+    const char *const *steps;
+    int64_t version;
+};
+
+/* Brings the component up to date in one transaction. Refuses a newer or a foreign database. */
+enum ebb_status ebb_db_migrate(struct ebb_db *db, const struct ebb_schema *schema,
+                               struct ebb_error *error);
+
+/* With `durable`, a commit returns only once it is synced. Without, it survives the death of the
+ * process, and power loss from the next durable commit on. */
+enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *error);
+enum ebb_status ebb_db_commit(struct ebb_db *db, struct ebb_error *error);
+void ebb_db_rollback(struct ebb_db *db);
+
+/* Runs a statement and ignores its rows. */
+enum ebb_status ebb_db_run(struct ebb_db *db, struct ebb_error *error, const char *sql,
+                           const char *types, ...);
+int64_t ebb_db_changes(struct ebb_db *db);
+
+/* Sets `*value` from the first row. With no row, or NULL in it, `*value` stays as it was. */
+enum ebb_status ebb_db_integer(struct ebb_db *db, int64_t *value, struct ebb_error *error,
+                               const char *sql, const char *types, ...);
+
+/* The rows of a query. A failure ends them, and ebb_rows_close reports it:
+ *     struct ebb_rows rows = ebb_db_query(db, "SELECT ...", "i", id);
+ *     while (ebb_rows_next(&rows)) ...
+ *     return ebb_rows_close(&rows, error); */
+struct ebb_rows {
+    struct ebb_db *db;
+    sqlite3_stmt *statement;
+    int code;
+};
+
+struct ebb_rows ebb_db_query(struct ebb_db *db, const char *sql, const char *types, ...);
+bool ebb_rows_next(struct ebb_rows *rows);
+int64_t ebb_rows_integer(struct ebb_rows *rows, int column);
+
+/* Valid until the next row. Text is followed by a NUL; SQL's NULL gives NULL bytes. */
+struct ebb_text ebb_rows_text(struct ebb_rows *rows, int column);
+struct ebb_text ebb_rows_blob(struct ebb_rows *rows, int column);
+
+enum ebb_status ebb_rows_close(struct ebb_rows *rows, struct ebb_error *error);
+
+/* Closes the rows, and returns `status` if the loop over them had failed by itself. */
+enum ebb_status ebb_rows_finish(struct ebb_rows *rows, enum ebb_status status,
+                                struct ebb_error *error);
+
+#endif

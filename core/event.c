@@ -1,0 +1,103 @@
+#include "core/event.h"
+
+#include "core/limits.h"
+#include "core/topic.h"
+
+const char *const ebb_flag_names[EBB_SHOWN_FLAGS] = {"late", "future", "incomplete",
+                                                     "out-of-range"};
+
+const struct ebb_part *ebb_event_part(const struct ebb_event *event, struct ebb_text key)
+{
+    for (size_t i = 0; i < event->part_count; i++) {
+        if (ebb_text_equal(event->parts[i].key, key))
+            return &event->parts[i];
+    }
+    return NULL;
+}
+
+size_t ebb_event_size(const struct ebb_event *event)
+{
+    size_t size = event->topic.length + event->source.length + event->device.length +
+                  event->class_name.length;
+    for (size_t i = 0; i < event->part_count; i++)
+        size += event->parts[i].key.length + event->parts[i].value.length;
+    return size;
+}
+
+static enum ebb_status check_limits(const struct ebb_event *event, struct ebb_error *error)
+{
+    if (event->id.length > EBB_MAX_ID_BYTES)
+        return ebb_fail(error, EBB_TOO_LARGE, "the id has %zu bytes; the limit is %d",
+                        event->id.length, EBB_MAX_ID_BYTES);
+    if (event->part_count > EBB_MAX_PARTS)
+        return ebb_fail(error, EBB_TOO_LARGE, "the event has %zu parts; the limit is %d",
+                        event->part_count, EBB_MAX_PARTS);
+    size_t size = ebb_event_size(event);
+    if (size > EBB_MAX_EVENT_BYTES)
+        return ebb_fail(error, EBB_TOO_LARGE, "the event has %zu bytes; the limit is 1 MiB", size);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_event_complete(struct ebb_event *event, struct ebb_error *error)
+{
+    if (event->source.length == 0) {
+        const struct ebb_part *device = ebb_event_part(event, EBB_TEXT("DeviceID"));
+        if (device != NULL && !ebb_part_is_null(device))
+            event->source = device->value;
+    }
+    if (event->end == EBB_NO_TIME)
+        event->end = event->time;
+    if (event->time == EBB_NO_TIME)
+        event->time = event->end;
+    EBB_TRY(ebb_topic_check(event->topic, error));
+    if (event->end < event->time)
+        return ebb_fail(error, EBB_INVALID, "the event's end is before its time");
+    return check_limits(event, error);
+}
+
+struct ebb_event ebb_event_copy(struct ebb_arena *arena, const struct ebb_event *event)
+{
+    struct ebb_event copy = *event;
+    copy.id = ebb_arena_text(arena, event->id);
+    copy.topic = ebb_arena_text(arena, event->topic);
+    copy.source = ebb_arena_text(arena, event->source);
+    copy.device = ebb_arena_text(arena, event->device);
+    copy.class_name = ebb_arena_text(arena, event->class_name);
+    copy.rule = ebb_arena_text(arena, event->rule);
+
+    struct ebb_part *parts = ebb_arena_copy(arena, event->parts, event->part_count * sizeof *parts);
+    for (size_t i = 0; i < event->part_count; i++) {
+        parts[i].key = ebb_arena_text(arena, parts[i].key);
+        parts[i].value = ebb_arena_text(arena, parts[i].value);
+    }
+    copy.parts = parts;
+
+    struct ebb_text *causes =
+        ebb_arena_copy(arena, event->causes, event->cause_count * sizeof *causes);
+    for (size_t i = 0; i < event->cause_count; i++)
+        causes[i] = ebb_arena_text(arena, causes[i]);
+    copy.causes = causes;
+    return copy;
+}
+
+static size_t digits_at(struct ebb_text text, size_t at)
+{
+    size_t count = 0;
+    while (at + count < text.length && ebb_is_digit(text.bytes[at + count]))
+        count++;
+    return count;
+}
+
+int ebb_id_compare(struct ebb_text a, struct ebb_text b)
+{
+    size_t at = 0;
+    while (at < a.length && at < b.length && a.bytes[at] == b.bytes[at])
+        at++;
+    size_t a_digits = digits_at(a, at), b_digits = digits_at(b, at);
+    bool in_number = (at > 0 && ebb_is_digit(a.bytes[at - 1])) || (a_digits > 0 && b_digits > 0);
+    if (in_number && a_digits != b_digits)
+        return a_digits < b_digits ? -1 : 1;
+    if (at == a.length || at == b.length)
+        return (a.length > b.length) - (a.length < b.length);
+    return (unsigned char)a.bytes[at] - (unsigned char)b.bytes[at];
+}

@@ -1,0 +1,78 @@
+#include "core/event_encode.h"
+
+#include "core/json.h"
+
+void ebb_encode_parts(struct ebb_buffer *out, const struct ebb_event *event)
+{
+    ebb_json_open(out, NULL, '{');
+    for (size_t i = 0; i < event->part_count; i++) {
+        const struct ebb_part *part = &event->parts[i];
+        ebb_json_key(out, part->key);
+        if (part->kind == EBB_STRING)
+            ebb_json_text(out, NULL, part->value);
+        else
+            ebb_json_raw(out, NULL, part->value);
+    }
+    ebb_json_close(out, '}');
+}
+
+void ebb_encode_causes(struct ebb_buffer *out, const struct ebb_event *event)
+{
+    ebb_json_open(out, NULL, '[');
+    for (size_t i = 0; i < event->cause_count; i++)
+        ebb_json_text(out, NULL, event->causes[i]);
+    ebb_json_close(out, ']');
+}
+
+static void open_event(struct ebb_buffer *out, const struct ebb_event *event)
+{
+    ebb_json_open(out, NULL, '{');
+    ebb_json_optional(out, "id", event->id);
+    ebb_json_text(out, "topic", event->topic);
+    if (event->time != EBB_NO_TIME)
+        ebb_json_time(out, "time", event->time);
+    if (event->end != EBB_NO_TIME)
+        ebb_json_time(out, "end", event->end);
+    if (event->stored != EBB_NO_TIME)
+        ebb_json_time(out, "stored", event->stored);
+    ebb_json_optional(out, "source", event->source);
+    ebb_json_optional(out, "device", event->device);
+    ebb_json_optional(out, "class", event->class_name);
+    ebb_json_optional(out, "rule", event->rule);
+}
+
+static void close_event(struct ebb_buffer *out, const struct ebb_event *event)
+{
+    if (event->causes_omitted > 0)
+        ebb_json_integer(out, "causes_omitted", (int64_t)event->causes_omitted);
+    if ((event->flags & ((1U << EBB_SHOWN_FLAGS) - 1)) != 0) {
+        ebb_json_open(out, "flags", '[');
+        for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
+            if ((event->flags & (1U << bit)) != 0)
+                ebb_json_string(out, NULL, ebb_flag_names[bit]);
+        }
+        ebb_json_close(out, ']');
+    }
+    ebb_buffer_add_string(out, "}\n");
+}
+
+void ebb_encode_event(struct ebb_buffer *out, const struct ebb_event *event)
+{
+    open_event(out, event);
+    ebb_json_key(out, EBB_TEXT("parts"));
+    ebb_encode_parts(out, event);
+    if (event->cause_count > 0) {
+        ebb_json_key(out, EBB_TEXT("causes"));
+        ebb_encode_causes(out, event);
+    }
+    close_event(out, event);
+}
+
+void ebb_encode_record(struct ebb_buffer *out, const struct ebb_record *record)
+{
+    open_event(out, &record->head);
+    ebb_json_raw(out, "parts", record->parts);
+    if (record->causes.length > 0)
+        ebb_json_raw(out, "causes", record->causes);
+    close_event(out, &record->head);
+}

@@ -1,0 +1,19 @@
+libebbtide_a_SOURCES += \
+	core/arena.c core/arena.h \
+	core/batch.c core/batch.h \
+	core/buffer.c core/buffer.h \
+	core/db.c core/db.h \
+	core/error.c core/error.h \
+	core/event.c core/event.h \
+	core/event_decode.c core/event_decode.h \
+	core/event_encode.c core/event_encode.h \
+	core/event_fields.c core/event_fields.h \
+	core/json.c core/json.h \
+	core/limits.h \
+	core/map.c core/map.h \
+	core/memory.c core/memory.h \
+	core/regex.c core/regex.h \
+	core/suggest.c core/suggest.h \
+	core/text.c core/text.h \
+	core/timestamp.c core/timestamp.h \
+	core/topic.c core/topic.h

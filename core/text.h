@@ -1,0 +1,64 @@
+/* Borrowed text with a length.
+ *
+ * Text is "clean" when it is UTF-8 that XML 1.0 can carry: no control characters but tab, line
+ * feed and carriage return, and neither U+FFFE nor U+FFFF. Every ingress checks this, so that any
+ * stored event can go out by any transport. */
+#ifndef EBB_CORE_TEXT_H
+#define EBB_CORE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "core/error.h"
+
+struct ebb_text {
+    const char *bytes; /* May be NULL when length is 0. */
+    size_t length;
+};
+
+#define EBB_TEXT(literal) ((struct ebb_text){"" literal, sizeof(literal) - 1})
+
+/* The two arguments for a "%.*s" in a message, cut to a length that people will read. */
+#define EBB_QUOTE(text)                                                                            \
+    (int)((text).length < 80 ? (text).length : 80), ((text).bytes != NULL ? (text).bytes : "")
+
+static inline struct ebb_text ebb_text_of(const char *string)
+{
+    return (struct ebb_text){string, string != NULL ? strlen(string) : 0};
+}
+
+static inline bool ebb_text_equal(struct ebb_text a, struct ebb_text b)
+{
+    return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
+}
+
+static inline bool ebb_text_is(struct ebb_text text, const char *string)
+{
+    return ebb_text_equal(text, ebb_text_of(string));
+}
+
+static inline bool ebb_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+bool ebb_text_starts_with(struct ebb_text text, const char *prefix);
+struct ebb_text ebb_text_after(struct ebb_text text, size_t skipped);
+struct ebb_text ebb_text_trim(struct ebb_text text);
+struct ebb_text ebb_text_without_bom(struct ebb_text text);
+
+/* Reads an optional minus sign and digits, and nothing else. */
+bool ebb_text_to_integer(struct ebb_text text, int64_t *value);
+
+/* Stored summaries depend on these values: they must never change. */
+uint64_t ebb_text_hash(struct ebb_text text);
+
+/* EBB_INVALID, naming the byte, unless `text` is clean. */
+enum ebb_status ebb_text_check(struct ebb_text text, struct ebb_error *error);
+
+/* Makes `string` clean by putting '?' over each offending byte. */
+void ebb_text_scrub(char *string);
+
+#endif

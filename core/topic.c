@@ -1,0 +1,77 @@
+#include "core/topic.h"
+
+#include "core/limits.h"
+
+bool ebb_topic_take_level(struct ebb_text *rest, struct ebb_text *level)
+{
+    const char *slash = rest->length > 0 ? memchr(rest->bytes, '/', rest->length) : NULL;
+    *level = (struct ebb_text){rest->bytes, slash ? (size_t)(slash - rest->bytes) : rest->length};
+    *rest = ebb_text_after(*rest, level->length + (slash != NULL ? 1 : 0));
+    return slash != NULL;
+}
+
+static enum ebb_status check_line(struct ebb_text text, const char *what, struct ebb_error *error)
+{
+    if (text.length == 0)
+        return ebb_fail(error, EBB_INVALID, "the %s is missing or empty", what);
+    if (text.length > EBB_MAX_TOPIC_BYTES)
+        return ebb_fail(error, EBB_TOO_LARGE, "the %s has %zu bytes; the limit is %d", what,
+                        text.length, EBB_MAX_TOPIC_BYTES);
+    if (ebb_text_check(text, error) != EBB_OK)
+        return ebb_wrap(error, "the %s", what);
+    for (size_t i = 0; i < text.length; i++) {
+        if ((unsigned char)text.bytes[i] < ' ')
+            return ebb_fail(error, EBB_INVALID, "the %s holds a tab or a line break", what);
+    }
+    return EBB_OK;
+}
+
+enum ebb_status ebb_topic_check(struct ebb_text topic, struct ebb_error *error)
+{
+    EBB_TRY(check_line(topic, "topic", error));
+    if (ebb_topic_is_reserved(topic))
+        return ebb_fail(error, EBB_INVALID,
+                        "topic \"%.*s\" is reserved: topics that start with $ are the node's own",
+                        EBB_QUOTE(topic));
+    return EBB_OK;
+}
+
+bool ebb_filter_has_wildcard(struct ebb_text filter)
+{
+    return filter.length > 0 && (memchr(filter.bytes, '+', filter.length) != NULL ||
+                                 memchr(filter.bytes, '#', filter.length) != NULL);
+}
+
+enum ebb_status ebb_filter_check(struct ebb_text filter, struct ebb_error *error)
+{
+    EBB_TRY(check_line(filter, "topic filter", error));
+    struct ebb_text rest = filter, level;
+    for (bool more = true; more;) {
+        more = ebb_topic_take_level(&rest, &level);
+        if (ebb_filter_has_wildcard(level) && (level.length > 1 || (more && *level.bytes == '#')))
+            return ebb_fail(error, EBB_INVALID,
+                            "topic filter \"%.*s\": + must be a whole level, and # the whole last "
+                            "level",
+                            EBB_QUOTE(filter));
+    }
+    return EBB_OK;
+}
+
+bool ebb_filter_matches(struct ebb_text filter, struct ebb_text topic)
+{
+    if (ebb_topic_is_reserved(topic) && !ebb_topic_is_reserved(filter))
+        return false;
+    for (;;) {
+        struct ebb_text wanted, level;
+        bool more_wanted = ebb_topic_take_level(&filter, &wanted);
+        if (ebb_text_is(wanted, "#"))
+            return true;
+        bool more_levels = ebb_topic_take_level(&topic, &level);
+        if (!ebb_text_is(wanted, "+") && !ebb_text_equal(wanted, level))
+            return false;
+        if (!more_wanted)
+            return !more_levels;
+        if (!more_levels)
+            return ebb_text_is(filter, "#"); /* "a/#" matches "a". */
+    }
+}

@@ -1,0 +1,25 @@
+/* Topics and MQTT-style topic filters. */
+#ifndef EBB_CORE_TOPIC_H
+#define EBB_CORE_TOPIC_H
+
+#include "core/text.h"
+
+/* Topics that start with '$' are the node's own. */
+static inline bool ebb_topic_is_reserved(struct ebb_text topic)
+{
+    return topic.length > 0 && topic.bytes[0] == '$';
+}
+
+/* Accepts what a client or a rule may publish to: one line of clean text, not reserved. */
+enum ebb_status ebb_topic_check(struct ebb_text topic, struct ebb_error *error);
+
+enum ebb_status ebb_filter_check(struct ebb_text filter, struct ebb_error *error);
+bool ebb_filter_has_wildcard(struct ebb_text filter);
+
+/* `filter` has passed ebb_filter_check. A leading wildcard matches no reserved topic. */
+bool ebb_filter_matches(struct ebb_text filter, struct ebb_text topic);
+
+/* Moves the first level of `*rest` to `*level`. Returns false if that level was the last. */
+bool ebb_topic_take_level(struct ebb_text *rest, struct ebb_text *level);
+
+#endif

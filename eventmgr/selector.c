@@ -1,0 +1,51 @@
+#include "eventmgr/selector.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/regex.h"
+#include "core/topic.h"
+
+struct ebb_selector {
+    struct ebb_regex *regex; /* NULL for a filter. */
+    bool names_reserved;
+    size_t length;
+    char pattern[];
+};
+
+enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern,
+                                 struct ebb_selector **selector, struct ebb_error *error)
+{
+    struct ebb_regex *regex = NULL;
+    if (pattern.length == 0)
+        return ebb_fail(error, EBB_INVALID, "the topic pattern is missing or empty");
+    EBB_TRY(syntax == EBB_SYNTAX_REGEX ? ebb_regex_compile(pattern, &regex, error)
+                                       : ebb_filter_check(pattern, error));
+    struct ebb_selector *made = ebb_alloc(sizeof *made + pattern.length);
+    made->regex = regex;
+    made->names_reserved = ebb_text_starts_with(pattern, "\\$") ||
+                           ebb_text_starts_with(pattern, "^\\$") ||
+                           ebb_text_starts_with(pattern, "[$]");
+    made->length = pattern.length;
+    memcpy(made->pattern, pattern.bytes, pattern.length);
+    *selector = made;
+    return EBB_OK;
+}
+
+void ebb_selector_free(struct ebb_selector **selector)
+{
+    if (*selector != NULL)
+        ebb_regex_free(&(*selector)->regex);
+    free(*selector);
+    *selector = NULL;
+}
+
+bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic)
+{
+    if (selector->regex == NULL)
+        return ebb_filter_matches((struct ebb_text){selector->pattern, selector->length}, topic);
+    if (ebb_topic_is_reserved(topic) && !selector->names_reserved)
+        return false;
+    /* Where the match cannot be decided, an unwanted notification is better than a lost one. */
+    return ebb_regex_match(selector->regex, topic) != EBB_REGEX_NO;
+}

@@ -1,0 +1,21 @@
+/* Picks topics, in either syntax that clients use. A selector belongs to one thread at a time. */
+#ifndef EBB_EVENTMGR_SELECTOR_H
+#define EBB_EVENTMGR_SELECTOR_H
+
+#include "core/text.h"
+
+enum ebb_syntax {
+    EBB_SYNTAX_FILTER, /* MQTT's + and #. */
+    EBB_SYNTAX_REGEX,  /* Hydra's whole-match regular expressions. */
+};
+
+struct ebb_selector;
+
+enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern,
+                                 struct ebb_selector **selector, struct ebb_error *error);
+void ebb_selector_free(struct ebb_selector **selector);
+
+/* Only a pattern that starts with a literal '$' matches the node's own topics. */
+bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic);
+
+#endif

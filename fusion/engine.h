@@ -1,0 +1,103 @@
+/* The rule engine. It does no I/O and reads no clock.
+ *
+ *   (1) What it emits, and its state, depend only on the sequence of calls marked INPUT. So a
+ *       checkpoint and the same inputs again give the same derived events in the same order.
+ *   (2) Saving, restoring and the calls that only look change nothing that (1) depends on.
+ *
+ * An engine belongs to one thread at a time. Events are borrowed for the call. */
+#ifndef EBB_FUSION_ENGINE_H
+#define EBB_FUSION_ENGINE_H
+
+#include "core/event.h"
+
+struct ebb_engine;
+
+struct ebb_rule_source {
+    const char *name; /* The file, for messages. */
+    struct ebb_text text;
+};
+
+struct ebb_topic_lateness {
+    struct ebb_text filter;
+    int64_t lateness;
+};
+
+struct ebb_engine_settings {
+    int64_t lateness;
+    const struct ebb_topic_lateness *topic_lateness; /* The first filter that matches decides. */
+    size_t topic_lateness_count;
+    int64_t grace;           /* See ebb_engine_resume. */
+    int64_t track_memory;    /* How long a track remembers what has disappeared. */
+    int64_t max_state_bytes; /* Of one rule. */
+};
+
+#define EBB_ENGINE_DEFAULTS                                                                        \
+    ((struct ebb_engine_settings){                                                                 \
+        .lateness = 1000, .grace = 30000, .track_memory = 86400000, .max_state_bytes = 256 << 20})
+
+/* Takes a derived event, whose text is clean and within the limits. The host sets its `id` to text
+ * that stays valid until the next emit. The host must not call the engine from here. */
+typedef void ebb_emit_fn(void *context, struct ebb_event *event);
+
+struct ebb_engine *ebb_engine_new(ebb_emit_fn *emit, void *context);
+void ebb_engine_free(struct ebb_engine **engine);
+
+/* INPUT. Replaces all rules and settings, whole or not at all, and emits nothing. A statement
+ * that is unchanged keeps its state and counters. Copies what it needs. */
+enum ebb_status ebb_engine_load(struct ebb_engine *engine, const struct ebb_rule_source *sources,
+                                size_t source_count, const struct ebb_engine_settings *settings,
+                                struct ebb_error *error);
+
+/* INPUT. After a load, new statements may be given history, which builds their state and emits
+ * nothing. Pass each stored event whose end is at or after ebb_engine_warm_since (EBB_FOREVER:
+ * none is needed) to ebb_engine_warm, in order of arrival; then call ebb_engine_warm_end. Without
+ * these calls new statements start empty. */
+int64_t ebb_engine_warm_since(const struct ebb_engine *engine);
+void ebb_engine_warm(struct ebb_engine *engine, const struct ebb_event *event);
+void ebb_engine_warm_end(struct ebb_engine *engine);
+
+enum ebb_ingress { EBB_INGRESS_KEEP, EBB_INGRESS_DROP };
+
+/* Runs the ingress rules on an event that has its times but is not yet stored. They may change it
+ * (taking memory from `arena`) and set EBB_LOCAL. Only counters change; nothing is emitted. */
+enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event *event,
+                                    struct ebb_arena *arena);
+
+/* INPUT. Emits what follows at once from `event`, which has passed ingress and has its id, and
+ * whose `stored` is when it arrived. What ingress rules emit is emitted here. */
+void ebb_engine_feed(struct ebb_engine *engine, const struct ebb_event *event);
+
+/* INPUT. Moves the clock, never backwards, and emits what that settles. A topic's horizon is the
+ * clock less its lateness. */
+void ebb_engine_advance(struct ebb_engine *engine, int64_t clock);
+
+/* INPUT. As ebb_engine_advance, for a host that could not hear since the last advance. */
+void ebb_engine_resume(struct ebb_engine *engine, int64_t clock);
+
+/* INPUT. A paused channel's rules see no events and conclude nothing from that silence. */
+enum ebb_status ebb_engine_pause(struct ebb_engine *engine, struct ebb_text channel, bool paused,
+                                 struct ebb_error *error);
+
+/* No advance to a clock before this one emits anything. EBB_FOREVER if nothing is waiting. */
+int64_t ebb_engine_next_due(const struct ebb_engine *engine);
+
+/* The node's own horizon for `topic`: an event that ends before it is late. */
+int64_t ebb_engine_horizon(const struct ebb_engine *engine, struct ebb_text topic);
+
+/* Whether any result depends on the clock or on earlier events. */
+bool ebb_engine_keeps_state(const struct ebb_engine *engine);
+
+/* A checkpoint has a version and holds everything: rules, settings, clock, state and counters.
+ * Restore into a new engine; after a failure it is only fit to be freed. */
+void ebb_engine_save(const struct ebb_engine *engine, struct ebb_buffer *checkpoint);
+enum ebb_status ebb_engine_restore(struct ebb_engine *engine, struct ebb_text checkpoint,
+                                   struct ebb_error *error);
+
+/* Appends JSON Lines: for each statement its name, kind, channel, state and main counters. */
+void ebb_engine_list(const struct ebb_engine *engine, struct ebb_buffer *out);
+
+/* Appends one JSON object that answers "why did it not fire?". */
+enum ebb_status ebb_engine_explain(const struct ebb_engine *engine, struct ebb_text name,
+                                   struct ebb_buffer *out, struct ebb_error *error);
+
+#endif
