@@ -1,0 +1,1 @@
+libebbtide_a_SOURCES += netmgr/directory.h netmgr/service.h

@@ -1,0 +1,1 @@
+libebbtide_a_SOURCES += eventmgr/soap/notify.h eventmgr/soap/service.h

@@ -1,0 +1,79 @@
+/* The HID directory: who is registered, and at which endpoint. The caller owns the transaction.
+ * A HID that is passed in may have any spelling that Hydra reads; one that comes out is canonical.
+ */
+#ifndef EBB_NETMGR_DIRECTORY_H
+#define EBB_NETMGR_DIRECTORY_H
+
+#include "core/db.h"
+#include "core/event.h"
+#include "wsdl/hid.h"
+
+enum {
+    EBB_MAX_HIDS = 100000,
+    EBB_MAX_DESCRIPTION_BYTES = 1024,
+    EBB_MAX_ENDPOINT_BYTES = 2048,
+};
+
+extern const struct ebb_schema ebb_directory_schema;
+
+struct ebb_directory {
+    struct ebb_db *db;
+    int64_t now;
+    struct ebb_text address; /* This node's ip:port. */
+
+    /* Called inside the transaction. Either may be NULL. */
+    enum ebb_status (*on_removed)(struct ebb_db *db, struct ebb_text hid, struct ebb_error *error);
+    enum ebb_status (*on_renewed)(struct ebb_db *db, struct ebb_text old_hid,
+                                  struct ebb_text new_hid, struct ebb_error *error);
+};
+
+/* Registers the node's own two HIDs, or brings their names and endpoints up to date.
+ * `base_url` is such as http://127.0.0.1:8082. */
+enum ebb_status ebb_directory_register_node(const struct ebb_directory *directory,
+                                            struct ebb_text node_name, struct ebb_text base_url,
+                                            struct ebb_error *error);
+
+/* Always makes a new HID, even for a repeat. */
+enum ebb_status ebb_directory_create(const struct ebb_directory *directory,
+                                     struct ebb_text description, struct ebb_text endpoint,
+                                     char hid[EBB_HID_SIZE], struct ebb_error *error);
+
+/* EBB_NOT_FOUND for an unknown HID, and EBB_CONFLICT for one of the node's own. */
+enum ebb_status ebb_directory_remove(const struct ebb_directory *directory, struct ebb_text hid,
+                                     struct ebb_error *error);
+
+struct ebb_hid_entry {
+    struct ebb_text hid;
+    struct ebb_text description;
+    struct ebb_text endpoint;
+    const struct ebb_part *attributes; /* Only a crypto HID has any. */
+    size_t attribute_count;
+    int64_t created;
+    bool own; /* It is the node's Network Manager or Event Manager. */
+};
+
+/* The entry is valid during the call. Returning false ends the search. */
+typedef bool ebb_hid_fn(void *context, const struct ebb_hid_entry *entry);
+
+enum ebb_hid_search {
+    EBB_FIND_ALL,         /* The text is ignored. */
+    EBB_FIND_HID,         /* The text is a HID. */
+    EBB_FIND_DESCRIPTION, /* The text is a description, in which '*' is a wildcard. */
+    EBB_FIND_ATTRIBUTES,  /* The text is a query such as ((PID==x)&&(SID==y)). */
+};
+
+/* Visits what matches, newest first. */
+enum ebb_status ebb_directory_find(const struct ebb_directory *directory,
+                                   enum ebb_hid_search search, struct ebb_text text,
+                                   ebb_hid_fn *visit, void *context, struct ebb_error *error);
+
+/* Each appends an endpoint to `url`, or returns EBB_NOT_FOUND. The endpoint is as the client gave
+ * it, and need not be a URL. The second takes the newest HID with exactly that description. */
+enum ebb_status ebb_directory_endpoint_of_hid(struct ebb_db *db, struct ebb_text hid,
+                                              struct ebb_buffer *url, struct ebb_error *error);
+enum ebb_status ebb_directory_endpoint_of_description(struct ebb_db *db,
+                                                      struct ebb_text description,
+                                                      struct ebb_buffer *url,
+                                                      struct ebb_error *error);
+
+#endif
