@@ -38,9 +38,45 @@ enum ebb_status ebb_directory_create(const struct ebb_directory *directory,
                                      struct ebb_text description, struct ebb_text endpoint,
                                      char hid[EBB_HID_SIZE], struct ebb_error *error);
 
-/* EBB_NOT_FOUND for an unknown HID, and EBB_CONFLICT for one of the node's own. */
+/* The same, with `context` at `level`, from 1 to EBB_HID_LEVELS. Level 0 gives a plain HID. */
+enum ebb_status ebb_directory_create_in_context(const struct ebb_directory *directory,
+                                                int64_t context, int level,
+                                                struct ebb_text description,
+                                                struct ebb_text endpoint, char hid[EBB_HID_SIZE],
+                                                struct ebb_error *error);
+
+/* Makes a crypto HID with the attributes of a certificate (see certificates.h). */
+enum ebb_status ebb_directory_create_certified(const struct ebb_directory *directory,
+                                               struct ebb_text reference, struct ebb_text endpoint,
+                                               char hid[EBB_HID_SIZE], struct ebb_error *error);
+
+/* Each of the next five gives EBB_NOT_FOUND for an unknown HID, and EBB_CONFLICT for one of the
+ * node's own. This one leaves a field with NULL bytes as it is. */
+enum ebb_status ebb_directory_update(const struct ebb_directory *directory, struct ebb_text hid,
+                                     struct ebb_text description, struct ebb_text endpoint,
+                                     struct ebb_error *error);
+
+/* Replaces those of a crypto HID and of its certificate. EBB_CONFLICT for a plain HID. */
+enum ebb_status ebb_directory_set_attributes(const struct ebb_directory *directory,
+                                             struct ebb_text hid, const struct ebb_part *attributes,
+                                             size_t count, struct ebb_error *error);
+
+/* Gives the entry a new HID, which has `context` at `level`, in place of its old one. */
+enum ebb_status ebb_directory_renew(const struct ebb_directory *directory, struct ebb_text hid,
+                                    int64_t context, int level, char renewed[EBB_HID_SIZE],
+                                    struct ebb_error *error);
+
+/* Copies the entry to a further HID, which has `context` one level up. */
+enum ebb_status ebb_directory_add_context(const struct ebb_directory *directory,
+                                          struct ebb_text hid, int64_t context,
+                                          char added[EBB_HID_SIZE], struct ebb_error *error);
+
 enum ebb_status ebb_directory_remove(const struct ebb_directory *directory, struct ebb_text hid,
                                      struct ebb_error *error);
+
+/* Spares the node's own. */
+enum ebb_status ebb_directory_remove_all(const struct ebb_directory *directory,
+                                         struct ebb_error *error);
 
 struct ebb_hid_entry {
     struct ebb_text hid;
@@ -68,7 +104,8 @@ enum ebb_status ebb_directory_find(const struct ebb_directory *directory,
                                    ebb_hid_fn *visit, void *context, struct ebb_error *error);
 
 /* Each appends an endpoint to `url`, or returns EBB_NOT_FOUND. The endpoint is as the client gave
- * it, and need not be a URL. The second takes the newest HID with exactly that description. */
+ * it, and need not be a URL. The second takes the newest HID whose description or Des
+ * attribute is exactly that. */
 enum ebb_status ebb_directory_endpoint_of_hid(struct ebb_db *db, struct ebb_text hid,
                                               struct ebb_buffer *url, struct ebb_error *error);
 enum ebb_status ebb_directory_endpoint_of_description(struct ebb_db *db,

@@ -1,1 +1,7 @@
-libebbtide_a_SOURCES += netmgr/directory.h netmgr/service.h
+libebbtide_a_SOURCES += \
+	netmgr/attributes.c netmgr/attributes.h \
+	netmgr/certificates.c netmgr/certificates.h \
+	netmgr/changes.c netmgr/lookups.c netmgr/operations.h \
+	netmgr/directory.c netmgr/directory_search.c netmgr/directory.h \
+	netmgr/query.c netmgr/query.h \
+	netmgr/service.c netmgr/service.h

@@ -1,0 +1,36 @@
+/* The Network Manager's operations. Each reads a call and gives a result, which service.c writes
+ * in the shape that the caller's dialect needs. */
+#ifndef EBB_NETMGR_OPERATIONS_H
+#define EBB_NETMGR_OPERATIONS_H
+
+#include "netmgr/certificates.h"
+#include "netmgr/directory.h"
+#include "wsdl/call.h"
+
+struct ebb_nm_result {
+    struct ebb_buffer text; /* A string, or HIDs that are each followed by a space. */
+    size_t count;           /* Of those HIDs. */
+    char reference[EBB_REFERENCE_SIZE];
+    bool declined; /* The answer is null, or false. */
+};
+
+struct ebb_nm_job {
+    const struct ebb_directory *directory;
+    const struct ebb_soap_call *call;
+    struct ebb_nm_result result;
+    struct ebb_error *error;
+};
+
+typedef enum ebb_status ebb_nm_operation(struct ebb_nm_job *job);
+
+/* In changes.c. */
+ebb_nm_operation ebb_nm_create, ebb_nm_create_described, ebb_nm_create_crypto,
+    ebb_nm_create_from_reference, ebb_nm_renew, ebb_nm_add_context, ebb_nm_renew_info,
+    ebb_nm_renew_attributes, ebb_nm_renew_endpoint, ebb_nm_remove, ebb_nm_remove_all;
+
+/* In lookups.c. */
+ebb_nm_operation ebb_nm_find_all, ebb_nm_find_described, ebb_nm_find_in_context,
+    ebb_nm_find_by_attributes, ebb_nm_get_description, ebb_nm_get_endpoint, ebb_nm_get_address,
+    ebb_nm_get_attributes;
+
+#endif

@@ -1,0 +1,232 @@
+#include "netmgr/service.h"
+
+#include "core/memory.h"
+#include "netmgr/operations.h"
+#include "wsdl/reply.h"
+
+#define DEFAULT_NAMESPACE "http://network.linksmart.eu"
+#define SOAP_ENCODING "http://schemas.xmlsoap.org/soap/encoding/"
+
+enum shape {
+    VOID,
+    BOOLEAN,
+    STRING,
+    SPACE_FIRST, /* A string of HIDs with the space before each. */
+    CRYPTO_HID,
+    ARRAY,
+    ARRAY_OR_STRING, /* The encoded proxy declares a string. */
+    VECTOR,
+};
+
+struct operation {
+    const char *name;
+    ebb_nm_operation *run; /* NULL if the answer is fixed, or if this version has none. */
+    enum shape shape;
+    enum ebb_soap_need need;
+    const char *fixed_answer;
+};
+
+/* Every HID is on this node, so the "Host" operations find the same ones as their twins. */
+static const struct operation operations[] = {
+    {"createHID", ebb_nm_create, STRING, EBB_SOAP_WRITES},
+    {"createHIDwDesc", ebb_nm_create_described, STRING, EBB_SOAP_WRITES},
+    {"createCryptoHID", ebb_nm_create_crypto, CRYPTO_HID, EBB_SOAP_WRITES},
+    {"createCryptoHIDfromReference", ebb_nm_create_from_reference, STRING, EBB_SOAP_WRITES},
+    {"renewHID", ebb_nm_renew, STRING, EBB_SOAP_WRITES},
+    {"addContext", ebb_nm_add_context, STRING, EBB_SOAP_WRITES},
+    {"renewHIDInfo", ebb_nm_renew_info, STRING, EBB_SOAP_WRITES},
+    {"renewHIDAttributes", ebb_nm_renew_attributes, BOOLEAN, EBB_SOAP_WRITES},
+    {"renewHIDEndpoint", ebb_nm_renew_endpoint, BOOLEAN, EBB_SOAP_WRITES},
+    {"removeHID", ebb_nm_remove, VOID, EBB_SOAP_WRITES},
+    {"removeAllHID", ebb_nm_remove_all, VOID, EBB_SOAP_WRITES},
+
+    {"getHIDs", ebb_nm_find_all, VECTOR, EBB_SOAP_READS},
+    {"getHIDsAsString", ebb_nm_find_all, STRING, EBB_SOAP_READS},
+    {"getHostHIDs", ebb_nm_find_all, VECTOR, EBB_SOAP_READS},
+    {"getHostHIDsAsString", ebb_nm_find_all, STRING, EBB_SOAP_READS},
+    {"getHIDsbyDescription", ebb_nm_find_described, VECTOR, EBB_SOAP_READS},
+    {"getHIDsbyDescriptionAsString", ebb_nm_find_described, STRING, EBB_SOAP_READS},
+    {"getHostHIDsbyDescription", ebb_nm_find_described, ARRAY, EBB_SOAP_READS},
+    {"getHostHIDsbyDescriptionAsString", ebb_nm_find_described, SPACE_FIRST, EBB_SOAP_READS},
+    {"getContextHIDs", ebb_nm_find_in_context, VECTOR, EBB_SOAP_READS},
+    {"getContextHIDsAsString", ebb_nm_find_in_context, STRING, EBB_SOAP_READS},
+    {"getHIDByAttributes", ebb_nm_find_by_attributes, ARRAY_OR_STRING, EBB_SOAP_READS},
+    {"getHIDByAttributesAsString", ebb_nm_find_by_attributes, STRING, EBB_SOAP_READS},
+    {"getDescriptionbyHID", ebb_nm_get_description, STRING, EBB_SOAP_READS},
+    {"getEndpointbyHID", ebb_nm_get_endpoint, STRING, EBB_SOAP_READS},
+    {"getIPbyHID", ebb_nm_get_address, STRING, EBB_SOAP_READS},
+    {"getInformationAssociatedWithHID", ebb_nm_get_attributes, STRING, EBB_SOAP_READS},
+
+    /* Hydra's start and stop do nothing either, and it answers thus where it knows no position. */
+    {"startNM", NULL, STRING, EBB_SOAP_READS, "OK"},
+    {"stopNM", NULL, STRING, EBB_SOAP_READS, ""},
+    {"getNMPosition", NULL, STRING, EBB_SOAP_READS, "NULL;NULL"},
+    {"getNMPositionAuth", NULL, STRING, EBB_SOAP_READS, "NULL;NULL"},
+
+    {"sendData"},
+    {"receiveData"},
+    {"openSession"},
+    {"closeSession"},
+    {"getSessionParameter"},
+    {"setSessionParameter"},
+    {"addSessionRemoteClient"},
+    {"synchronizeSessionsList"},
+};
+
+static enum ebb_status find_operation(const struct ebb_soap_call *call,
+                                      const struct operation **found, struct ebb_error *error)
+{
+    *found = ebb_soap_dispatch(call, "Network Manager", operations, EBB_COUNT(operations),
+                               sizeof *operations, error);
+    if (*found == NULL)
+        return EBB_INVALID;
+    if ((*found)->run == NULL && (*found)->fixed_answer == NULL)
+        return ebb_fail(error, EBB_INVALID,
+                        "%s is not in this version, which has no SOAP tunnel and no sessions",
+                        (*found)->name);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_nm_need(const struct ebb_soap_call *call, enum ebb_soap_need *need,
+                            struct ebb_error *error)
+{
+    const struct operation *operation;
+    EBB_TRY(find_operation(call, &operation, error));
+    *need = operation->need;
+    return EBB_OK;
+}
+
+/* Without the type, C# gives XML nodes instead of strings. */
+static void write_items(struct ebb_buffer *out, struct ebb_text hids)
+{
+    while (hids.length > 0) {
+        size_t length = strcspn(hids.bytes, " ");
+        ebb_buffer_add_string(out, "<item xsi:type=\"xsd:string\">");
+        ebb_buffer_add(out, hids.bytes, length);
+        ebb_xml_close(out, "item");
+        hids = ebb_text_after(hids, length + 1);
+    }
+}
+
+static struct ebb_text without_last_space(struct ebb_text hids)
+{
+    return (struct ebb_text){hids.bytes, hids.length - (hids.length > 0)};
+}
+
+static void write_content(struct ebb_buffer *out, enum shape shape,
+                          const struct ebb_nm_result *result)
+{
+    struct ebb_text text = ebb_buffer_text(&result->text);
+    switch (shape) {
+    case BOOLEAN:
+        ebb_buffer_add_string(out, result->declined ? "false" : "true");
+        break;
+    case SPACE_FIRST:
+        ebb_buffer_add_string(out, text.length > 0 ? " " : "");
+        ebb_buffer_add_text(out, without_last_space(text));
+        break;
+    case CRYPTO_HID:
+        ebb_xml_write(out, "HID", text);
+        ebb_xml_write(out, "certRef", ebb_text_of(result->reference));
+        break;
+    case ARRAY:
+    case ARRAY_OR_STRING:
+    case VECTOR:
+        write_items(out, text);
+        break;
+    default:
+        ebb_xml_escape(out, text);
+    }
+}
+
+/* Goes on from the result element's name, up to its end tag. */
+static void write_encoded(struct ebb_buffer *out, enum shape shape,
+                          const struct ebb_nm_result *result)
+{
+    struct ebb_text text = ebb_buffer_text(&result->text);
+    switch (shape) {
+    case CRYPTO_HID:
+        ebb_buffer_printf(out,
+                          " xsi:type=\"n:CryptoHIDResult\"><HID xsi:type=\"xsd:string\">%s</HID>"
+                          "<certRef xsi:type=\"xsd:string\">%s</certRef>",
+                          text.bytes, result->reference);
+        break;
+    case ARRAY:
+        ebb_buffer_printf(out, " xsi:type=\"e:Array\" e:arrayType=\"xsd:string[%zu]\">",
+                          result->count);
+        write_items(out, text);
+        break;
+    case VECTOR:
+        ebb_buffer_printf(out,
+                          " xmlns:a=\"http://xml.apache.org/xml-soap\" xsi:type=\"a:Vector\">"
+                          "<item xsi:type=\"e:Array\" e:arrayType=\"xsd:anyType[%zu]\">",
+                          result->count);
+        write_items(out, text);
+        ebb_xml_close(out, "item");
+        break;
+    case ARRAY_OR_STRING:
+        ebb_buffer_add_string(out, " xsi:type=\"xsd:string\">");
+        ebb_buffer_add_text(out, without_last_space(text));
+        break;
+    default:
+        ebb_buffer_printf(out, " xsi:type=\"xsd:%s\">", shape == BOOLEAN ? "boolean" : "string");
+        write_content(out, shape, result);
+    }
+}
+
+static void write_result(struct ebb_buffer *out, const struct operation *operation, bool encoded,
+                         const struct ebb_nm_result *result)
+{
+    ebb_buffer_printf(out, "<%sReturn", operation->name);
+    if (result->declined && operation->shape != BOOLEAN) {
+        ebb_buffer_add_string(out, " xsi:nil=\"true\"/>");
+        return;
+    }
+    if (encoded) {
+        write_encoded(out, operation->shape, result);
+    } else {
+        ebb_buffer_add_char(out, '>');
+        write_content(out, operation->shape, result);
+    }
+    ebb_buffer_printf(out, "</%sReturn>", operation->name);
+}
+
+/* Its shapes are wrong for every other client, encoded or not, so only its namespace gets them.
+ * The name before Hydra's release was probably the second. */
+static bool is_encoded_proxy(const char *uri)
+{
+    return strcmp(uri, "http://ws.network.IoT.eu.com") == 0 ||
+           strcmp(uri, "http://ws.network.hydra.eu.com") == 0;
+}
+
+static void write_reply(struct ebb_buffer *out, const struct ebb_soap_call *call,
+                        const struct operation *operation, const struct ebb_nm_result *result)
+{
+    const char *uri = ebb_soap_operation(call)->namespace_uri;
+    bool encoded = is_encoded_proxy(uri);
+    struct ebb_soap_wrapper wrapper = {
+        ebb_text_of(uri[0] != '\0' ? uri : DEFAULT_NAMESPACE), operation->name, "Response",
+        encoded ? " s:encodingStyle=\"" SOAP_ENCODING "\" xmlns:e=\"" SOAP_ENCODING "\"" : NULL};
+    ebb_soap_open(out, &wrapper);
+    if (operation->shape != VOID)
+        write_result(out, operation, encoded, result);
+    ebb_soap_close(out, &wrapper);
+}
+
+enum ebb_status ebb_nm_serve(const struct ebb_directory *directory,
+                             const struct ebb_soap_call *call, struct ebb_buffer *reply,
+                             struct ebb_error *error)
+{
+    const struct operation *operation;
+    EBB_TRY(find_operation(call, &operation, error));
+    struct ebb_nm_job job = {.directory = directory, .call = call, .error = error};
+    enum ebb_status status = EBB_OK;
+    if (operation->run != NULL)
+        status = operation->run(&job);
+    else
+        ebb_buffer_add_string(&job.result.text, operation->fixed_answer);
+    if (status == EBB_OK)
+        write_reply(reply, call, operation, &job.result);
+    ebb_buffer_free(&job.result.text);
+    return status;
+}
