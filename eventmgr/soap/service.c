@@ -1,0 +1,115 @@
+#include "eventmgr/soap/service.h"
+
+#include "core/memory.h"
+#include "eventmgr/soap/dialect.h"
+#include "eventmgr/soap/operations.h"
+
+struct operation {
+    const char *name;
+    enum ebb_soap_need need;
+    ebb_em_operation *run;
+    enum ebb_subscriber kind;
+    ebb_em_reader *read;
+    bool gives_receipt;
+};
+
+static enum ebb_status confirm_retry(const struct ebb_em_job *job)
+{
+    ebb_dialect_reply_bool(job->reply, job->call, true);
+    return EBB_OK;
+}
+
+static enum ebb_status decline(const struct ebb_em_job *job)
+{
+    ebb_dialect_reply_bool(job->reply, job->call, false);
+    return EBB_OK;
+}
+
+static const struct operation operations[] = {
+    {"publish", EBB_SOAP_PUBLISHES, .read = ebb_em_read_plain},
+    {"publishXmlEvent", EBB_SOAP_PUBLISHES, .read = ebb_em_read_xml},
+    {"publishBatch", EBB_SOAP_PUBLISHES, .read = ebb_em_read_batch, .gives_receipt = true},
+    {"publishEnriched", EBB_SOAP_PUBLISHES, .read = ebb_em_read_enriched, .gives_receipt = true},
+    {"subscribe", EBB_SOAP_WRITES, ebb_em_subscribe, EBB_TO_SOAP},
+    {"subscribeWithHID", EBB_SOAP_WRITES, ebb_em_subscribe, EBB_TO_HID},
+    {"subscribeWithDescription", EBB_SOAP_WRITES, ebb_em_subscribe, EBB_TO_DESCRIPTION},
+    {"unsubscribe", EBB_SOAP_WRITES, ebb_em_unsubscribe, EBB_TO_SOAP},
+    {"unsubscribeWithHID", EBB_SOAP_WRITES, ebb_em_unsubscribe, EBB_TO_HID},
+    {"unsubscribeWithDescription", EBB_SOAP_WRITES, ebb_em_unsubscribe, EBB_TO_DESCRIPTION},
+    {"clearSubscriptions", EBB_SOAP_WRITES, ebb_em_clear, EBB_TO_SOAP},
+    {"clearSubscriptionsWithHID", EBB_SOAP_WRITES, ebb_em_clear, EBB_TO_HID},
+    {"clearSubscriptionsWithDescription", EBB_SOAP_WRITES, ebb_em_clear, EBB_TO_DESCRIPTION},
+    {"setPriority", EBB_SOAP_WRITES, ebb_em_set_priority},
+    {"getSubscriptions", EBB_SOAP_READS, ebb_em_list_subscriptions},
+    {"queryHistory", EBB_SOAP_READS, ebb_em_query_history},
+    {"triggerRetryQueue", EBB_SOAP_RETRIES, confirm_retry},
+};
+
+/* Text that does not even start like XML holds no event. Broken XML gets a Fault instead. */
+static bool passes_plain_text(const struct ebb_soap_call *call)
+{
+    const struct ebb_xml *argument = ebb_soap_operation(call)->children;
+    return argument != NULL && argument->children == NULL &&
+           !ebb_text_starts_with(ebb_text_trim(ebb_text_without_bom(argument->text)), "<");
+}
+
+static const struct operation *find_operation(const struct ebb_soap_call *call,
+                                              struct ebb_error *error)
+{
+    static const struct operation no_event = {"publishXmlEvent", EBB_SOAP_READS, decline};
+    const struct operation *found = ebb_soap_dispatch(
+        call, "Event Manager", operations, EBB_COUNT(operations), sizeof *operations, error);
+    if (found != NULL && found->read == ebb_em_read_xml && passes_plain_text(call))
+        return &no_event;
+    return found;
+}
+
+enum ebb_status ebb_em_need(const struct ebb_soap_call *call, enum ebb_soap_need *need,
+                            struct ebb_error *error)
+{
+    const struct operation *operation = find_operation(call, error);
+    if (operation == NULL)
+        return EBB_INVALID;
+    *need = operation->need;
+    return EBB_OK;
+}
+
+enum ebb_status ebb_em_serve(struct ebb_db *db, const struct ebb_soap_call *call, int64_t now,
+                             struct ebb_buffer *reply, struct ebb_error *error)
+{
+    const struct operation *operation = find_operation(call, error);
+    if (operation == NULL)
+        return EBB_INVALID;
+    size_t start = reply->length;
+    enum ebb_status status =
+        operation->run(&(struct ebb_em_job){db, call, operation->kind, now, reply, error});
+    if (status != EBB_OK)
+        ebb_buffer_truncate(reply, start);
+    return status;
+}
+
+enum ebb_status ebb_em_read_events(const struct ebb_soap_call *call, struct ebb_batch *batch,
+                                   struct ebb_error *error)
+{
+    const struct operation *operation = find_operation(call, error);
+    return operation != NULL ? operation->read(call, batch, error) : EBB_INVALID;
+}
+
+void ebb_em_reply_published(const struct ebb_soap_call *call, const struct ebb_receipt *receipt,
+                            struct ebb_buffer *reply)
+{
+    struct ebb_error unknown;
+    const struct operation *operation = find_operation(call, &unknown);
+    if (operation == NULL || !operation->gives_receipt) {
+        ebb_dialect_reply_bool(reply, call, true);
+        return;
+    }
+    struct ebb_soap_wrapper wrapper = ebb_dialect_response(call);
+    ebb_soap_open(reply, &wrapper);
+    ebb_buffer_printf(reply, "<%sReturn>", operation->name);
+    ebb_xml_write_integer(reply, "accepted", receipt->accepted);
+    ebb_xml_write_integer(reply, "duplicates", receipt->duplicates);
+    ebb_xml_write_integer(reply, "late", receipt->late);
+    ebb_buffer_printf(reply, "</%sReturn>", operation->name);
+    ebb_soap_close(reply, &wrapper);
+}
