@@ -5,3 +5,7 @@ libebbtide_a_SOURCES += \
 	netmgr/directory.c netmgr/directory_search.c netmgr/directory.h \
 	netmgr/query.c netmgr/query.h \
 	netmgr/service.c netmgr/service.h
+
+check_PROGRAMS += tests/unit/netmgr/test_directory tests/unit/netmgr/test_query
+tests_unit_netmgr_test_directory_LDADD = $(UNIT_LIBS)
+tests_unit_netmgr_test_query_LDADD = $(UNIT_LIBS)

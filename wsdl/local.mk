@@ -26,3 +26,7 @@ wsdl/env.c: wsdl/env.gsoap
 	{ said=$$($(SOAPCPP2) -c -penv -Ecd -L -w -x -d wsdl $(srcdir)/wsdl/env.gsoap 2>&1) || \
 	  { echo "$$said" >&2; exit 1; }; } && \
 	printf '%s\n' '#pragma GCC diagnostic ignored "-Wsign-conversion"' '#include "envC.c"' >$@
+
+check_PROGRAMS += tests/unit/wsdl/test_hid tests/unit/wsdl/test_parse
+tests_unit_wsdl_test_hid_LDADD = $(UNIT_LIBS)
+tests_unit_wsdl_test_parse_LDADD = $(UNIT_LIBS)

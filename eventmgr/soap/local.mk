@@ -7,3 +7,6 @@ libebbtide_a_SOURCES += \
 	eventmgr/soap/publishing.c \
 	eventmgr/soap/service.c eventmgr/soap/service.h \
 	eventmgr/soap/subscribing.c
+
+check_PROGRAMS += tests/unit/soap/test_notify
+tests_unit_soap_test_notify_LDADD = $(UNIT_LIBS)
