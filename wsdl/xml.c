@@ -109,8 +109,9 @@ static bool is_nil(const struct scope *scope)
         if (name == a->name || strcmp(name, "nil") != 0)
             continue;
         const char *uri = namespace_of(scope, a->name);
+        struct ebb_text value = ebb_text_trim(ebb_text_of(a->value));
         if (uri != NULL && strstr(uri, SCHEMA_INSTANCE_SUFFIX) != NULL)
-            return strcmp(a->value, "true") == 0 || strcmp(a->value, "1") == 0;
+            return ebb_text_is(value, "true") || ebb_text_is(value, "1");
     }
     return false;
 }

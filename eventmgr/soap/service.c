@@ -1,5 +1,7 @@
 #include "eventmgr/soap/service.h"
 
+#include <assert.h>
+
 #include "core/memory.h"
 #include "eventmgr/soap/dialect.h"
 #include "eventmgr/soap/operations.h"
@@ -7,8 +9,8 @@
 struct operation {
     const char *name;
     enum ebb_soap_need need;
-    ebb_em_operation *run;
     enum ebb_subscriber kind;
+    ebb_em_operation *run;
     ebb_em_reader *read;
     bool gives_receipt;
 };
@@ -30,19 +32,19 @@ static const struct operation operations[] = {
     {"publishXmlEvent", EBB_SOAP_PUBLISHES, .read = ebb_em_read_xml},
     {"publishBatch", EBB_SOAP_PUBLISHES, .read = ebb_em_read_batch, .gives_receipt = true},
     {"publishEnriched", EBB_SOAP_PUBLISHES, .read = ebb_em_read_enriched, .gives_receipt = true},
-    {"subscribe", EBB_SOAP_WRITES, ebb_em_subscribe, EBB_TO_SOAP},
-    {"subscribeWithHID", EBB_SOAP_WRITES, ebb_em_subscribe, EBB_TO_HID},
-    {"subscribeWithDescription", EBB_SOAP_WRITES, ebb_em_subscribe, EBB_TO_DESCRIPTION},
-    {"unsubscribe", EBB_SOAP_WRITES, ebb_em_unsubscribe, EBB_TO_SOAP},
-    {"unsubscribeWithHID", EBB_SOAP_WRITES, ebb_em_unsubscribe, EBB_TO_HID},
-    {"unsubscribeWithDescription", EBB_SOAP_WRITES, ebb_em_unsubscribe, EBB_TO_DESCRIPTION},
-    {"clearSubscriptions", EBB_SOAP_WRITES, ebb_em_clear, EBB_TO_SOAP},
-    {"clearSubscriptionsWithHID", EBB_SOAP_WRITES, ebb_em_clear, EBB_TO_HID},
-    {"clearSubscriptionsWithDescription", EBB_SOAP_WRITES, ebb_em_clear, EBB_TO_DESCRIPTION},
-    {"setPriority", EBB_SOAP_WRITES, ebb_em_set_priority},
-    {"getSubscriptions", EBB_SOAP_READS, ebb_em_list_subscriptions},
-    {"queryHistory", EBB_SOAP_READS, ebb_em_query_history},
-    {"triggerRetryQueue", EBB_SOAP_RETRIES, confirm_retry},
+    {"subscribe", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_subscribe},
+    {"subscribeWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_subscribe},
+    {"subscribeWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_subscribe},
+    {"unsubscribe", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_unsubscribe},
+    {"unsubscribeWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_unsubscribe},
+    {"unsubscribeWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_unsubscribe},
+    {"clearSubscriptions", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_clear},
+    {"clearSubscriptionsWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_clear},
+    {"clearSubscriptionsWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_clear},
+    {"setPriority", EBB_SOAP_WRITES, .run = ebb_em_set_priority},
+    {"getSubscriptions", EBB_SOAP_READS, .run = ebb_em_list_subscriptions},
+    {"queryHistory", EBB_SOAP_READS, .run = ebb_em_query_history},
+    {"triggerRetryQueue", EBB_SOAP_RETRIES, .run = confirm_retry},
 };
 
 /* Text that does not even start like XML holds no event. Broken XML gets a Fault instead. */
@@ -56,7 +58,7 @@ static bool passes_plain_text(const struct ebb_soap_call *call)
 static const struct operation *find_operation(const struct ebb_soap_call *call,
                                               struct ebb_error *error)
 {
-    static const struct operation no_event = {"publishXmlEvent", EBB_SOAP_READS, decline};
+    static const struct operation no_event = {"publishXmlEvent", EBB_SOAP_READS, .run = decline};
     const struct operation *found = ebb_soap_dispatch(
         call, "Event Manager", operations, EBB_COUNT(operations), sizeof *operations, error);
     if (found != NULL && found->read == ebb_em_read_xml && passes_plain_text(call))
@@ -80,6 +82,7 @@ enum ebb_status ebb_em_serve(struct ebb_db *db, const struct ebb_soap_call *call
     const struct operation *operation = find_operation(call, error);
     if (operation == NULL)
         return EBB_INVALID;
+    assert(operation->run != NULL);
     size_t start = reply->length;
     enum ebb_status status =
         operation->run(&(struct ebb_em_job){db, call, operation->kind, now, reply, error});
@@ -92,7 +95,10 @@ enum ebb_status ebb_em_read_events(const struct ebb_soap_call *call, struct ebb_
                                    struct ebb_error *error)
 {
     const struct operation *operation = find_operation(call, error);
-    return operation != NULL ? operation->read(call, batch, error) : EBB_INVALID;
+    if (operation == NULL)
+        return EBB_INVALID;
+    assert(operation->read != NULL);
+    return operation->read(call, batch, error);
 }
 
 void ebb_em_reply_published(const struct ebb_soap_call *call, const struct ebb_receipt *receipt,
