@@ -21,6 +21,10 @@ struct ebb_receipt {
     int64_t dropped;
 };
 
+#define EBB_LATE_HINT                                                                              \
+    "Late events are stored, delivered and seen by filters, but rules that depend on time may "    \
+    "have gone past them. Run such rules over them with ebbtide replay or ebbtide rules backtest."
+
 /* Adds a copy of a publisher's event once ebb_event_complete accepts it. What only a node may
  * say (stored, rule, causes, flags) is left out. */
 enum ebb_status ebb_batch_add(struct ebb_batch *batch, const struct ebb_event *event,

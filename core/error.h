@@ -22,7 +22,8 @@ void ebb_error_set(struct ebb_error *error, enum ebb_status status, const char *
     __attribute__((format(printf, 3, 4)));
 
 /* Records a failure and yields `status`. A macro, so that static analysis sees it is not EBB_OK. */
-#define ebb_fail(error, status, ...) (ebb_error_set((error), (status), __VA_ARGS__), (status))
+#define ebb_fail(error, status, ...)                                                               \
+    (ebb_error_set((error), (status), __VA_ARGS__), (enum ebb_status)(status))
 
 /* Puts "CONTEXT: " before the recorded message and returns the recorded status. */
 enum ebb_status ebb_wrap(struct ebb_error *error, const char *format, ...)

@@ -2,6 +2,7 @@ libebbtide_a_SOURCES += \
 	core/arena.c core/arena.h \
 	core/batch.c core/batch.h \
 	core/buffer.c core/buffer.h \
+	core/clock.h \
 	core/db.c core/db.h \
 	core/error.c core/error.h \
 	core/event.c core/event.h \
@@ -13,7 +14,10 @@ libebbtide_a_SOURCES += \
 	core/map.c core/map.h \
 	core/memory.c core/memory.h \
 	core/regex.c core/regex.h \
+	core/report.c core/report.h \
+	core/size.c core/size.h \
 	core/suggest.c core/suggest.h \
 	core/text.c core/text.h \
+	core/timer.h \
 	core/timestamp.c core/timestamp.h \
 	core/topic.c core/topic.h

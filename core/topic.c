@@ -42,6 +42,19 @@ bool ebb_filter_has_wildcard(struct ebb_text filter)
                                  memchr(filter.bytes, '#', filter.length) != NULL);
 }
 
+enum ebb_status ebb_topic_check_literal(struct ebb_text topic, struct ebb_error *error)
+{
+    struct ebb_text rest = topic, level;
+    for (bool more = ebb_filter_has_wildcard(topic); more;) {
+        more = ebb_topic_take_level(&rest, &level);
+        if (ebb_text_is(level, "+") || ebb_text_is(level, "#"))
+            return ebb_fail(error, EBB_INVALID,
+                            "topic \"%.*s\" holds a wildcard; those are for subscribing",
+                            EBB_QUOTE(topic));
+    }
+    return EBB_OK;
+}
+
 enum ebb_status ebb_filter_check(struct ebb_text filter, struct ebb_error *error)
 {
     EBB_TRY(check_line(filter, "topic filter", error));

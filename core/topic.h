@@ -13,6 +13,9 @@ static inline bool ebb_topic_is_reserved(struct ebb_text topic)
 /* Accepts what a client or a rule may publish to: one line of clean text, not reserved. */
 enum ebb_status ebb_topic_check(struct ebb_text topic, struct ebb_error *error);
 
+/* Refuses a filter that was given where a topic belongs. */
+enum ebb_status ebb_topic_check_literal(struct ebb_text topic, struct ebb_error *error);
+
 enum ebb_status ebb_filter_check(struct ebb_text filter, struct ebb_error *error);
 bool ebb_filter_has_wildcard(struct ebb_text filter);
 

@@ -1,7 +1,20 @@
 libebbtide_a_SOURCES += \
-	eventmgr/history.h \
-	eventmgr/outbound.h \
+	eventmgr/blocks.c eventmgr/blocks.h \
+	eventmgr/callback.c eventmgr/callback.h \
+	eventmgr/cursor.c eventmgr/cursor.h \
+	eventmgr/delivery.c eventmgr/delivery.h \
+	eventmgr/feed.c eventmgr/feed.h \
+	eventmgr/history.c eventmgr/history.h \
+	eventmgr/holds.c eventmgr/holds.h \
+	eventmgr/log.c eventmgr/log.h \
+	eventmgr/notice.c eventmgr/notice.h \
+	eventmgr/outbound.c eventmgr/outbound.h \
+	eventmgr/poster.c eventmgr/poster.h \
+	eventmgr/retention.c eventmgr/retention.h \
+	eventmgr/router.c eventmgr/router.h \
+	eventmgr/schema.c eventmgr/schema.h \
 	eventmgr/selector.c eventmgr/selector.h \
-	eventmgr/subscriptions.h
+	eventmgr/sql.c eventmgr/sql.h \
+	eventmgr/subscriptions.c eventmgr/subscriptions.h
 
 include eventmgr/soap/local.mk

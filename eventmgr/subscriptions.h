@@ -36,7 +36,7 @@ struct ebb_subscription {
     int64_t position;
     int64_t since;       /* Events that end before it are not wanted; EBB_NO_TIME for none. */
     int64_t max_age;     /* Events stored longer ago expire undelivered. */
-    int64_t notify_form; /* The last that worked; see notify.h. */
+    int64_t notify_form; /* One more than the form that last worked (see notify.h), or 0. */
     int64_t delivered;
     int64_t skipped;
     int64_t expired;
@@ -73,7 +73,7 @@ enum ebb_status ebb_subscriptions_set_max_age(struct ebb_db *db, int64_t id, int
 /* What a cursor has done since it was last saved. */
 struct ebb_progress {
     int64_t position;
-    int64_t notify_form;
+    int64_t notify_form; /* 0 keeps the stored one. */
     int64_t delivered;
     int64_t skipped;
     int64_t expired;

@@ -1,0 +1,137 @@
+#include "eventmgr/blocks.h"
+
+#include <stdlib.h>
+
+#include "core/buffer.h"
+#include "core/map.h"
+#include "core/memory.h"
+
+/* Ten bits a source and four probes make about one false "maybe" in eighty. */
+enum { BLOOM_BITS_PER_SOURCE = 10, BLOOM_PROBES = 4 };
+
+struct summary {
+    int64_t earliest;
+    int64_t latest;
+    int64_t first_stored;
+    struct ebb_map sources;
+    struct ebb_map topics; /* Each entry's number is its count. */
+    int64_t *topic_first;  /* By the index of the entry. */
+    size_t topic_capacity;
+};
+
+static size_t bloom_bit(uint64_t hash, unsigned probe, size_t bytes)
+{
+    return (size_t)(((hash & UINT32_MAX) + probe * (hash >> 32 | 1)) % (bytes * 8));
+}
+
+bool ebb_block_may_have_source(struct ebb_text sources, struct ebb_text source)
+{
+    uint64_t hash = ebb_text_hash(source);
+    for (unsigned probe = 0; probe < BLOOM_PROBES && sources.length > 0; probe++) {
+        size_t bit = bloom_bit(hash, probe, sources.length);
+        if (((unsigned char)sources.bytes[bit / 8] & 1U << bit % 8) == 0)
+            return false;
+    }
+    return true;
+}
+
+static unsigned char *make_bloom(const struct ebb_map *sources, size_t bytes)
+{
+    unsigned char *bloom = ebb_alloc(bytes);
+    for (size_t i = 0; i < sources->count; i++) {
+        for (unsigned probe = 0; probe < BLOOM_PROBES; probe++) {
+            size_t bit = bloom_bit(sources->entries[i].hash, probe, bytes);
+            bloom[bit / 8] |= (unsigned char)(1U << bit % 8);
+        }
+    }
+    return bloom;
+}
+
+static struct ebb_text take_through(struct ebb_text *rest, char separator)
+{
+    const char *found = rest->length > 0 ? memchr(rest->bytes, separator, rest->length) : NULL;
+    struct ebb_text taken = {rest->bytes, found ? (size_t)(found - rest->bytes) : rest->length};
+    *rest = ebb_text_after(*rest, taken.length + (found != NULL ? 1 : 0));
+    return taken;
+}
+
+bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic)
+{
+    topic->topic = take_through(topics, '\n');
+    return ebb_text_to_integer(take_through(&topic->topic, ' '), &topic->count) &&
+           ebb_text_to_integer(take_through(&topic->topic, ' '), &topic->first);
+}
+
+static void add_row(struct summary *summary, struct ebb_rows *rows)
+{
+    struct ebb_map_entry *topic = ebb_map_put(&summary->topics, ebb_rows_text(rows, 1));
+    if (topic->number++ == 0) {
+        summary->topic_first = ebb_grow(summary->topic_first, &summary->topic_capacity,
+                                        summary->topics.count, sizeof *summary->topic_first);
+        summary->topic_first[summary->topics.count - 1] = ebb_rows_integer(rows, 0);
+    }
+    int64_t time = ebb_rows_integer(rows, 2), end = ebb_rows_integer(rows, 3);
+    int64_t stored = ebb_rows_integer(rows, 4);
+    summary->earliest = time < summary->earliest ? time : summary->earliest;
+    summary->latest = end > summary->latest ? end : summary->latest;
+    summary->first_stored = stored < summary->first_stored ? stored : summary->first_stored;
+    ebb_map_put(&summary->sources, ebb_rows_text(rows, 5));
+}
+
+static enum ebb_status store(struct ebb_db *db, int64_t first, int64_t last,
+                             const struct summary *summary, struct ebb_error *error)
+{
+    if (summary->topic_first == NULL)
+        return ebb_db_run(db, error, "DELETE FROM blocks WHERE last = ?", "i", last);
+    struct ebb_buffer topics = {0};
+    for (size_t i = 0; i < summary->topics.count; i++) {
+        ebb_buffer_add_integer(&topics, summary->topics.entries[i].number);
+        ebb_buffer_add_char(&topics, ' ');
+        ebb_buffer_add_integer(&topics, summary->topic_first[i]);
+        ebb_buffer_add_char(&topics, ' ');
+        ebb_buffer_add_text(&topics, summary->topics.entries[i].key);
+        ebb_buffer_add_char(&topics, '\n');
+    }
+    size_t bloom_bytes = summary->sources.count * BLOOM_BITS_PER_SOURCE / 8 + 8;
+    unsigned char *bloom = make_bloom(&summary->sources, bloom_bytes);
+    enum ebb_status status = ebb_db_run(
+        db, error, "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)", "iiiiibt", last,
+        first, summary->earliest, summary->latest, summary->first_stored,
+        (struct ebb_text){(const char *)bloom, bloom_bytes}, ebb_buffer_text(&topics));
+    free(bloom);
+    ebb_buffer_free(&topics);
+    return status;
+}
+
+enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t last,
+                                   struct ebb_error *error)
+{
+    struct summary summary = {
+        .earliest = INT64_MAX, .latest = INT64_MIN, .first_stored = INT64_MAX};
+    struct ebb_rows rows = ebb_db_query(db,
+                                        "SELECT position, topic, time, time + duration, stored,"
+                                        " source FROM log WHERE position BETWEEN ? AND ?",
+                                        "ii", first, last);
+    while (ebb_rows_next(&rows))
+        add_row(&summary, &rows);
+    enum ebb_status status = ebb_rows_close(&rows, error);
+    if (status == EBB_OK)
+        status = store(db, first, last, &summary, error);
+    ebb_map_free(&summary.sources);
+    ebb_map_free(&summary.topics);
+    free(summary.topic_first);
+    return status;
+}
+
+enum ebb_status ebb_blocks_seal(struct ebb_db *db, int64_t first, int64_t last,
+                                struct ebb_error *error)
+{
+    EBB_TRY(ebb_blocks_refresh(db, first, last, error));
+    return ebb_db_run(db, error, "UPDATE log_state SET sealed = ?", "i", last);
+}
+
+enum ebb_status ebb_blocks_sealed(struct ebb_db *db, int64_t *sealed, struct ebb_error *error)
+{
+    *sealed = 0;
+    return ebb_db_integer(db, sealed, error, "SELECT sealed FROM log_state", "");
+}

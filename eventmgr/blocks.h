@@ -1,0 +1,35 @@
+/* Summaries of runs of the log, which stand in for indexes at a small part of their cost.
+ *
+ *   (1) Each row at or below the sealed position lies in exactly one block. Later rows lie in none.
+ *   (2) A summary may say "maybe" for a block that holds no match, but never the reverse.
+ *
+ * `topics` has a line "COUNT FIRST_POSITION TOPIC" for each topic. `sources` is a Bloom filter. */
+#ifndef EBB_EVENTMGR_BLOCKS_H
+#define EBB_EVENTMGR_BLOCKS_H
+
+#include "core/db.h"
+
+enum { EBB_BLOCK_ROWS = 4096 };
+
+struct ebb_block_topic {
+    struct ebb_text topic;
+    int64_t count;
+    int64_t first;
+};
+
+enum ebb_status ebb_blocks_sealed(struct ebb_db *db, int64_t *sealed, struct ebb_error *error);
+
+/* Makes a block of the rows first..last, where `first` is just past the sealed position. */
+enum ebb_status ebb_blocks_seal(struct ebb_db *db, int64_t first, int64_t last,
+                                struct ebb_error *error);
+
+/* Summarises a block again after rows have left it, and removes it once it is empty. */
+enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t last,
+                                   struct ebb_error *error);
+
+/* Takes the next line off `*topics`. Returns false at the end. */
+bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic);
+
+bool ebb_block_may_have_source(struct ebb_text sources, struct ebb_text source);
+
+#endif

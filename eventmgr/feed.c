@@ -1,0 +1,312 @@
+#include "eventmgr/feed.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/report.h"
+#include "core/timer.h"
+#include "eventmgr/cursor.h"
+
+enum {
+    BATCH_BYTES = 256 * 1024,
+    ROWS_PER_TURN = 4096,
+    REJECTIONS_TO_SHOW = 3,
+    EXPIRY_CHECK_MS = 1000,
+    SAVE_RETRY_MS = 1000,
+};
+
+enum state { IDLE, READY, SENDING, SAVING, WAITING };
+
+struct ebb_feed {
+    struct ebb_feed_context *context;
+    struct ebb_feed_setup setup;
+    struct ebb_cursor *cursor;
+    struct event *timer;
+    enum state state;
+    int64_t max_age;
+
+    struct ebb_buffer body;
+    size_t batch_events;
+    int64_t batch_through;
+    struct ebb_buffer batch_first_id;
+
+    struct ebb_progress unsaved;
+    struct ebb_progress saving;
+    bool save_failed;
+
+    int64_t rejections; /* In a row. */
+    struct ebb_buffer last_error;
+};
+
+struct reading {
+    struct ebb_feed *feed;
+    int64_t expired_before;
+    int64_t expired;
+    int64_t passed; /* Nothing up to here needs sending. */
+    bool complete;
+    enum ebb_status status;
+    struct ebb_error error;
+};
+
+static void run_after(struct ebb_feed *feed, enum state state, int64_t delay)
+{
+    feed->state = state;
+    ebb_timer_start(feed->timer, delay);
+}
+
+static bool has_work(const struct ebb_feed *feed)
+{
+    return !ebb_span_is_empty(ebb_cursor_span(feed->cursor, 0));
+}
+
+static void go_on(struct ebb_feed *feed)
+{
+    if (has_work(feed))
+        run_after(feed, READY, 0);
+    else if (feed->save_failed)
+        run_after(feed, IDLE, SAVE_RETRY_MS);
+    else
+        feed->state = IDLE;
+}
+
+static void save(struct ebb_feed *feed)
+{
+    if (feed->setup.save == NULL) {
+        go_on(feed);
+        return;
+    }
+    feed->state = SAVING;
+    feed->saving = feed->unsaved;
+    feed->saving.position = ebb_cursor_position(feed->cursor);
+    feed->saving.notify_form = feed->setup.transport->notify_form;
+    feed->setup.save(feed->setup.owner, &feed->saving);
+}
+
+void ebb_feed_saved(struct ebb_feed *feed, bool saved)
+{
+    /* Delivery goes on while the disk is full; the counts go with the next save that works. */
+    feed->save_failed = !saved;
+    if (saved)
+        feed->unsaved = (struct ebb_progress){0};
+    go_on(feed);
+}
+
+static bool take_record(void *context, const struct ebb_record *record)
+{
+    struct reading *reading = context;
+    struct ebb_feed *feed = reading->feed;
+    struct ebb_transport *transport = feed->setup.transport;
+    if (feed->batch_events == 0 && record->head.stored < reading->expired_before) {
+        reading->expired++;
+        reading->passed = record->position;
+        return true;
+    }
+    if (feed->batch_events++ == 0) {
+        reading->passed = record->position - 1;
+        ebb_buffer_truncate(&feed->batch_first_id, 0);
+        ebb_buffer_add_text(&feed->batch_first_id, record->head.id);
+    }
+    feed->batch_through = record->position;
+    if (transport->send != NULL)
+        reading->status = transport->encode(transport, record, &feed->body, &reading->error);
+    reading->complete = reading->status != EBB_OK || feed->body.length >= BATCH_BYTES ||
+                        feed->batch_events == ebb_cursor_batch_size(feed->cursor);
+    return !reading->complete;
+}
+
+static enum ebb_status read_batch(struct reading *reading)
+{
+    struct ebb_feed *feed = reading->feed;
+    struct ebb_query query = EBB_QUERY_ALL;
+    query.topics = feed->setup.topics;
+    query.since = feed->setup.since;
+    int64_t rows = 0;
+    for (size_t i = 0; !reading->complete && rows < ROWS_PER_TURN; i++) {
+        struct ebb_span span = ebb_cursor_span(feed->cursor, i);
+        if (ebb_span_is_empty(span))
+            break;
+        rows -= span.after;
+        EBB_TRY(ebb_history_scan(feed->context->db, &query, &span, take_record, reading,
+                                 &reading->error));
+        rows += span.after;
+        if (feed->batch_events == 0)
+            reading->passed = span.after;
+        if (!ebb_span_is_empty(span))
+            break;
+    }
+    return reading->status;
+}
+
+static void take_turn(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct ebb_feed *feed = context;
+    struct ebb_transport *transport = feed->setup.transport;
+    if (feed->context->stopping || (transport->send == NULL && feed->max_age == EBB_FOREVER)) {
+        feed->state = WAITING;
+        return;
+    }
+    struct reading reading = {.feed = feed, .expired_before = ebb_wall_time() - feed->max_age};
+    feed->batch_events = 0;
+    enum ebb_status status = read_batch(&reading);
+    ebb_cursor_advance(feed->cursor, reading.passed);
+    feed->unsaved.expired += reading.expired;
+
+    if (status != EBB_OK) {
+        ebb_feed_settle(feed, EBB_UNREACHED, reading.error.message);
+    } else if (reading.expired > 0 || (feed->batch_events == 0 && feed->save_failed)) {
+        ebb_buffer_free(&feed->body); /* The space must be freed even if the subscriber is down. */
+        feed->rejections = 0;
+        save(feed);
+    } else if (feed->batch_events == 0) {
+        go_on(feed);
+    } else if (transport->send == NULL) {
+        run_after(feed, WAITING, EXPIRY_CHECK_MS);
+    } else {
+        feed->state = SENDING;
+        transport->send(transport, feed, ebb_buffer_text(&feed->body));
+    }
+}
+
+/* Only changes are reported, so that a subscriber which stays down does not flood the log. */
+static void note_failure(struct ebb_feed *feed, enum ebb_outcome outcome, const char *why)
+{
+    int64_t id = feed->setup.subscription;
+    feed->context->failed_attempts++;
+    feed->rejections = outcome == EBB_REJECTED ? feed->rejections + 1 : 0;
+    ebb_buffer_truncate(&feed->last_error, 0);
+    ebb_buffer_add_string(&feed->last_error, why);
+    if (ebb_cursor_failures(feed->cursor) == 0)
+        ebb_report(EBB_WARNING, "subscription %" PRId64 ": %s; its events are kept and retried", id,
+                   why);
+    if (feed->rejections == REJECTIONS_TO_SHOW)
+        ebb_report(EBB_WARNING,
+                   "subscription %" PRId64 " keeps rejecting event %s; to pass over it, run: "
+                   "ebbtide subscriptions skip %" PRId64,
+                   id, feed->batch_first_id.bytes, id);
+}
+
+void ebb_feed_settle(struct ebb_feed *feed, enum ebb_outcome outcome, const char *why)
+{
+    ebb_buffer_free(&feed->body);
+    if (outcome == EBB_ENCODE_AGAIN) {
+        run_after(feed, READY, 0);
+    } else if (outcome != EBB_ACKNOWLEDGED) {
+        note_failure(feed, outcome, why);
+        run_after(feed, WAITING, ebb_cursor_failed(feed->cursor, randombytes_random()));
+    } else {
+        if (ebb_cursor_failures(feed->cursor) > 0)
+            ebb_report(EBB_INFO, "subscription %" PRId64 " takes events again",
+                       feed->setup.subscription);
+        feed->rejections = 0;
+        feed->unsaved.delivered += (int64_t)feed->batch_events;
+        feed->context->delivered += (int64_t)feed->batch_events;
+        ebb_cursor_succeeded(feed->cursor);
+        ebb_cursor_advance(feed->cursor, feed->batch_through);
+        save(feed);
+    }
+}
+
+struct ebb_feed *ebb_feed_new(struct ebb_feed_context *context, const struct ebb_feed_setup *setup)
+{
+    struct ebb_feed *feed = ebb_alloc(sizeof *feed);
+    feed->context = context;
+    feed->setup = *setup;
+    feed->max_age = EBB_FOREVER;
+    feed->cursor =
+        ebb_cursor_new(setup->position, setup->transport->largest_batch, context->longest_backoff);
+    feed->timer = ebb_must(evtimer_new(context->base, take_turn, feed));
+    return feed;
+}
+
+static void cancel_batch(struct ebb_feed *feed)
+{
+    if (feed->state == SENDING && feed->setup.transport->cancel != NULL)
+        feed->setup.transport->cancel(feed->setup.transport);
+    ebb_buffer_free(&feed->body);
+}
+
+static void end_transport(struct ebb_feed *feed)
+{
+    cancel_batch(feed);
+    if (feed->setup.transport->destroy != NULL)
+        feed->setup.transport->destroy(feed->setup.transport);
+}
+
+void ebb_feed_replace_transport(struct ebb_feed *feed, struct ebb_transport *transport)
+{
+    end_transport(feed);
+    feed->setup.transport = transport;
+    if (feed->state == SENDING || feed->state == WAITING)
+        run_after(feed, READY, 0);
+}
+
+void ebb_feed_free(struct ebb_feed **feed)
+{
+    struct ebb_feed *ending = *feed;
+    if (ending == NULL)
+        return;
+    *feed = NULL;
+    end_transport(ending);
+    event_free(ending->timer);
+    ebb_cursor_free(&ending->cursor);
+    ebb_selector_free(&ending->setup.topics);
+    ebb_buffer_free(&ending->batch_first_id);
+    ebb_buffer_free(&ending->last_error);
+    free(ending);
+}
+
+bool ebb_feed_wants(struct ebb_feed *feed, struct ebb_text topic)
+{
+    return ebb_selector_matches(feed->setup.topics, topic);
+}
+
+void ebb_feed_offer(struct ebb_feed *feed, struct ebb_span span)
+{
+    ebb_cursor_offer(feed->cursor, span);
+    if (feed->state == IDLE)
+        go_on(feed);
+}
+
+void ebb_feed_adopt(struct ebb_feed *feed, int64_t position, int64_t max_age)
+{
+    bool moved = position > ebb_cursor_position(feed->cursor);
+    if (moved) {
+        cancel_batch(feed);
+        ebb_cursor_advance(feed->cursor, position);
+        ebb_cursor_succeeded(feed->cursor);
+        feed->rejections = 0;
+    }
+    if (feed->state == WAITING ? moved || max_age != feed->max_age
+                               : moved && feed->state == SENDING)
+        run_after(feed, READY, 0);
+    feed->max_age = max_age;
+}
+
+void ebb_feed_retry_now(struct ebb_feed *feed)
+{
+    if (feed->state == WAITING)
+        run_after(feed, READY, 0);
+}
+
+bool ebb_feed_is_in_flight(const struct ebb_feed *feed)
+{
+    return feed->state == SENDING || feed->state == SAVING;
+}
+
+struct ebb_feed_health ebb_feed_health(const struct ebb_feed *feed)
+{
+    struct ebb_feed_health health = {.idle = !has_work(feed),
+                                     .position = ebb_cursor_position(feed->cursor)};
+    health.state = health.idle ? "idle" : feed->setup.transport->send ? "delivering" : "waiting";
+    if (!health.idle && ebb_cursor_failures(feed->cursor) > 0) {
+        health.state = feed->rejections >= REJECTIONS_TO_SHOW ? "rejecting" : "retrying";
+        health.failures = ebb_cursor_failures(feed->cursor);
+        health.last_error = feed->last_error.bytes;
+        health.blocked_on = feed->batch_first_id.bytes;
+    }
+    return health;
+}

@@ -1,0 +1,243 @@
+#include "eventmgr/history.h"
+
+#include "eventmgr/blocks.h"
+
+enum {
+    SHORT_SPAN = 256, /* Quicker to read than to look up. */
+    BLOCKS_PER_CALL = 256,
+};
+
+enum direction { FORWARD, BACK };
+
+#define SELECT_ROWS                                                                                \
+    "SELECT position, topic, time, duration, stored, source, class, id, device, rule, flags,"      \
+    " causes_omitted, causes, parts FROM log WHERE position > ? AND position <= ?"
+
+#define SELECT_BLOCKS "SELECT first, last, earliest, latest, sources, topics FROM blocks"
+
+static bool text_fits(struct ebb_text wanted, struct ebb_rows *rows, int column)
+{
+    return wanted.length == 0 || ebb_text_equal(wanted, ebb_rows_text(rows, column));
+}
+
+/* Fills `record` if the row matches. The cheap tests come first. */
+static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
+                     struct ebb_record *record)
+{
+    struct ebb_event *event = &record->head;
+    event->topic = ebb_rows_text(rows, 1);
+    if (query->topics != NULL && !ebb_selector_matches(query->topics, event->topic))
+        return false;
+    event->time = ebb_rows_integer(rows, 2);
+    event->end = event->time + ebb_rows_integer(rows, 3);
+    if (event->end < query->since || event->time > query->until ||
+        !text_fits(query->source, rows, 5) || !text_fits(query->class_name, rows, 6))
+        return false;
+    record->position = ebb_rows_integer(rows, 0);
+    event->stored = ebb_rows_integer(rows, 4);
+    event->source = ebb_rows_text(rows, 5);
+    event->class_name = ebb_rows_text(rows, 6);
+    event->id = ebb_rows_text(rows, 7);
+    event->device = ebb_rows_text(rows, 8);
+    event->rule = ebb_rows_text(rows, 9);
+    event->flags = (unsigned)ebb_rows_integer(rows, 10);
+    event->causes_omitted = (uint64_t)ebb_rows_integer(rows, 11);
+    record->causes = ebb_rows_text(rows, 12);
+    record->parts = ebb_rows_text(rows, 13);
+    return true;
+}
+
+static bool block_may_match(struct ebb_rows *block, const struct ebb_query *query)
+{
+    if (ebb_rows_integer(block, 3) < query->since || ebb_rows_integer(block, 2) > query->until)
+        return false;
+    if (query->source.length > 0 &&
+        !ebb_block_may_have_source(ebb_rows_blob(block, 4), query->source))
+        return false;
+    if (query->topics == NULL)
+        return true;
+    struct ebb_block_topic entry;
+    for (struct ebb_text topics = ebb_rows_text(block, 5); ebb_block_next_topic(&topics, &entry);) {
+        if (ebb_selector_matches(query->topics, entry.topic))
+            return true;
+    }
+    return false;
+}
+
+static int64_t clamp(int64_t position, struct ebb_span span)
+{
+    return position < span.after ? span.after : position > span.through ? span.through : position;
+}
+
+/* Finds the first block of `sealed` in `direction` that is worth reading. Everything before
+ * `*next` in that direction holds no match; `*next` may be empty. */
+static enum ebb_status find_block(struct ebb_db *db, const struct ebb_query *query,
+                                  enum direction direction, struct ebb_span sealed,
+                                  struct ebb_span *next, struct ebb_error *error)
+{
+    struct ebb_rows blocks = ebb_db_query(
+        db,
+        direction == FORWARD ? SELECT_BLOCKS " WHERE last > ? AND last < ? ORDER BY last"
+                             : SELECT_BLOCKS " WHERE last > ? AND last < ? ORDER BY last DESC",
+        "ii", sealed.after, sealed.through + EBB_BLOCK_ROWS);
+    int64_t end = direction == FORWARD ? sealed.through : sealed.after;
+    *next = (struct ebb_span){end, end};
+    for (int seen = 0; ebb_rows_next(&blocks); seen++) {
+        struct ebb_span block = {clamp(ebb_rows_integer(&blocks, 0) - 1, sealed),
+                                 clamp(ebb_rows_integer(&blocks, 1), sealed)};
+        if (!ebb_span_is_empty(block) &&
+            (seen >= BLOCKS_PER_CALL || block_may_match(&blocks, query))) {
+            *next = block;
+            break;
+        }
+    }
+    return ebb_rows_close(&blocks, error);
+}
+
+static enum ebb_status plan(struct ebb_db *db, const struct ebb_query *query,
+                            enum direction direction, struct ebb_span span, struct ebb_span *next,
+                            struct ebb_error *error)
+{
+    *next = span;
+    if (span.through - span.after <= SHORT_SPAN)
+        return EBB_OK;
+    int64_t sealed;
+    EBB_TRY(ebb_blocks_sealed(db, &sealed, error));
+    sealed = clamp(sealed, span);
+    if (direction == FORWARD ? sealed > span.after : sealed == span.through)
+        return find_block(db, query, direction, (struct ebb_span){span.after, sealed}, next, error);
+    next->after = sealed; /* The tail, which is shorter than a block. */
+    return EBB_OK;
+}
+
+static enum ebb_status scan(struct ebb_db *db, const struct ebb_query *query,
+                            enum direction direction, struct ebb_span *span, ebb_record_fn *visit,
+                            void *context, struct ebb_error *error)
+{
+    struct ebb_span next;
+    EBB_TRY(plan(db, query, direction, *span, &next, error));
+    struct ebb_rows rows =
+        ebb_db_query(db,
+                     direction == FORWARD ? SELECT_ROWS " ORDER BY position"
+                                          : SELECT_ROWS " ORDER BY position DESC",
+                     "ii", next.after, next.through);
+    struct ebb_record record = {0};
+    while (ebb_rows_next(&rows)) {
+        if (read_row(&rows, query, &record) && !visit(context, &record)) {
+            next = (struct ebb_span){record.position - 1, record.position};
+            break;
+        }
+    }
+    EBB_TRY(ebb_rows_close(&rows, error));
+    if (direction == FORWARD)
+        span->after = next.through;
+    else
+        span->through = next.after;
+    return EBB_OK;
+}
+
+enum ebb_status ebb_history_scan(struct ebb_db *db, const struct ebb_query *query,
+                                 struct ebb_span *span, ebb_record_fn *visit, void *context,
+                                 struct ebb_error *error)
+{
+    return scan(db, query, FORWARD, span, visit, context, error);
+}
+
+enum ebb_status ebb_history_scan_back(struct ebb_db *db, const struct ebb_query *query,
+                                      struct ebb_span *span, ebb_record_fn *visit, void *context,
+                                      struct ebb_error *error)
+{
+    return scan(db, query, BACK, span, visit, context, error);
+}
+
+enum ebb_status ebb_history_head(struct ebb_db *db, int64_t *position, struct ebb_error *error)
+{
+    *position = 0; /* Retention removes only sealed rows, so one of the two remembers. */
+    return ebb_db_integer(
+        db, position, error,
+        "SELECT max(sealed, coalesce((SELECT max(position) FROM log), 0)) FROM log_state", "");
+}
+
+enum ebb_status ebb_history_locate(struct ebb_db *db, struct ebb_text id, int64_t *position,
+                                   struct ebb_error *error)
+{
+    const char *dot = id.length > 0 ? memrchr(id.bytes, '.', id.length) : NULL;
+    struct ebb_text origin = {id.bytes, dot != NULL ? (size_t)(dot - id.bytes) : 0};
+    int64_t claimed, head;
+    *position = -1;
+    EBB_TRY(ebb_history_head(db, &head, error));
+    /* After a restore from a backup, a client may know ids from past the end of their origin. */
+    if (dot != NULL && ebb_text_to_integer(ebb_text_after(id, origin.length + 1), &claimed))
+        EBB_TRY(ebb_db_integer(db, position, error,
+                               "SELECT min(?1, coalesce((SELECT after FROM origins"
+                               " WHERE number = this.number + 1), ?2))"
+                               " FROM origins AS this WHERE name = ?3",
+                               "iit", claimed, head, origin));
+    if (*position < 0)
+        return ebb_fail(error, EBB_NOT_FOUND, "\"%.*s\" is not the id of an event of this node",
+                        EBB_QUOTE(id));
+    return EBB_OK;
+}
+
+struct lookup {
+    struct ebb_text id;
+    ebb_record_fn *visit;
+    void *context;
+    bool found;
+};
+
+static bool visit_if_same_id(void *context, const struct ebb_record *record)
+{
+    struct lookup *lookup = context;
+    lookup->found = ebb_text_equal(record->head.id, lookup->id);
+    return lookup->found && lookup->visit(lookup->context, record);
+}
+
+enum ebb_status ebb_history_get(struct ebb_db *db, struct ebb_text id, ebb_record_fn *visit,
+                                void *context, struct ebb_error *error)
+{
+    int64_t position;
+    EBB_TRY(ebb_history_locate(db, id, &position, error));
+    struct lookup lookup = {id, visit, context, false};
+    struct ebb_span span = {position - 1, position};
+    EBB_TRY(scan(db, &EBB_QUERY_ALL, FORWARD, &span, visit_if_same_id, &lookup, error));
+    if (!lookup.found)
+        return ebb_fail(error, EBB_NOT_FOUND,
+                        "event %.*s is not in the log; retention may have removed it",
+                        EBB_QUOTE(id));
+    return EBB_OK;
+}
+
+static enum ebb_status count_rows(struct ebb_db *db, struct ebb_selector *topics,
+                                  struct ebb_span span, int64_t *count, struct ebb_error *error)
+{
+    struct ebb_rows rows =
+        ebb_db_query(db, "SELECT topic FROM log WHERE position > ? AND position <= ?", "ii",
+                     span.after, span.through);
+    while (ebb_rows_next(&rows))
+        *count += ebb_selector_matches(topics, ebb_rows_text(&rows, 0)) ? 1 : 0;
+    return ebb_rows_close(&rows, error);
+}
+
+enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics, int64_t after,
+                                  int64_t *count, struct ebb_error *error)
+{
+    *count = 0;
+    int64_t counted = after;
+    enum ebb_status status = EBB_OK;
+    struct ebb_rows blocks = ebb_db_query(
+        db, "SELECT first, last, topics FROM blocks WHERE last > ? ORDER BY last", "i", after);
+    while (status == EBB_OK && ebb_rows_next(&blocks)) {
+        counted = ebb_rows_integer(&blocks, 1);
+        int64_t in_block = 0;
+        struct ebb_block_topic entry;
+        for (struct ebb_text rest = ebb_rows_text(&blocks, 2); ebb_block_next_topic(&rest, &entry);)
+            in_block += ebb_selector_matches(topics, entry.topic) ? entry.count : 0;
+        if (in_block > 0 && ebb_rows_integer(&blocks, 0) <= after)
+            status = count_rows(db, topics, (struct ebb_span){after, counted}, count, error);
+        else
+            *count += in_block;
+    }
+    EBB_TRY(ebb_rows_finish(&blocks, status, error));
+    return count_rows(db, topics, (struct ebb_span){counted, INT64_MAX}, count, error);
+}

@@ -1,0 +1,75 @@
+#include "eventmgr/holds.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "eventmgr/subscriptions.h"
+
+enum { MOST_REMEMBERED_TOPICS = 16384 };
+
+struct merge {
+    struct ebb_holds fresh;
+    struct ebb_holds *old;
+    size_t next_old;
+};
+
+static enum ebb_status add_hold(void *context, const struct ebb_subscription *subscription,
+                                struct ebb_error *error)
+{
+    struct merge *merge = context;
+    struct ebb_hold hold = {.subscription = subscription->id};
+    for (; merge->next_old < merge->old->count; merge->next_old++) {
+        struct ebb_hold *old = &merge->old->holds[merge->next_old];
+        if (old->subscription > subscription->id)
+            break;
+        if (old->subscription == subscription->id) {
+            hold = *old;
+            old->topics = NULL;
+        }
+    }
+    if (hold.topics == NULL)
+        EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
+                                 &hold.topics, error));
+    hold.position = subscription->position;
+    struct ebb_holds *fresh = &merge->fresh;
+    fresh->holds = ebb_grow(fresh->holds, &fresh->capacity, fresh->count + 1, sizeof hold);
+    fresh->holds[fresh->count++] = hold;
+    return EBB_OK;
+}
+
+enum ebb_status ebb_holds_refresh(struct ebb_holds *holds, struct ebb_db *db,
+                                  struct ebb_error *error)
+{
+    struct merge merge = {.old = holds};
+    enum ebb_status status = ebb_subscriptions_each(db, add_hold, &merge, error);
+    ebb_holds_free(holds);
+    *holds = merge.fresh;
+    return status;
+}
+
+struct ebb_hold *ebb_holds_find(struct ebb_holds *holds, struct ebb_text topic)
+{
+    const struct ebb_map_entry *known = ebb_map_find(&holds->by_topic, topic);
+    if (known != NULL)
+        return known->pointer;
+    struct ebb_hold *furthest = NULL;
+    for (size_t i = 0; i < holds->count; i++) {
+        struct ebb_hold *hold = &holds->holds[i];
+        if ((furthest == NULL || hold->position < furthest->position) &&
+            ebb_selector_matches(hold->topics, topic))
+            furthest = hold;
+    }
+    if (holds->by_topic.count == MOST_REMEMBERED_TOPICS)
+        ebb_map_free(&holds->by_topic);
+    ebb_map_put(&holds->by_topic, topic)->pointer = furthest;
+    return furthest;
+}
+
+void ebb_holds_free(struct ebb_holds *holds)
+{
+    for (size_t i = 0; i < holds->count; i++)
+        ebb_selector_free(&holds->holds[i].topics);
+    free(holds->holds);
+    ebb_map_free(&holds->by_topic);
+    *holds = (struct ebb_holds){0};
+}

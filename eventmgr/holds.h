@@ -1,0 +1,32 @@
+/* Which subscription, if any, still needs an event: a view of the table for one transaction. */
+#ifndef EBB_EVENTMGR_HOLDS_H
+#define EBB_EVENTMGR_HOLDS_H
+
+#include "core/db.h"
+#include "core/map.h"
+
+struct ebb_hold {
+    int64_t subscription;
+    int64_t position; /* Matching events above it are needed. */
+    struct ebb_selector *topics;
+    int64_t held_events; /* For the caller's tally. */
+};
+
+/* A zeroed one is empty and ready. */
+struct ebb_holds {
+    struct ebb_hold *holds; /* In order of subscription. */
+    size_t count;
+    size_t capacity;
+    struct ebb_map by_topic;
+};
+
+/* Reads the table again. Patterns are compiled once, and tallies are kept. */
+enum ebb_status ebb_holds_refresh(struct ebb_holds *holds, struct ebb_db *db,
+                                  struct ebb_error *error);
+
+/* The matching subscription that is furthest behind, or NULL. */
+struct ebb_hold *ebb_holds_find(struct ebb_holds *holds, struct ebb_text topic);
+
+void ebb_holds_free(struct ebb_holds *holds);
+
+#endif

@@ -1,0 +1,181 @@
+#include "eventmgr/log.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "core/event_encode.h"
+#include "core/memory.h"
+#include "eventmgr/blocks.h"
+#include "eventmgr/history.h"
+
+enum { CLOCK_LETTERS = 7, RANDOM_LETTERS = 5, PROBE_BYTES = 512 * 1024 };
+
+struct ebb_log {
+    struct ebb_db *db;
+    struct ebb_buffer origin;
+    int64_t committed_head;
+    int64_t next_seal_check;
+    struct ebb_notice appended;
+    struct ebb_buffer parts;
+    struct ebb_buffer causes;
+};
+
+/* Chains `bytes` onto `state`. Digests are stored, so this must never change. */
+static uint64_t absorb(uint64_t state, struct ebb_text bytes)
+{
+    unsigned char key[crypto_shorthash_KEYBYTES] = {0}, hash[crypto_shorthash_BYTES];
+    for (unsigned i = 0; i < sizeof state; i++)
+        key[i] = (unsigned char)(state >> (8 * i));
+    crypto_shorthash(hash, (const unsigned char *)(bytes.length > 0 ? bytes.bytes : ""),
+                     bytes.length, key);
+    for (unsigned i = 0; i < sizeof hash; i++)
+        state = state << 8 | hash[i];
+    return state;
+}
+
+struct ebb_fingerprint ebb_fingerprint_of(const struct ebb_event *event)
+{
+    if (event->id.length == 0)
+        return (struct ebb_fingerprint){{0}, 0};
+    uint64_t digest = absorb(absorb((uint64_t)event->time, event->topic), event->source);
+    digest = absorb(absorb(digest ^ (uint64_t)event->end, event->device), event->class_name);
+    for (size_t i = 0; i < event->part_count; i++) {
+        const struct ebb_part *part = &event->parts[i];
+        digest += absorb(absorb(part->kind, part->key), part->value);
+    }
+    return (struct ebb_fingerprint){event->id, (int64_t)digest};
+}
+
+/* The second of the start, so that ids sort by age, then chance, for a clock that repeats. */
+static void make_origin(struct ebb_buffer *origin, const char *node_name, int64_t now)
+{
+    char letters[CLOCK_LETTERS + RANDOM_LETTERS + 1] = "";
+    uint64_t seconds = (uint64_t)now / 1000;
+    for (int i = CLOCK_LETTERS - 1; i >= 0; i--, seconds /= 26)
+        letters[i] = (char)('a' + seconds % 26);
+    for (int i = 0; i < RANDOM_LETTERS; i++)
+        letters[CLOCK_LETTERS + i] = (char)('a' + randombytes_uniform(26));
+    ebb_buffer_printf(origin, "%s.%s", node_name, letters);
+}
+
+enum ebb_status ebb_log_open(struct ebb_db *db, const char *node_name, int64_t now,
+                             struct ebb_log **log, struct ebb_error *error)
+{
+    int64_t head;
+    EBB_TRY(ebb_history_head(db, &head, error));
+    struct ebb_log *made = ebb_alloc(sizeof *made);
+    made->db = db;
+    made->committed_head = head;
+    make_origin(&made->origin, node_name, now);
+    enum ebb_status status =
+        ebb_db_run(db, error, "INSERT INTO origins (name, after) VALUES (?, ?)", "si",
+                   made->origin.bytes, head);
+    if (status != EBB_OK)
+        ebb_log_close(&made);
+    *log = made;
+    return status;
+}
+
+void ebb_log_close(struct ebb_log **log)
+{
+    if (*log == NULL)
+        return;
+    ebb_buffer_free(&(*log)->origin);
+    ebb_notice_free(&(*log)->appended);
+    ebb_buffer_free(&(*log)->parts);
+    ebb_buffer_free(&(*log)->causes);
+    free(*log);
+    *log = NULL;
+}
+
+const char *ebb_log_origin(const struct ebb_log *log)
+{
+    return log->origin.bytes;
+}
+
+int64_t ebb_log_head(const struct ebb_log *log)
+{
+    return log->committed_head + (int64_t)log->appended.count;
+}
+
+struct ebb_text ebb_format_id(struct ebb_buffer *id, const char *origin, int64_t position)
+{
+    ebb_buffer_truncate(id, 0);
+    ebb_buffer_add_string(id, origin);
+    ebb_buffer_add_char(id, '.');
+    ebb_buffer_add_integer(id, position);
+    return ebb_buffer_text(id);
+}
+
+enum ebb_status ebb_log_has(struct ebb_log *log, struct ebb_fingerprint fingerprint, int64_t since,
+                            bool *found, struct ebb_error *error)
+{
+    int64_t row = 0;
+    if (fingerprint.publisher_id.length > 0)
+        EBB_TRY(ebb_db_integer(log->db, &row, error,
+                               "SELECT 1 FROM publisher_ids"
+                               " WHERE publisher_id = ? AND digest = ? AND stored >= ?",
+                               "tii", fingerprint.publisher_id, fingerprint.digest, since));
+    *found = row != 0;
+    return EBB_OK;
+}
+
+enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
+                               struct ebb_fingerprint fingerprint, struct ebb_buffer *id,
+                               struct ebb_error *error)
+{
+    int64_t position = ebb_log_head(log) + 1;
+    event->id = ebb_format_id(id, log->origin.bytes, position);
+    ebb_buffer_truncate(&log->parts, 0);
+    ebb_buffer_truncate(&log->causes, 0);
+    ebb_encode_parts(&log->parts, event);
+    if (event->cause_count > 0)
+        ebb_encode_causes(&log->causes, event);
+    EBB_TRY(ebb_db_run(log->db, error, "INSERT INTO log VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                       "itiiinntnniniint", position, event->topic, event->time,
+                       event->end - event->time, event->stored, event->source, event->class_name,
+                       event->id, event->device, event->rule, (int64_t)event->flags,
+                       fingerprint.publisher_id, fingerprint.digest, (int64_t)event->causes_omitted,
+                       ebb_buffer_text(&log->causes), ebb_buffer_text(&log->parts)));
+    ebb_notice_add(&log->appended, event->topic);
+    if (fingerprint.publisher_id.length == 0)
+        return EBB_OK;
+    return ebb_db_run(log->db, error, "INSERT OR REPLACE INTO publisher_ids VALUES (?, ?, ?, ?)",
+                      "tiii", fingerprint.publisher_id, fingerprint.digest, position,
+                      event->stored);
+}
+
+enum ebb_status ebb_log_flush(struct ebb_log *log, struct ebb_error *error)
+{
+    int64_t head = ebb_log_head(log), sealed;
+    if (head < log->next_seal_check)
+        return EBB_OK;
+    EBB_TRY(ebb_blocks_sealed(log->db, &sealed, error));
+    for (; head - sealed >= EBB_BLOCK_ROWS; sealed += EBB_BLOCK_ROWS)
+        EBB_TRY(ebb_blocks_seal(log->db, sealed + 1, sealed + EBB_BLOCK_ROWS, error));
+    log->next_seal_check = sealed + EBB_BLOCK_ROWS;
+    return EBB_OK;
+}
+
+void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice)
+{
+    *notice = log->appended;
+    notice->after = log->committed_head;
+    log->committed_head = ebb_log_head(log);
+    log->appended = (struct ebb_notice){0};
+}
+
+void ebb_log_rolled_back(struct ebb_log *log)
+{
+    ebb_notice_free(&log->appended);
+    log->next_seal_check = 0;
+}
+
+enum ebb_status ebb_log_probe(struct ebb_log *log, struct ebb_error *error)
+{
+    /* A checkpoint lets the write-ahead log start over, in space that it already has. */
+    EBB_TRY(ebb_db_run(log->db, error, "PRAGMA wal_checkpoint(PASSIVE)", ""));
+    EBB_TRY(ebb_db_run(log->db, error, "UPDATE log_state SET padding = randomblob(?)", "i",
+                       (int64_t)PROBE_BYTES));
+    return ebb_db_run(log->db, error, "UPDATE log_state SET padding = NULL", "");
+}

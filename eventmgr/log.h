@@ -1,0 +1,56 @@
+/* Appends to the log. The caller owns the transaction.
+ *
+ *   (1) Positions rise by one, and a committed one is never used again, even after retention.
+ *   (2) An event's id is ORIGIN.POSITION. Each start takes a new origin, so a node that was wiped
+ *       or restored from a backup repeats no id.
+ *
+ * A log belongs to the writer's thread. */
+#ifndef EBB_EVENTMGR_LOG_H
+#define EBB_EVENTMGR_LOG_H
+
+#include "core/db.h"
+#include "core/event.h"
+#include "eventmgr/notice.h"
+
+struct ebb_log;
+
+/* What makes a publisher's retry the same event. */
+struct ebb_fingerprint {
+    struct ebb_text publisher_id; /* Empty: the event cannot be recognised again. */
+    int64_t digest;
+};
+
+/* Of the event as it was published, before it is stamped. The order of parts does not count. */
+struct ebb_fingerprint ebb_fingerprint_of(const struct ebb_event *event);
+
+/* Records a new origin, so it needs a transaction, which must commit for the log to be used. */
+enum ebb_status ebb_log_open(struct ebb_db *db, const char *node_name, int64_t now,
+                             struct ebb_log **log, struct ebb_error *error);
+void ebb_log_close(struct ebb_log **log);
+
+const char *ebb_log_origin(const struct ebb_log *log);
+int64_t ebb_log_head(const struct ebb_log *log);
+
+/* Whether such an event was stored at or after `since`. */
+enum ebb_status ebb_log_has(struct ebb_log *log, struct ebb_fingerprint fingerprint, int64_t since,
+                            bool *found, struct ebb_error *error);
+
+/* Writes the event at the next position, and puts its id, in `id`'s memory, into `event->id`
+ * (also on failure). */
+enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
+                               struct ebb_fingerprint fingerprint, struct ebb_buffer *id,
+                               struct ebb_error *error);
+
+/* Call before the commit: summarises the rows once there are enough. */
+enum ebb_status ebb_log_flush(struct ebb_log *log, struct ebb_error *error);
+
+/* Call one of these after each transaction. The first moves what was appended into `notice`. */
+void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice);
+void ebb_log_rolled_back(struct ebb_log *log);
+
+/* Finds out whether the disk takes writes, in transactions of its own. */
+enum ebb_status ebb_log_probe(struct ebb_log *log, struct ebb_error *error);
+
+struct ebb_text ebb_format_id(struct ebb_buffer *id, const char *origin, int64_t position);
+
+#endif

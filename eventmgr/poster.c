@@ -1,0 +1,194 @@
+#include "eventmgr/poster.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+
+#include "core/buffer.h"
+#include "core/clock.h"
+#include "core/memory.h"
+#include "eventmgr/outbound.h"
+
+enum { MOST_REPLY_BYTES = 64 * 1024, IDLE_CONNECTIONS = 1024, RECEIVE_BUFFER_BYTES = 4096 };
+
+struct ebb_poster {
+    struct event_base *base;
+    CURLM *multi;
+    struct event *timer;
+    int64_t timeout;
+};
+
+struct ebb_post {
+    struct ebb_poster *poster;
+    struct ebb_post_request request;
+    CURL *easy;
+    struct curl_slist *headers;
+    struct ebb_buffer reply;
+    bool denied;
+    char failure[CURL_ERROR_SIZE];
+};
+
+static void end_transfer(struct ebb_post *post)
+{
+    curl_multi_remove_handle(post->poster->multi, post->easy);
+    curl_easy_cleanup(post->easy);
+    curl_slist_free_all(post->headers);
+}
+
+static void free_post(struct ebb_post *post)
+{
+    ebb_buffer_free(&post->reply);
+    free(post);
+}
+
+static void finish(struct ebb_post *post, CURLcode code)
+{
+    struct ebb_post_result result = {.body = ebb_buffer_text(&post->reply)};
+    if (code == CURLE_OK)
+        curl_easy_getinfo(post->easy, CURLINFO_RESPONSE_CODE, &result.status);
+    result.failure = post->denied               ? "its address is link-local, and is never called"
+                     : post->failure[0] != '\0' ? post->failure
+                                                : curl_easy_strerror(code);
+    end_transfer(post);
+    post->request.done(post->request.context, &result);
+    free_post(post);
+}
+
+static void drive(evutil_socket_t socket, short what, void *context)
+{
+    struct ebb_poster *poster = context;
+    int count, ready = ((what & EV_READ) != 0 ? CURL_CSELECT_IN : 0) |
+                       ((what & EV_WRITE) != 0 ? CURL_CSELECT_OUT : 0);
+    curl_multi_socket_action(poster->multi, ready != 0 ? socket : CURL_SOCKET_TIMEOUT, ready,
+                             &count);
+    for (CURLMsg *message; (message = curl_multi_info_read(poster->multi, &count)) != NULL;) {
+        char *post = NULL;
+        if (message->msg == CURLMSG_DONE &&
+            curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &post) == CURLE_OK)
+            finish((struct ebb_post *)(void *)post, message->data.result);
+    }
+}
+
+static int watch_socket(CURL *easy, curl_socket_t socket, int what, void *context, void *watcher)
+{
+    (void)easy;
+    struct ebb_poster *poster = context;
+    if (watcher != NULL)
+        event_free(watcher);
+    if (what == CURL_POLL_REMOVE)
+        return 0;
+    int events = ((what & CURL_POLL_IN) != 0 ? EV_READ : 0) |
+                 ((what & CURL_POLL_OUT) != 0 ? EV_WRITE : 0) | EV_PERSIST;
+    struct event *event = ebb_must(event_new(poster->base, socket, (short)events, drive, poster));
+    curl_multi_assign(poster->multi, socket, event);
+    /* An error here would fail every transfer; an unwatched socket only times its own out. */
+    event_add(event, NULL);
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long delay, void *context)
+{
+    (void)multi;
+    struct ebb_poster *poster = context;
+    struct timeval timeout = ebb_timeval(delay);
+    return delay < 0 ? evtimer_del(poster->timer) : evtimer_add(poster->timer, &timeout);
+}
+
+struct ebb_poster *ebb_poster_new(struct event_base *base, int64_t timeout)
+{
+    struct ebb_poster *poster = ebb_alloc(sizeof *poster);
+    poster->base = base;
+    poster->timeout = timeout;
+    poster->timer = ebb_must(evtimer_new(base, drive, poster));
+    poster->multi = ebb_must(curl_multi_init());
+    curl_multi_setopt(poster->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(poster->multi, CURLMOPT_SOCKETDATA, poster);
+    curl_multi_setopt(poster->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(poster->multi, CURLMOPT_TIMERDATA, poster);
+    curl_multi_setopt(poster->multi, CURLMOPT_MAXCONNECTS, (long)IDLE_CONNECTIONS);
+    return poster;
+}
+
+void ebb_poster_free(struct ebb_poster **poster)
+{
+    if (*poster == NULL)
+        return;
+    curl_multi_cleanup((*poster)->multi);
+    event_free((*poster)->timer);
+    free(*poster);
+    *poster = NULL;
+}
+
+static size_t keep_reply(char *bytes, size_t one, size_t length, void *context)
+{
+    (void)one;
+    struct ebb_post *post = context;
+    size_t room = MOST_REPLY_BYTES - post->reply.length;
+    ebb_buffer_add(&post->reply, bytes, length < room ? length : room);
+    return length;
+}
+
+static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct curl_sockaddr *to)
+{
+    (void)purpose;
+    struct ebb_post *post = context;
+    post->denied = !ebb_outbound_allows(&to->addr);
+    return post->denied ? CURL_SOCKET_BAD
+                        : socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+}
+
+static void add_header(struct ebb_post *post, const char *name, const char *value)
+{
+    struct ebb_buffer line = {0};
+    ebb_buffer_printf(&line, "%s: %s", name, value);
+    post->headers = ebb_must(curl_slist_append(post->headers, line.bytes));
+    ebb_buffer_free(&line);
+}
+
+static bool configure(struct ebb_post *post)
+{
+    const struct ebb_post_request *request = &post->request;
+    CURL *easy = post->easy;
+    add_header(post, "Content-Type", request->content_type);
+    add_header(post, "Expect", ""); /* Small servers mishandle 100-continue. */
+    if (request->soap_action != NULL)
+        add_header(post, "SOAPAction", request->soap_action);
+    return !curl_easy_setopt(easy, CURLOPT_URL, request->url) &&
+           !curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") &&
+           !curl_easy_setopt(easy, CURLOPT_PROXY, "") &&
+           !curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) &&
+           /* Or ending a transfer would wait, on the loop, for a name lookup that hangs. */
+           !curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L) &&
+           !curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
+           !curl_easy_setopt(easy, CURLOPT_USERAGENT, "Ebbtide/" PACKAGE_VERSION) &&
+           !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)post->poster->timeout) &&
+           !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) &&
+           !curl_easy_setopt(easy, CURLOPT_HTTPHEADER, post->headers) &&
+           !curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.bytes) &&
+           !curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)request->body.length) &&
+           !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, keep_reply) &&
+           !curl_easy_setopt(easy, CURLOPT_WRITEDATA, post) &&
+           !curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_if_allowed) &&
+           !curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, post) &&
+           !curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, post->failure) &&
+           !curl_easy_setopt(easy, CURLOPT_PRIVATE, post);
+}
+
+struct ebb_post *ebb_post_start(struct ebb_poster *poster, const struct ebb_post_request *request)
+{
+    struct ebb_post *post = ebb_alloc(sizeof *post);
+    post->poster = poster;
+    post->request = *request;
+    post->easy = ebb_must(curl_easy_init());
+    if (!configure(post) || curl_multi_add_handle(poster->multi, post->easy) != CURLM_OK)
+        ebb_post_cancel(&post);
+    return post;
+}
+
+void ebb_post_cancel(struct ebb_post **post)
+{
+    if (*post == NULL)
+        return;
+    end_transfer(*post);
+    free_post(*post);
+    *post = NULL;
+}

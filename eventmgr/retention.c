@@ -1,0 +1,258 @@
+#include "eventmgr/retention.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "eventmgr/blocks.h"
+#include "eventmgr/history.h"
+#include "eventmgr/holds.h"
+
+enum {
+    BLOCKS_PER_RUN = 8,
+    MOST_SLACK_BYTES = 1024 * 1024, /* Freed beyond the limit, so that runs are not constant. */
+    ROW_OVERHEAD_BYTES = 40,
+};
+
+struct ebb_retention {
+    struct ebb_db *db;
+    struct ebb_retention_limits limits;
+    struct ebb_holds holds;
+    int64_t passed; /* The blocks up to here held nothing that could go. */
+};
+
+struct run {
+    struct ebb_retention *retention;
+    int64_t stored_before; /* Older events are past their age. */
+    int64_t needed_after;
+    int64_t excess_bytes;
+    struct ebb_space *space;
+};
+
+struct ebb_retention *ebb_retention_new(struct ebb_db *db, struct ebb_retention_limits limits)
+{
+    struct ebb_retention *retention = ebb_alloc(sizeof *retention);
+    retention->db = db;
+    retention->limits = limits;
+    return retention;
+}
+
+void ebb_retention_free(struct ebb_retention **retention)
+{
+    if (*retention != NULL)
+        ebb_holds_free(&(*retention)->holds);
+    free(*retention);
+    *retention = NULL;
+}
+
+static enum ebb_status forget_ids(struct ebb_db *db, struct ebb_span span, struct ebb_error *error)
+{
+    /* An id that came again after its window points to the newer event, and stays. */
+    return ebb_db_run(db, error,
+                      "DELETE FROM publisher_ids WHERE (publisher_id, digest, position) IN"
+                      " (SELECT publisher_id, digest, position FROM log"
+                      " WHERE position > ? AND position <= ? AND publisher_id IS NOT NULL)",
+                      "ii", span.after, span.through);
+}
+
+/* Forgets the ids of the next block if all of them are past their window. */
+static enum ebb_status forget_old_ids(struct run *run, int64_t now, struct ebb_error *error)
+{
+    struct ebb_db *db = run->retention->db;
+    struct ebb_span span = {0, 0};
+    EBB_TRY(ebb_db_integer(db, &span.after, error, "SELECT ids_forgotten FROM log_state", ""));
+    EBB_TRY(ebb_db_integer(db, &span.through, error,
+                           "SELECT last FROM (SELECT last FROM blocks WHERE last > ?1 LIMIT 1)"
+                           " WHERE coalesce((SELECT stored FROM log WHERE position <= last"
+                           " ORDER BY position DESC LIMIT 1), 0) < ?2",
+                           "ii", span.after, now - run->retention->limits.id_window));
+    if (ebb_span_is_empty(span))
+        return EBB_OK;
+    run->space->has_more_to_do = true;
+    EBB_TRY(forget_ids(db, span, error));
+    return ebb_db_run(db, error, "UPDATE log_state SET ids_forgotten = ?", "i", span.through);
+}
+
+static enum ebb_status measure(struct run *run, struct ebb_error *error)
+{
+    struct ebb_db *db = run->retention->db;
+    int64_t pages = 0, free_pages = 0, page_bytes = 0, limit = run->retention->limits.bytes;
+    EBB_TRY(ebb_db_integer(db, &pages, error, "PRAGMA page_count", ""));
+    EBB_TRY(ebb_db_integer(db, &free_pages, error, "PRAGMA freelist_count", ""));
+    EBB_TRY(ebb_db_integer(db, &page_bytes, error, "PRAGMA page_size", ""));
+    int64_t used = run->space->used_bytes = (pages - free_pages) * page_bytes;
+    int64_t slack = limit / 16 < MOST_SLACK_BYTES ? limit / 16 : MOST_SLACK_BYTES;
+    run->excess_bytes = used > limit ? used - limit + slack : 0;
+    return EBB_OK;
+}
+
+static bool may_go(struct run *run, struct ebb_text topic, int64_t position)
+{
+    const struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, topic);
+    if (hold != NULL && position > hold->position)
+        return false;
+    run->space->wants_checkpoint |= position > run->needed_after;
+    return position <= run->needed_after;
+}
+
+/* Whether anything in the block may go. If not, its events count against their holders. */
+static bool has_loose_events(struct run *run, struct ebb_text topics)
+{
+    struct ebb_block_topic entry;
+    for (struct ebb_text rest = topics; ebb_block_next_topic(&rest, &entry);) {
+        if (may_go(run, entry.topic, entry.first))
+            return true;
+    }
+    for (struct ebb_text rest = topics; ebb_block_next_topic(&rest, &entry);) {
+        struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, entry.topic);
+        if (hold != NULL)
+            hold->held_events += entry.count;
+    }
+    return false;
+}
+
+/* Leaves `*block` empty if no sealed block is both due and loose. */
+static enum ebb_status find_sealed_block(struct run *run, struct ebb_span *block,
+                                         struct ebb_error *error)
+{
+    struct ebb_retention *retention = run->retention;
+    *block = (struct ebb_span){0, 0};
+    struct ebb_rows rows = ebb_db_query(
+        retention->db, "SELECT first, last, first_stored, topics FROM blocks WHERE last > ?", "i",
+        retention->passed);
+    while (ebb_rows_next(&rows) &&
+           (run->excess_bytes > 0 || ebb_rows_integer(&rows, 2) < run->stored_before)) {
+        if (has_loose_events(run, ebb_rows_text(&rows, 3))) {
+            *block = (struct ebb_span){ebb_rows_integer(&rows, 0) - 1, ebb_rows_integer(&rows, 1)};
+            break;
+        }
+        if (run->space->wants_checkpoint)
+            break;
+        retention->passed = ebb_rows_integer(&rows, 1);
+    }
+    return ebb_rows_close(&rows, error);
+}
+
+/* Rows leave only from blocks, so the tail becomes one early if it is due. */
+static enum ebb_status seal_tail_if_due(struct run *run, bool *sealed_now, struct ebb_error *error)
+{
+    struct ebb_db *db = run->retention->db;
+    int64_t sealed, head, oldest = INT64_MAX;
+    EBB_TRY(ebb_blocks_sealed(db, &sealed, error));
+    EBB_TRY(ebb_history_head(db, &head, error));
+    EBB_TRY(ebb_db_integer(db, &oldest, error, "SELECT stored FROM log WHERE position > ? LIMIT 1",
+                           "i", sealed));
+    *sealed_now = head > sealed && (run->excess_bytes > 0 || oldest < run->stored_before);
+    if (!*sealed_now)
+        return EBB_OK;
+    return ebb_blocks_seal(db, sealed + 1,
+                           head - sealed < EBB_BLOCK_ROWS ? head : sealed + EBB_BLOCK_ROWS, error);
+}
+
+/* Lists the runs of neighbouring rows of `block` that go. */
+static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struct ebb_span *gone,
+                                   size_t *count, struct ebb_error *error)
+{
+    struct ebb_rows rows = ebb_db_query(
+        run->retention->db,
+        "SELECT position, topic, stored, length(id) + length(topic) + length(CAST(parts AS BLOB)) +"
+        " coalesce(length(source), 0) + coalesce(length(causes), 0) +"
+        " 2 * coalesce(length(publisher_id), 0) FROM log WHERE position > ? AND position <= ?",
+        "ii", block.after, block.through);
+    int64_t excess = run->excess_bytes;
+    for (bool in_run = false; *count < EBB_BLOCK_ROWS && ebb_rows_next(&rows);) {
+        int64_t position = ebb_rows_integer(&rows, 0);
+        bool due = excess > 0 || ebb_rows_integer(&rows, 2) < run->stored_before;
+        bool goes = due && may_go(run, ebb_rows_text(&rows, 1), position);
+        if (goes && !in_run)
+            gone[(*count)++].after = position - 1;
+        if (goes) {
+            gone[*count - 1].through = position;
+            excess -= ebb_rows_integer(&rows, 3) + ROW_OVERHEAD_BYTES;
+        }
+        in_run = goes;
+    }
+    return ebb_rows_close(&rows, error);
+}
+
+static enum ebb_status remove_rows(struct ebb_db *db, struct ebb_span span, struct ebb_error *error)
+{
+    EBB_TRY(forget_ids(db, span, error));
+    EBB_TRY(ebb_db_run(db, error, "DELETE FROM log WHERE position > ? AND position <= ?", "ii",
+                       span.after, span.through));
+    return ebb_db_run(db, error, "UPDATE log_state SET removed = removed + ?", "i",
+                      ebb_db_changes(db));
+}
+
+static enum ebb_status thin_block(struct run *run, struct ebb_span block, struct ebb_error *error)
+{
+    struct ebb_db *db = run->retention->db;
+    struct ebb_span *gone = ebb_resize(NULL, EBB_BLOCK_ROWS, sizeof *gone);
+    size_t count = 0;
+    enum ebb_status status = choose_rows(run, block, gone, &count, error);
+    for (size_t i = 0; i < count && status == EBB_OK; i++)
+        status = remove_rows(db, gone[i], error);
+    free(gone);
+    EBB_TRY(status);
+    if (count == 0) { /* What is old enough is held, and what is loose is young. */
+        run->retention->passed = block.through;
+        return EBB_OK;
+    }
+    EBB_TRY(ebb_blocks_refresh(db, block.after + 1, block.through, error));
+    return measure(run, error);
+}
+
+static enum ebb_status sweep(struct run *run, bool thorough, struct ebb_error *error)
+{
+    for (int thinned = 0; thinned < BLOCKS_PER_RUN;) {
+        struct ebb_span block;
+        EBB_TRY(find_sealed_block(run, &block, error));
+        if (!ebb_span_is_empty(block)) {
+            EBB_TRY(thin_block(run, block, error));
+            thinned++;
+            continue;
+        }
+        bool sealed_now = false;
+        if (thorough && !run->space->wants_checkpoint)
+            EBB_TRY(seal_tail_if_due(run, &sealed_now, error));
+        if (!sealed_now)
+            return EBB_OK;
+    }
+    run->space->has_more_to_do = true;
+    return EBB_OK;
+}
+
+static void name_holder(const struct ebb_holds *holds, struct ebb_space *space)
+{
+    for (size_t i = 0; i < holds->count; i++) {
+        if (holds->holds[i].held_events > space->held_events) {
+            space->holder = holds->holds[i].subscription;
+            space->held_events = holds->holds[i].held_events;
+        }
+    }
+}
+
+enum ebb_status ebb_retention_run(struct ebb_retention *retention, int64_t now,
+                                  int64_t needed_after, bool thorough, struct ebb_space *space,
+                                  struct ebb_error *error)
+{
+    struct run run = {retention, INT64_MIN, needed_after, 0, space};
+    *space = (struct ebb_space){.removed_events = space->removed_events};
+    if (thorough) {
+        EBB_TRY(forget_old_ids(&run, now, error));
+        retention->passed = 0;
+        for (size_t i = 0; i < retention->holds.count; i++)
+            retention->holds.holds[i].held_events = 0;
+        if (retention->limits.age != EBB_FOREVER)
+            run.stored_before = now - retention->limits.age;
+    }
+    EBB_TRY(measure(&run, error));
+    if (run.excess_bytes > 0 || run.stored_before != INT64_MIN) {
+        EBB_TRY(ebb_holds_refresh(&retention->holds, retention->db, error));
+        EBB_TRY(sweep(&run, thorough, error));
+        name_holder(&retention->holds, space);
+    } else if (!thorough) {
+        return EBB_OK;
+    }
+    return ebb_db_integer(retention->db, &space->removed_events, error,
+                          "SELECT removed FROM log_state", "");
+}
