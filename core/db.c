@@ -28,7 +28,7 @@ struct ebb_db {
 
 static enum ebb_status describe(struct ebb_db *db, int code, struct ebb_error *error)
 {
-    int cause = sqlite3_system_errno(db->handle);
+    int cause = errno; /* sqlite3_system_errno misses the failures of a commit. */
     bool from_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
     if (code == SQLITE_FULL ||
         (from_system && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))

@@ -124,8 +124,8 @@ static int on_key(void *context, const unsigned char *bytes, size_t length)
 
 static bool descend(struct ebb_decoder *decoder)
 {
-    /* Storing a flat event puts its parts one level deeper. */
-    if (++decoder->depth <= EBB_MAX_NESTING + (decoder->record != NULL ? 1U : 0U))
+    /* Output puts a flat event's parts one level deeper, and must be readable again. */
+    if (++decoder->depth <= EBB_MAX_NESTING + (decoder->in_parts ? 1U : 0U))
         return true;
     return proceed(decoder, ebb_fail(decoder->error, EBB_TOO_LARGE,
                                      "JSON nesting is past the limit of %d", EBB_MAX_NESTING));
@@ -308,7 +308,9 @@ static enum ebb_status parse_untrusted(struct ebb_decoder *decoder, struct ebb_t
         return ebb_fail(decoder->error, EBB_INVALID,
                         "invalid Unicode: a \\u escape is half of a surrogate pair");
     EBB_TRY(parse(decoder, slice));
-    if (slice.bytes[slice.length - 1] == '\n') /* No token spans lines. */
+    /* No token spans lines, and blanks between events are no part of one. */
+    if (slice.bytes[slice.length - 1] == '\n' ||
+        (decoder->depth < decoder->event_depth && ebb_text_trim(slice).length == 0))
         decoder->bytes_without_token = 0;
     return decoder->bytes_without_token > MAX_TOKEN_BYTES ? ebb_fields_too_large(decoder->error)
                                                           : EBB_OK;

@@ -11,6 +11,7 @@ enum {
     BLOCKS_PER_RUN = 8,
     MOST_SLACK_BYTES = 1024 * 1024, /* Freed beyond the limit, so that runs are not constant. */
     ROW_OVERHEAD_BYTES = 40,
+    SPARED_SHARE = 20,
 };
 
 struct ebb_retention {
@@ -24,7 +25,9 @@ struct run {
     struct ebb_retention *retention;
     int64_t stored_before; /* Older events are past their age. */
     int64_t needed_after;
+    int64_t spared_after; /* See (3). */
     int64_t excess_bytes;
+    bool thorough;
     struct ebb_space *space;
 };
 
@@ -82,11 +85,21 @@ static enum ebb_status measure(struct run *run, struct ebb_error *error)
     int64_t used = run->space->used_bytes = (pages - free_pages) * page_bytes;
     int64_t slack = limit / 16 < MOST_SLACK_BYTES ? limit / 16 : MOST_SLACK_BYTES;
     run->excess_bytes = used > limit ? used - limit + slack : 0;
+    if (run->excess_bytes == 0 && !run->thorough)
+        return EBB_OK;
+    EBB_TRY(ebb_db_integer(db, &run->space->removed_events, error, "SELECT removed FROM log_state",
+                           ""));
+    EBB_TRY(ebb_history_head(db, &run->spared_after, error));
+    if (used < run->retention->limits.quota)
+        run->spared_after -= (run->spared_after - run->space->removed_events) / SPARED_SHARE;
     return EBB_OK;
 }
 
-static bool may_go(struct run *run, struct ebb_text topic, int64_t position)
+static bool may_go(struct run *run, struct ebb_text topic, int64_t position, int64_t stored)
 {
+    if (stored >= run->stored_before && (run->excess_bytes <= 0 || position > run->spared_after ||
+                                         ebb_text_starts_with(topic, "$node/")))
+        return false;
     const struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, topic);
     if (hold != NULL && position > hold->position)
         return false;
@@ -95,16 +108,16 @@ static bool may_go(struct run *run, struct ebb_text topic, int64_t position)
 }
 
 /* Whether anything in the block may go. If not, its events count against their holders. */
-static bool has_loose_events(struct run *run, struct ebb_text topics)
+static bool has_loose_events(struct run *run, struct ebb_text topics, int64_t first_stored)
 {
     struct ebb_block_topic entry;
     for (struct ebb_text rest = topics; ebb_block_next_topic(&rest, &entry);) {
-        if (may_go(run, entry.topic, entry.first))
+        if (may_go(run, entry.topic, entry.first, first_stored))
             return true;
     }
     for (struct ebb_text rest = topics; ebb_block_next_topic(&rest, &entry);) {
         struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, entry.topic);
-        if (hold != NULL)
+        if (hold != NULL && entry.first > hold->position)
             hold->held_events += entry.count;
     }
     return false;
@@ -121,7 +134,7 @@ static enum ebb_status find_sealed_block(struct run *run, struct ebb_span *block
         retention->passed);
     while (ebb_rows_next(&rows) &&
            (run->excess_bytes > 0 || ebb_rows_integer(&rows, 2) < run->stored_before)) {
-        if (has_loose_events(run, ebb_rows_text(&rows, 3))) {
+        if (has_loose_events(run, ebb_rows_text(&rows, 3), ebb_rows_integer(&rows, 2))) {
             *block = (struct ebb_span){ebb_rows_integer(&rows, 0) - 1, ebb_rows_integer(&rows, 1)};
             break;
         }
@@ -141,7 +154,8 @@ static enum ebb_status seal_tail_if_due(struct run *run, bool *sealed_now, struc
     EBB_TRY(ebb_history_head(db, &head, error));
     EBB_TRY(ebb_db_integer(db, &oldest, error, "SELECT stored FROM log WHERE position > ? LIMIT 1",
                            "i", sealed));
-    *sealed_now = head > sealed && (run->excess_bytes > 0 || oldest < run->stored_before);
+    *sealed_now =
+        (run->excess_bytes > 0 && sealed < run->spared_after) || oldest < run->stored_before;
     if (!*sealed_now)
         return EBB_OK;
     return ebb_blocks_seal(db, sealed + 1,
@@ -158,16 +172,14 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
         " coalesce(length(source), 0) + coalesce(length(causes), 0) +"
         " 2 * coalesce(length(publisher_id), 0) FROM log WHERE position > ? AND position <= ?",
         "ii", block.after, block.through);
-    int64_t excess = run->excess_bytes;
     for (bool in_run = false; *count < EBB_BLOCK_ROWS && ebb_rows_next(&rows);) {
         int64_t position = ebb_rows_integer(&rows, 0);
-        bool due = excess > 0 || ebb_rows_integer(&rows, 2) < run->stored_before;
-        bool goes = due && may_go(run, ebb_rows_text(&rows, 1), position);
+        bool goes = may_go(run, ebb_rows_text(&rows, 1), position, ebb_rows_integer(&rows, 2));
         if (goes && !in_run)
             gone[(*count)++].after = position - 1;
         if (goes) {
             gone[*count - 1].through = position;
-            excess -= ebb_rows_integer(&rows, 3) + ROW_OVERHEAD_BYTES;
+            run->excess_bytes -= ebb_rows_integer(&rows, 3) + ROW_OVERHEAD_BYTES;
         }
         in_run = goes;
     }
@@ -201,7 +213,7 @@ static enum ebb_status thin_block(struct run *run, struct ebb_span block, struct
     return measure(run, error);
 }
 
-static enum ebb_status sweep(struct run *run, bool thorough, struct ebb_error *error)
+static enum ebb_status sweep(struct run *run, struct ebb_error *error)
 {
     for (int thinned = 0; thinned < BLOCKS_PER_RUN;) {
         struct ebb_span block;
@@ -212,7 +224,7 @@ static enum ebb_status sweep(struct run *run, bool thorough, struct ebb_error *e
             continue;
         }
         bool sealed_now = false;
-        if (thorough && !run->space->wants_checkpoint)
+        if (run->thorough && !run->space->wants_checkpoint)
             EBB_TRY(seal_tail_if_due(run, &sealed_now, error));
         if (!sealed_now)
             return EBB_OK;
@@ -235,7 +247,11 @@ enum ebb_status ebb_retention_run(struct ebb_retention *retention, int64_t now,
                                   int64_t needed_after, bool thorough, struct ebb_space *space,
                                   struct ebb_error *error)
 {
-    struct run run = {retention, INT64_MIN, needed_after, 0, space};
+    struct run run = {.retention = retention,
+                      .stored_before = INT64_MIN,
+                      .needed_after = needed_after,
+                      .thorough = thorough,
+                      .space = space};
     *space = (struct ebb_space){.removed_events = space->removed_events};
     if (thorough) {
         EBB_TRY(forget_old_ids(&run, now, error));
@@ -246,13 +262,10 @@ enum ebb_status ebb_retention_run(struct ebb_retention *retention, int64_t now,
             run.stored_before = now - retention->limits.age;
     }
     EBB_TRY(measure(&run, error));
-    if (run.excess_bytes > 0 || run.stored_before != INT64_MIN) {
-        EBB_TRY(ebb_holds_refresh(&retention->holds, retention->db, error));
-        EBB_TRY(sweep(&run, thorough, error));
-        name_holder(&retention->holds, space);
-    } else if (!thorough) {
+    if (run.excess_bytes == 0 && run.stored_before == INT64_MIN)
         return EBB_OK;
-    }
-    return ebb_db_integer(retention->db, &space->removed_events, error,
-                          "SELECT removed FROM log_state", "");
+    EBB_TRY(ebb_holds_refresh(&retention->holds, retention->db, error));
+    EBB_TRY(sweep(&run, error));
+    name_holder(&retention->holds, space);
+    return EBB_OK;
 }

@@ -3,6 +3,9 @@
  *   (1) An event that matches a subscription and lies above its position is never removed. Such
  *       an event keeps only itself: those around it still go.
  *   (2) A publisher's id is forgotten when its window ends or its event is removed.
+ *   (3) When held events crowd out the rest, the newest twentieth of the log stays until the quota
+ *       itself is reached, so that streams and recent history go on working. The node's reports
+ *       on itself go by age only.
  *
  * It belongs to the writer's thread. */
 #ifndef EBB_EVENTMGR_RETENTION_H
@@ -16,6 +19,7 @@ struct ebb_retention_limits {
     int64_t bytes;
     int64_t age;
     int64_t id_window;
+    int64_t quota;
 };
 
 struct ebb_space {
