@@ -1,10 +1,36 @@
 TESTS = $(check_PROGRAMS)
 UNIT_LIBS = $(LDADD) $(CMOCKA_LIBS)
 
+check_PROGRAMS += tests/unit/core/test_text
+tests_unit_core_test_text_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/core/test_timestamp
+tests_unit_core_test_timestamp_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/core/test_topic
+tests_unit_core_test_topic_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/core/test_decode
+tests_unit_core_test_decode_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/eventmgr/test_cursor
+tests_unit_eventmgr_test_cursor_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/eventmgr/test_outbound
+tests_unit_eventmgr_test_outbound_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/eventmgr/test_schema
+tests_unit_eventmgr_test_schema_LDADD = $(UNIT_LIBS)
+
 # The system tests drive the built program over real sockets. PYTEST_FLAGS='-k NAME' picks some.
-check-local: check-system
+SYSTEM_TESTS = check-system
+check-local: $(SYSTEM_TESTS)
 check-system: ebbtide
 	EBBTIDE='$(abs_builddir)/ebbtide' PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
-		-q -rs -n 3 -p no:cacheprovider $(srcdir)/tests/system $(PYTEST_FLAGS)
+		-q -rsf -n 3 -p no:cacheprovider $(srcdir)/tests/system $(PYTEST_FLAGS)
+
+installcheck-local:
+	cd / && '$(DESTDIR)$(bindir)/ebbtide' demo --exit
+	test -f '$(DESTDIR)$(pkgdatadir)/wsdl/EventManager.wsdl'
 
 .PHONY: check-system
