@@ -21,6 +21,7 @@ struct prepared {
 struct ebb_db {
     sqlite3 *handle;
     bool durable;
+    int wal_pages;
     struct prepared *prepared;
     size_t prepared_count;
     size_t prepared_capacity;
@@ -61,6 +62,13 @@ static enum ebb_status check_ownership(struct ebb_db *db, struct ebb_error *erro
     return EBB_OK;
 }
 
+static int count_wal_pages(void *db, sqlite3 *handle, const char *schema, int pages)
+{
+    (void)handle, (void)schema;
+    ((struct ebb_db *)db)->wal_pages = pages;
+    return SQLITE_OK;
+}
+
 static enum ebb_status configure(struct ebb_db *db, enum ebb_db_mode mode, struct ebb_error *error)
 {
     sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
@@ -68,6 +76,7 @@ static enum ebb_status configure(struct ebb_db *db, enum ebb_db_mode mode, struc
         return run_script(db, "PRAGMA cache_size = -512", error);
     EBB_TRY(check_ownership(db, error));
     db->durable = true;
+    sqlite3_wal_hook(db->handle, count_wal_pages, db);
     /* Debian's SQLite overwrites what it deletes, which would double retention's writes. */
     return run_script(db,
                       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
@@ -168,6 +177,15 @@ void ebb_db_rollback(struct ebb_db *db)
     /* SQLite rolls back by itself after some errors. If this fails, so does the next begin. */
     if (!sqlite3_get_autocommit(db->handle))
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
+}
+
+enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error *error)
+{
+    if (db->wal_pages < pages)
+        return EBB_OK;
+    db->wal_pages = 0;
+    int code = sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    return code == SQLITE_OK || code == SQLITE_BUSY ? EBB_OK : describe(db, code, error);
 }
 
 static int prepare(struct ebb_db *db, const char *sql, sqlite3_stmt **statement)

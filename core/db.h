@@ -38,7 +38,11 @@ enum ebb_status ebb_db_migrate(struct ebb_db *db, const struct ebb_schema *schem
  * process, and power loss from the next durable commit on. */
 enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *error);
 enum ebb_status ebb_db_commit(struct ebb_db *db, struct ebb_error *error);
-void ebb_db_rollback(struct ebb_db *db);
+void ebb_db_rollback(struct ebb_db *db); /* Harmless with no transaction. */
+
+/* Folds the write-ahead log into the database if it has at least `pages`. A commit never does, so
+ * the writer must call this between transactions. */
+enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error *error);
 
 /* Runs a statement and ignores its rows. */
 enum ebb_status ebb_db_run(struct ebb_db *db, struct ebb_error *error, const char *sql,

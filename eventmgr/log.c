@@ -8,13 +8,13 @@
 #include "eventmgr/blocks.h"
 #include "eventmgr/history.h"
 
-enum { CLOCK_LETTERS = 7, RANDOM_LETTERS = 5, PROBE_BYTES = 512 * 1024 };
+enum { CLOCK_LETTERS = 7, RANDOM_LETTERS = 5, PROBE_BYTES = 512 * 1024, CHECKPOINT_PAGES = 1000 };
 
 struct ebb_log {
     struct ebb_db *db;
     struct ebb_buffer origin;
     int64_t committed_head;
-    int64_t next_seal_check;
+    int64_t next_seal;
     struct ebb_notice appended;
     struct ebb_buffer parts;
     struct ebb_buffer causes;
@@ -107,17 +107,29 @@ struct ebb_text ebb_format_id(struct ebb_buffer *id, const char *origin, int64_t
     return ebb_buffer_text(id);
 }
 
-enum ebb_status ebb_log_has(struct ebb_log *log, struct ebb_fingerprint fingerprint, int64_t since,
-                            bool *found, struct ebb_error *error)
+enum ebb_status ebb_log_claim(struct ebb_log *log, struct ebb_fingerprint fingerprint, int64_t now,
+                              int64_t window, bool *repeated, struct ebb_error *error)
 {
-    int64_t row = 0;
-    if (fingerprint.publisher_id.length > 0)
-        EBB_TRY(ebb_db_integer(log->db, &row, error,
-                               "SELECT 1 FROM publisher_ids"
-                               " WHERE publisher_id = ? AND digest = ? AND stored >= ?",
-                               "tii", fingerprint.publisher_id, fingerprint.digest, since));
-    *found = row != 0;
+    *repeated = false;
+    if (fingerprint.publisher_id.length == 0)
+        return EBB_OK;
+    EBB_TRY(ebb_db_run(log->db, error,
+                       "INSERT INTO publisher_ids VALUES (?1, ?2, ?3, ?4) ON CONFLICT"
+                       " DO UPDATE SET position = ?3, stored = ?4 WHERE stored < ?5",
+                       "tiiii", fingerprint.publisher_id, fingerprint.digest, ebb_log_head(log) + 1,
+                       now, now - window));
+    *repeated = ebb_db_changes(log->db) == 0;
     return EBB_OK;
+}
+
+enum ebb_status ebb_log_release(struct ebb_log *log, struct ebb_fingerprint fingerprint,
+                                struct ebb_error *error)
+{
+    if (fingerprint.publisher_id.length == 0)
+        return EBB_OK;
+    return ebb_db_run(log->db, error,
+                      "DELETE FROM publisher_ids WHERE publisher_id = ? AND digest = ?", "ti",
+                      fingerprint.publisher_id, fingerprint.digest);
 }
 
 enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
@@ -138,23 +150,28 @@ enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
                        fingerprint.publisher_id, fingerprint.digest, (int64_t)event->causes_omitted,
                        ebb_buffer_text(&log->causes), ebb_buffer_text(&log->parts)));
     ebb_notice_add(&log->appended, event->topic);
-    if (fingerprint.publisher_id.length == 0)
-        return EBB_OK;
-    return ebb_db_run(log->db, error, "INSERT OR REPLACE INTO publisher_ids VALUES (?, ?, ?, ?)",
-                      "tiii", fingerprint.publisher_id, fingerprint.digest, position,
-                      event->stored);
+    return EBB_OK;
 }
 
-enum ebb_status ebb_log_flush(struct ebb_log *log, struct ebb_error *error)
+static enum ebb_status seal_full_blocks(struct ebb_log *log, struct ebb_error *error)
 {
-    int64_t head = ebb_log_head(log), sealed;
-    if (head < log->next_seal_check)
-        return EBB_OK;
+    int64_t sealed;
+    EBB_TRY(ebb_db_begin(log->db, false, error));
     EBB_TRY(ebb_blocks_sealed(log->db, &sealed, error));
-    for (; head - sealed >= EBB_BLOCK_ROWS; sealed += EBB_BLOCK_ROWS)
+    for (; log->committed_head - sealed >= EBB_BLOCK_ROWS; sealed += EBB_BLOCK_ROWS)
         EBB_TRY(ebb_blocks_seal(log->db, sealed + 1, sealed + EBB_BLOCK_ROWS, error));
-    log->next_seal_check = sealed + EBB_BLOCK_ROWS;
+    EBB_TRY(ebb_db_commit(log->db, error));
+    log->next_seal = sealed + EBB_BLOCK_ROWS;
     return EBB_OK;
+}
+
+enum ebb_status ebb_log_tidy(struct ebb_log *log, struct ebb_error *error)
+{
+    if (log->committed_head >= log->next_seal && seal_full_blocks(log, error) != EBB_OK) {
+        ebb_db_rollback(log->db);
+        return error->status;
+    }
+    return ebb_db_checkpoint(log->db, CHECKPOINT_PAGES, error);
 }
 
 void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice)
@@ -168,14 +185,23 @@ void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice)
 void ebb_log_rolled_back(struct ebb_log *log)
 {
     ebb_notice_free(&log->appended);
-    log->next_seal_check = 0;
+}
+
+static enum ebb_status set_padding(struct ebb_db *db, int64_t bytes, struct ebb_error *error)
+{
+    EBB_TRY(ebb_db_begin(db, true, error));
+    enum ebb_status status =
+        ebb_db_run(db, error, "UPDATE log_state SET padding = randomblob(?)", "i", bytes);
+    if (status == EBB_OK)
+        status = ebb_db_commit(db, error);
+    ebb_db_rollback(db);
+    return status;
 }
 
 enum ebb_status ebb_log_probe(struct ebb_log *log, struct ebb_error *error)
 {
     /* A checkpoint lets the write-ahead log start over, in space that it already has. */
-    EBB_TRY(ebb_db_run(log->db, error, "PRAGMA wal_checkpoint(PASSIVE)", ""));
-    EBB_TRY(ebb_db_run(log->db, error, "UPDATE log_state SET padding = randomblob(?)", "i",
-                       (int64_t)PROBE_BYTES));
-    return ebb_db_run(log->db, error, "UPDATE log_state SET padding = NULL", "");
+    EBB_TRY(ebb_db_checkpoint(log->db, 0, error));
+    EBB_TRY(set_padding(log->db, PROBE_BYTES, error));
+    return set_padding(log->db, 0, error);
 }

@@ -31,9 +31,12 @@ void ebb_log_close(struct ebb_log **log);
 const char *ebb_log_origin(const struct ebb_log *log);
 int64_t ebb_log_head(const struct ebb_log *log);
 
-/* Whether such an event was stored at or after `since`. */
-enum ebb_status ebb_log_has(struct ebb_log *log, struct ebb_fingerprint fingerprint, int64_t since,
-                            bool *found, struct ebb_error *error);
+/* Sets `*repeated` if such an event was stored within `window` before `now`. Otherwise claims the
+ * fingerprint for the next position: append the event there, or else release the claim. */
+enum ebb_status ebb_log_claim(struct ebb_log *log, struct ebb_fingerprint fingerprint, int64_t now,
+                              int64_t window, bool *repeated, struct ebb_error *error);
+enum ebb_status ebb_log_release(struct ebb_log *log, struct ebb_fingerprint fingerprint,
+                                struct ebb_error *error);
 
 /* Writes the event at the next position, and puts its id, in `id`'s memory, into `event->id`
  * (also on failure). */
@@ -41,8 +44,9 @@ enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
                                struct ebb_fingerprint fingerprint, struct ebb_buffer *id,
                                struct ebb_error *error);
 
-/* Call before the commit: summarises the rows once there are enough. */
-enum ebb_status ebb_log_flush(struct ebb_log *log, struct ebb_error *error);
+/* Call between transactions. It summarises the rows once there are enough, and folds the
+ * write-ahead log into the database. Both can wait until publishers have had their answers. */
+enum ebb_status ebb_log_tidy(struct ebb_log *log, struct ebb_error *error);
 
 /* Call one of these after each transaction. The first moves what was appended into `notice`. */
 void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice);
