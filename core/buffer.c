@@ -6,36 +6,9 @@
 
 #include "core/memory.h"
 
-/* Lengthens the buffer by `length` bytes and returns where they go. */
-static char *extend(struct ebb_buffer *buffer, size_t length)
+void ebb_buffer_reserve(struct ebb_buffer *buffer, size_t length)
 {
-    size_t start = buffer->length;
-    buffer->length += length;
-    if (buffer->length >= buffer->capacity)
-        buffer->bytes = ebb_grow(buffer->bytes, &buffer->capacity, buffer->length + 1, 1);
-    buffer->bytes[buffer->length] = '\0';
-    return buffer->bytes + start;
-}
-
-void ebb_buffer_add(struct ebb_buffer *buffer, const void *bytes, size_t length)
-{
-    if (length > 0)
-        memcpy(extend(buffer, length), bytes, length);
-}
-
-void ebb_buffer_add_text(struct ebb_buffer *buffer, struct ebb_text text)
-{
-    ebb_buffer_add(buffer, text.bytes, text.length);
-}
-
-void ebb_buffer_add_string(struct ebb_buffer *buffer, const char *string)
-{
-    ebb_buffer_add(buffer, string, strlen(string));
-}
-
-void ebb_buffer_add_char(struct ebb_buffer *buffer, char c)
-{
-    *extend(buffer, 1) = c;
+    buffer->bytes = ebb_grow(buffer->bytes, &buffer->capacity, length + 1, 1);
 }
 
 void ebb_buffer_add_integer(struct ebb_buffer *buffer, int64_t value)
@@ -61,21 +34,8 @@ void ebb_buffer_printf(struct ebb_buffer *buffer, const char *format, ...)
     if (length <= 0)
         return;
     va_start(arguments, format);
-    vsnprintf(extend(buffer, (size_t)length), (size_t)length + 1, format, arguments);
+    vsnprintf(ebb_buffer_extend(buffer, (size_t)length), (size_t)length + 1, format, arguments);
     va_end(arguments);
-}
-
-void ebb_buffer_truncate(struct ebb_buffer *buffer, size_t length)
-{
-    if (length < buffer->length) {
-        buffer->length = length;
-        buffer->bytes[length] = '\0';
-    }
-}
-
-struct ebb_text ebb_buffer_text(const struct ebb_buffer *buffer)
-{
-    return (struct ebb_text){buffer->bytes != NULL ? buffer->bytes : "", buffer->length};
 }
 
 void ebb_buffer_free(struct ebb_buffer *buffer)
