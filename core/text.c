@@ -79,7 +79,7 @@ static bool eight_are_printable_ascii(const unsigned char *at)
     return ((word | (word - UINT64_C(0x2020202020202020))) & UINT64_C(0x8080808080808080)) == 0;
 }
 
-static size_t clean_prefix(struct ebb_text text)
+size_t ebb_text_clean_length(struct ebb_text text)
 {
     const unsigned char *bytes = (const unsigned char *)text.bytes;
     size_t at = 0;
@@ -100,7 +100,7 @@ static size_t clean_prefix(struct ebb_text text)
 
 enum ebb_status ebb_text_check(struct ebb_text text, struct ebb_error *error)
 {
-    size_t at = clean_prefix(text);
+    size_t at = ebb_text_clean_length(text);
     if (at == text.length)
         return EBB_OK;
     unsigned byte = (unsigned char)text.bytes[at];
@@ -116,6 +116,6 @@ void ebb_text_scrub(char *string)
 {
     size_t length = strlen(string);
     size_t at = 0;
-    while ((at += clean_prefix((struct ebb_text){string + at, length - at})) < length)
+    while ((at += ebb_text_clean_length((struct ebb_text){string + at, length - at})) < length)
         string[at] = '?';
 }

@@ -55,6 +55,9 @@ bool ebb_text_to_integer(struct ebb_text text, int64_t *value);
 /* Stored summaries depend on these values: they must never change. */
 uint64_t ebb_text_hash(struct ebb_text text);
 
+/* How many bytes at the start of `text` are clean. */
+size_t ebb_text_clean_length(struct ebb_text text);
+
 /* EBB_INVALID, naming the byte, unless `text` is clean. */
 enum ebb_status ebb_text_check(struct ebb_text text, struct ebb_error *error);
 

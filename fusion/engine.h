@@ -12,6 +12,8 @@
 
 struct ebb_engine;
 
+enum { EBB_MAX_RULE_FILE_BYTES = 16 * 1024 * 1024 };
+
 struct ebb_rule_source {
     const char *name; /* The file, for messages. */
     struct ebb_text text;
@@ -29,6 +31,7 @@ struct ebb_engine_settings {
     int64_t grace;           /* See ebb_engine_resume. */
     int64_t track_memory;    /* How long a track remembers what has disappeared. */
     int64_t max_state_bytes; /* Of one rule. */
+    bool all_collections;    /* Every track emits NAME/collection, whether or not a rule uses it. */
 };
 
 #define EBB_ENGINE_DEFAULTS                                                                        \
@@ -74,6 +77,10 @@ void ebb_engine_advance(struct ebb_engine *engine, int64_t clock);
 /* INPUT. As ebb_engine_advance, for a host that could not hear since the last advance. */
 void ebb_engine_resume(struct ebb_engine *engine, int64_t clock);
 
+/* Ends a replay: open windows close, and deadlines fire up to and including `until`. Afterwards
+ * only the calls that look are meaningful. */
+void ebb_engine_finish(struct ebb_engine *engine, int64_t until);
+
 /* INPUT. A paused channel's rules see no events and conclude nothing from that silence. */
 enum ebb_status ebb_engine_pause(struct ebb_engine *engine, struct ebb_text channel, bool paused,
                                  struct ebb_error *error);
@@ -93,7 +100,21 @@ void ebb_engine_save(const struct ebb_engine *engine, struct ebb_buffer *checkpo
 enum ebb_status ebb_engine_restore(struct ebb_engine *engine, struct ebb_text checkpoint,
                                    struct ebb_error *error);
 
-/* Appends JSON Lines: for each statement its name, kind, channel, state and main counters. */
+/* Its text is the engine's, and valid until the next INPUT. */
+struct ebb_statement_summary {
+    struct ebb_text name;
+    const char *kind; /* "rule", "ingress", "track" or "dedupe". */
+    struct ebb_text channel;
+    const char *state;   /* "running", "paused" or "stopped". */
+    const char *problem; /* Why it stopped, or its last action was refused; else empty. */
+    uint64_t events, matches, late, not_numeric, refused, state_bytes;
+};
+
+/* Statements count from 0 in the order of their files. False past the last. */
+bool ebb_engine_statement(const struct ebb_engine *engine, size_t index,
+                          struct ebb_statement_summary *summary);
+
+/* Appends JSON Lines: the summary of each statement, then the sums for each channel. */
 void ebb_engine_list(const struct ebb_engine *engine, struct ebb_buffer *out);
 
 /* Appends one JSON object that answers "why did it not fire?". */

@@ -1,0 +1,50 @@
+libebbtide_a_SOURCES += \
+	fusion/condition.c fusion/condition.h \
+	fusion/engine.h \
+	fusion/engine/agenda.c fusion/engine/agenda.h \
+	fusion/engine/checkpoint.c \
+	fusion/engine/clock.c \
+	fusion/engine/deliver.c \
+	fusion/engine/emit.c \
+	fusion/engine/explain.c \
+	fusion/engine/graph.c fusion/engine/graph.h \
+	fusion/engine/ingress.c \
+	fusion/engine/join.c fusion/engine/join.h \
+	fusion/engine/join_plan.c \
+	fusion/engine/join_store.c \
+	fusion/engine/link.c \
+	fusion/engine/load.c \
+	fusion/engine/network.c fusion/engine/network.h \
+	fusion/engine/next.c \
+	fusion/engine/pool.c fusion/engine/pool.h \
+	fusion/engine/report.c \
+	fusion/engine/router.c fusion/engine/router.h \
+	fusion/engine/row.c fusion/engine/row.h \
+	fusion/engine/run.c \
+	fusion/engine/runtime.h \
+	fusion/engine/silence.c \
+	fusion/engine/spacing.c \
+	fusion/engine/statement.c fusion/engine/statement.h \
+	fusion/engine/table.c fusion/engine/table.h \
+	fusion/engine/timeline.c fusion/engine/timeline.h \
+	fusion/engine/topic_shape.c fusion/engine/topic_shape.h \
+	fusion/engine/track.c \
+	fusion/engine/warm_up.c \
+	fusion/engine/window.c fusion/engine/window.h \
+	fusion/engine/window_forms.c \
+	fusion/engine/wire.c fusion/engine/wire.h \
+	fusion/language/evaluate.c fusion/language/evaluate.h \
+	fusion/language/field.h \
+	fusion/language/functions.c fusion/language/functions.h \
+	fusion/language/grammar.h \
+	fusion/language/lexer.c fusion/language/lexer.h \
+	fusion/language/parse_action.c \
+	fusion/language/parse_expression.c \
+	fusion/language/parse_name.c \
+	fusion/language/parse_pattern.c \
+	fusion/language/parse_relation.c \
+	fusion/language/parse_statement.c \
+	fusion/language/parser.c fusion/language/parser.h \
+	fusion/language/syntax.c fusion/language/syntax.h \
+	fusion/language/value.c fusion/language/value.h \
+	fusion/language/zone.c fusion/language/zone.h

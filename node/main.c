@@ -1,8 +1,23 @@
 #include <stdio.h>
 
-#include "node/cli.h"
+#include "node/offline/commands.h"
+
+static const struct ebb_command *const rules_commands[] = {
+    &ebb_command_rules_check,
+    &ebb_command_rules_test,
+    NULL,
+};
+
+static const struct ebb_command rules = {
+    .name = "rules",
+    .operands = "COMMAND",
+    .summary = "Work with rules",
+    .subcommands = rules_commands,
+};
 
 static const struct ebb_command *const commands[] = {
+    &ebb_command_replay,
+    &rules,
     NULL,
 };
 

@@ -1,0 +1,315 @@
+#include "fusion/engine/statement.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "fusion/engine/join.h"
+#include "fusion/engine/runtime.h"
+
+static void fire_arrival(struct ebb_cell *cell)
+{
+    struct ebb_statement *statement = cell->table->owner;
+    statement->form->settle(statement, ((struct ebb_held *)cell)->row, cell->at);
+    ebb_cell_remove(cell);
+}
+
+static void restore_arrival(struct ebb_reader *in, struct ebb_cell *cell)
+{
+    ebb_held_restore(in, cell);
+    ebb_require(in, ((struct ebb_held *)cell)->row != NULL);
+}
+
+static const struct ebb_cell_type arrival_type = {sizeof(struct ebb_held), fire_arrival,
+                                                  ebb_held_empty, ebb_held_save, restore_arrival};
+
+static const struct ebb_form dedupe_form = {"dedupe"};
+
+static const struct ebb_form *const forms[] = {
+    [EBB_FORM_JOIN] = &ebb_join_form,       [EBB_FORM_NEXT] = &ebb_next_form,
+    [EBB_FORM_RUN] = &ebb_run_form,         [EBB_FORM_SILENCE] = &ebb_silence_form,
+    [EBB_FORM_PERIODS] = &ebb_periods_form, [EBB_FORM_SLIDING] = &ebb_sliding_form,
+    [EBB_FORM_TRACK] = &ebb_track_form,     [EBB_FORM_DEDUPE] = &dedupe_form,
+};
+
+void ebb_table_start(struct ebb_table *table, struct ebb_statement *owner,
+                     const struct ebb_cell_type *type)
+{
+    *table = (struct ebb_table){.owner = owner, .account = &owner->account, .type = type};
+    table->cell_size = type != NULL ? type->size : 0;
+}
+
+bool ebb_statement_is_indexed(const struct ebb_statement *statement)
+{
+    return !statement->form->sees_misfits && statement->syntax.kind != EBB_STATEMENT_INGRESS;
+}
+
+static bool is_checked(const struct ebb_statement *statement, const struct ebb_clause *clause)
+{
+    return clause->stage == EBB_CLAUSE_OWN ||
+           (clause->stage < EBB_CLAUSE_OWN && !ebb_statement_is_indexed(statement));
+}
+
+enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *syntax,
+                                  struct ebb_statement **statement, size_t *at,
+                                  struct ebb_error *error)
+{
+    struct ebb_statement *made = ebb_alloc(sizeof *made);
+    *made = (struct ebb_statement){.engine = engine,
+                                   .form = forms[syntax->form],
+                                   .account = {&engine->pool},
+                                   .floor = EBB_NEVER,
+                                   .syntax = *syntax,
+                                   .lookback = syntax->duration,
+                                   .deaf_until = EBB_NEVER,
+                                   .fired_at = EBB_NEVER};
+    *syntax = (struct ebb_syntax){0};
+    syntax = &made->syntax;
+    made->routes = ebb_arena_alloc(&syntax->arena, syntax->pattern_count * sizeof(void *));
+    made->counts = ebb_arena_alloc(&syntax->arena, ebb_counter_count(made) * sizeof *made->counts);
+    for (size_t i = 0; i < syntax->pattern_count; i++) {
+        for (const struct ebb_clause *c = syntax->patterns[i].clauses; c != NULL; c = c->next)
+            made->checked |= (uint16_t)(is_checked(made, c) ? 1U << i : 0);
+    }
+    const struct ebb_cell_type *types[EBB_TABLES] = {
+        made->form->settle != NULL ? &arrival_type : NULL, made->form->groups, made->form->extras,
+        &ebb_kept_type, &ebb_report_type};
+    for (size_t i = 0; i < EBB_TABLES; i++)
+        ebb_table_start(&made->tables[i], made, types[i]);
+
+    if (made->form->prepare != NULL)
+        made->form->prepare(made);
+    enum ebb_status status = made->form->compile ? made->form->compile(made, at, error) : EBB_OK;
+    made->lookback += syntax->cooldown;
+    if (status != EBB_OK)
+        ebb_statement_free(&made);
+    *statement = made;
+    return status;
+}
+
+void ebb_statement_clear(struct ebb_statement *statement)
+{
+    for (size_t i = 0; i < EBB_TABLES; i++)
+        ebb_table_clear(&statement->tables[i]);
+    ebb_join_clear(statement);
+}
+
+void ebb_statement_free(struct ebb_statement **statement)
+{
+    if (*statement == NULL)
+        return;
+    ebb_statement_clear(*statement);
+    ebb_syntax_free(&(*statement)->syntax);
+    free((*statement)->problem);
+    free(*statement);
+    *statement = NULL;
+}
+
+void ebb_statement_start(struct ebb_statement *statement)
+{
+    if (statement->form->start != NULL && statement->engine->clock != EBB_NEVER &&
+        !statement->paused && !statement->stopped)
+        statement->form->start(statement);
+}
+
+bool ebb_statement_keeps_state(const struct ebb_statement *statement)
+{
+    const struct ebb_syntax *syntax = &statement->syntax;
+    for (size_t i = 0; i < syntax->branch_count; i++) {
+        if (__builtin_popcount(syntax->branches[i]) > 1)
+            return true;
+    }
+    return syntax->form != EBB_FORM_JOIN || syntax->cooldown > 0;
+}
+
+void ebb_statement_tally(const struct ebb_statement *statement, uint64_t *counts)
+{
+    uint64_t *turned_away =
+        ebb_statement_is_indexed(statement) ? &counts[ebb_turned_away_at(statement, 0)] : NULL;
+    for (size_t i = 0; i < statement->syntax.pattern_count; i++) {
+        if (statement->routes[i] != NULL)
+            counts[ebb_reached_at(i)] +=
+                ebb_route_tally(statement->routes[i], &statement->syntax.patterns[i], turned_away,
+                                &counts[EBB_COUNT_NOT_NUMERIC]);
+    }
+}
+
+uint64_t *ebb_statement_totals(const struct ebb_statement *statement)
+{
+    size_t size = ebb_counter_count(statement) * sizeof *statement->counts;
+    uint64_t *totals = memcpy(ebb_alloc(size), statement->counts, size);
+    ebb_statement_tally(statement, totals);
+    return totals;
+}
+
+bool ebb_clause_holds(struct ebb_statement *statement, const struct ebb_clause *clause)
+{
+    struct ebb_scope *scope = &statement->engine->scope;
+    ebb_scope_forget(scope);
+    if (ebb_holds(clause->expr, scope))
+        return true;
+    statement->counts[ebb_turned_away_at(statement, clause->number)]++;
+    return false;
+}
+
+bool ebb_joint_clauses_hold(struct ebb_statement *statement, const struct ebb_clause *clauses)
+{
+    for (const struct ebb_clause *clause = clauses; clause != NULL; clause = clause->next) {
+        if (clause->stage == EBB_CLAUSE_JOINT && !ebb_clause_holds(statement, clause))
+            return false;
+    }
+    return true;
+}
+
+unsigned ebb_statement_fits(struct ebb_statement *statement, unsigned routed)
+{
+    unsigned fits = 0;
+    for (; routed != 0; routed &= routed - 1) {
+        unsigned index = (unsigned)__builtin_ctz(routed);
+        const struct ebb_clause *clause = (statement->checked & 1U << index) != 0
+                                              ? statement->syntax.patterns[index].clauses
+                                              : NULL;
+        while (clause && (!is_checked(statement, clause) || ebb_clause_holds(statement, clause)))
+            clause = clause->next;
+        if (clause == NULL) {
+            fits |= 1U << index;
+            statement->counts[ebb_fitted_at(index)]++;
+        }
+    }
+    return fits;
+}
+
+static bool read_columns(struct ebb_statement *statement, uint32_t slots, struct ebb_value *values)
+{
+    struct ebb_scope *scope = &statement->engine->scope;
+    values[EBB_COLUMN_ID] = ebb_optional_value(scope->event->id);
+    values[EBB_COLUMN_SOURCE] = ebb_optional_value(scope->event->source);
+    for (size_t i = EBB_COLUMN_KEYS; i < statement->syntax.column_count; i++) {
+        const struct ebb_column *column = &statement->syntax.columns[i];
+        if ((column->slots & slots) == 0 && column->key == NULL)
+            values[i] = EBB_MISSING;
+        else if (column->key == NULL)
+            values[i] = ebb_field_read(&column->field, scope->event);
+        else if (!ebb_value_has_text(values[i] = ebb_evaluate_text(column->key, scope)))
+            return false;
+    }
+    return true;
+}
+
+struct ebb_row *ebb_statement_capture(struct ebb_statement *statement, unsigned fits)
+{
+    struct ebb_engine *engine = statement->engine;
+    const struct ebb_syntax *syntax = &statement->syntax;
+    const struct ebb_event *event = engine->scope.event;
+    uint32_t slots = 0;
+    bool reads_more = syntax->column_count > EBB_COLUMN_KEYS || syntax->copied_slots != 0;
+    for (unsigned rest = reads_more ? fits : 0; rest != 0; rest &= rest - 1)
+        slots |= 1U << syntax->patterns[__builtin_ctz(rest)].slot;
+    size_t copied = (slots & syntax->copied_slots) != 0 ? event->part_count : 0;
+    size_t count = syntax->column_count + 2 * copied;
+    if (count > engine->value_capacity)
+        engine->values =
+            ebb_grow(engine->values, &engine->value_capacity, count, sizeof *engine->values);
+
+    struct ebb_value *values = engine->values;
+    if (!read_columns(statement, slots, values)) {
+        statement->counts[EBB_COUNT_KEYLESS]++;
+        return NULL;
+    }
+    for (size_t i = 0; i < copied; i++) {
+        const struct ebb_part *part = &event->parts[i];
+        values[syntax->column_count + 2 * i] = ebb_string_value(part->key);
+        values[syntax->column_count + 2 * i + 1] =
+            (struct ebb_value){.type = (enum ebb_value_type)part->kind, .text = part->value};
+    }
+    struct ebb_row head = {.time = event->time,
+                           .end = event->end,
+                           .serial = ++statement->serial,
+                           .fits = (uint16_t)fits,
+                           .flags = event->flags & (EBB_FUTURE | EBB_INCOMPLETE)};
+    return ebb_row_new(&statement->account, &head, values, count);
+}
+
+struct ebb_text ebb_keys_of(struct ebb_statement *statement, const struct ebb_row *row,
+                            size_t first, size_t count)
+{
+    struct ebb_buffer *key = &statement->engine->key;
+    key->length = 0;
+    for (size_t i = first; i < first + count; i++)
+        ebb_key_add(key, ebb_row_value(row, EBB_COLUMN_KEYS + i));
+    return (struct ebb_text){key->bytes, key->length};
+}
+
+void *ebb_find_group(struct ebb_statement *statement, const struct ebb_row *row)
+{
+    return ebb_table_find(&statement->tables[EBB_TABLE_GROUPS],
+                          ebb_keys_of(statement, row, 0, statement->syntax.key_count));
+}
+
+void *ebb_make_group(struct ebb_statement *statement, const struct ebb_row *row)
+{
+    return ebb_table_find_or_add(&statement->tables[EBB_TABLE_GROUPS],
+                                 ebb_keys_of(statement, row, 0, statement->syntax.key_count));
+}
+
+void ebb_rearm(struct ebb_cell *cell)
+{
+    const struct ebb_statement *statement = cell->table->owner;
+    struct ebb_engine *engine = statement->engine;
+    ebb_agenda_set(cell->phase == EBB_PHASE_CHORE ? &engine->chores : &engine->agenda, cell,
+                   cell->at + statement->lag);
+}
+
+void ebb_arm(struct ebb_cell *cell, int64_t at, enum ebb_phase phase)
+{
+    cell->at = at;
+    cell->phase = phase;
+    if (phase != EBB_PHASE_CHORE)
+        cell->serial = ++cell->table->owner->serial;
+    ebb_rearm(cell);
+}
+
+bool ebb_queue(struct ebb_statement *statement, struct ebb_row *row, int64_t at)
+{
+    if (at < ebb_horizon(statement))
+        return false;
+    struct ebb_held *arrival = ebb_table_add(&statement->tables[EBB_TABLE_ARRIVALS], EBB_TEXT(""));
+    arrival->row = ebb_row_hold(&statement->account, row);
+    ebb_arm(&arrival->cell, at, EBB_PHASE_ARRIVAL);
+    return true;
+}
+
+struct ebb_row *ebb_cell_restore_row(struct ebb_reader *in, const struct ebb_cell *cell)
+{
+    return ebb_row_restore(in, cell->table->account, cell->table->owner->syntax.column_count);
+}
+
+void ebb_held_empty(struct ebb_cell *cell)
+{
+    ebb_row_release(cell->table->account, ((struct ebb_held *)cell)->row);
+}
+
+void ebb_held_save(struct ebb_buffer *out, const struct ebb_cell *cell)
+{
+    ebb_row_save(out, ((const struct ebb_held *)cell)->row);
+}
+
+void ebb_held_restore(struct ebb_reader *in, struct ebb_cell *cell)
+{
+    ((struct ebb_held *)cell)->row = ebb_cell_restore_row(in, cell);
+}
+
+void ebb_bucket_empty(struct ebb_cell *cell)
+{
+    ebb_rows_free(&((struct ebb_bucket *)cell)->rows, cell->table->account);
+}
+
+void ebb_bucket_save(struct ebb_buffer *out, const struct ebb_cell *cell)
+{
+    ebb_rows_save(out, &((const struct ebb_bucket *)cell)->rows);
+}
+
+void ebb_bucket_restore(struct ebb_reader *in, struct ebb_cell *cell)
+{
+    ebb_rows_restore(in, &((struct ebb_bucket *)cell)->rows, cell->table->account,
+                     cell->table->owner->syntax.column_count);
+}

@@ -1,0 +1,201 @@
+/* A statement at work: its state, its counters, and what the forms of rule share. */
+#ifndef EBB_FUSION_ENGINE_STATEMENT_H
+#define EBB_FUSION_ENGINE_STATEMENT_H
+
+#include "fusion/engine.h"
+#include "fusion/engine/agenda.h"
+#include "fusion/language/evaluate.h"
+
+#define EBB_NEVER (-4 * EBB_UNBOUNDED) /* Before every time: a clock that has not started. */
+
+enum { EBB_MAX_CAUSES = 32, EBB_PROBLEM_BYTES = 256 };
+
+enum ebb_track_topic {
+    EBB_TRACK_APPEAR,
+    EBB_TRACK_DISAPPEAR,
+    EBB_TRACK_STAY,
+    EBB_TRACK_REAPPEAR,
+    EBB_TRACK_COLLECTION,
+    EBB_TRACK_TOPICS,
+};
+
+/* Checkpoints store these in order, and then those of the patterns and the clauses. */
+enum ebb_counter {
+    EBB_COUNT_MATCHES,
+    EBB_COUNT_EMITTED,
+    EBB_COUNT_NOT_NUMERIC,
+    EBB_COUNT_LATE,
+    EBB_COUNT_LATE_REPORTED,
+    EBB_COUNT_FUTURE,
+    EBB_COUNT_KEYLESS,
+    EBB_COUNT_TOO_SPREAD, /* Combinations that `within` turned away. */
+    EBB_COUNT_CANCELLED,  /* By an event that `not` rules out, or by the end of a run. */
+    EBB_COUNT_NO_CONTEXT, /* For `latest`. */
+    EBB_COUNT_COOLED,
+    EBB_COUNT_ABANDONED, /* Over a pause. */
+    EBB_COUNT_REFUSED,
+    EBB_COUNT_NOT_FED,
+    EBB_COUNTERS,
+};
+
+/* Checkpoints store these in order. */
+enum ebb_table_role {
+    EBB_TABLE_ARRIVALS, /* Events that wait for their turn. */
+    EBB_TABLE_GROUPS,   /* The form's state for each key. */
+    EBB_TABLE_EXTRAS,   /* Whatever else the form needs. */
+    EBB_TABLE_KEPT,     /* For a cooldown or a dedupe. */
+    EBB_TABLE_REPORT,   /* The pause between reports of late events. */
+    EBB_TABLES,
+};
+
+struct ebb_statement {
+    struct ebb_engine *engine;
+    const struct ebb_form *form;
+    struct ebb_account account;
+    uint64_t serial; /* The last one given to a row or a cell. */
+    int64_t lag;     /* Its horizon is this far behind the clock, */
+    int64_t floor;   /* but never goes back before this. */
+    struct ebb_join *join;
+    uint64_t *counts; /* Without what its routes have counted. */
+    uint32_t rank;    /* After those that feed it. */
+    uint16_t checked; /* The patterns that have conditions which no route answers. */
+    bool held;        /* Its horizon stands at `floor` until the grace is over. */
+    bool paused, stopped;
+    bool fresh; /* Since the last load, and so may be warmed up. */
+    bool feeds; /* Other statements, perhaps. */
+    bool makes_collections;
+    struct ebb_syntax syntax;
+
+    struct ebb_table tables[EBB_TABLES];
+    int64_t delay;      /* How far behind its horizon what it emits can end. */
+    int64_t lookback;   /* The history that its state depends on. */
+    int64_t deaf_until; /* It was paused or stopped up to then. */
+    int64_t fired_at;
+    struct ebb_text *track_topics;
+    const struct ebb_route **routes; /* For each pattern; NULL where it has none. */
+    char *problem;
+};
+
+/* A cell with a row, which may be NULL. */
+struct ebb_held {
+    struct ebb_cell cell;
+    struct ebb_row *row;
+};
+
+/* A cell with a timeline of rows. */
+struct ebb_bucket {
+    struct ebb_cell cell;
+    struct ebb_timeline rows;
+};
+
+/* Rows are borrowed for a call. What a form does not need is NULL. */
+struct ebb_form {
+    const char *name;
+    const struct ebb_cell_type *groups, *extras;
+    bool sees_misfits; /* It takes every event under its filter. */
+
+    /* A failure is at the offset `*at` in the source. */
+    enum ebb_status (*compile)(struct ebb_statement *statement, size_t *at,
+                               struct ebb_error *error);
+    void (*prepare)(struct ebb_statement *statement); /* For a form that cannot fail. */
+    void (*start)(struct ebb_statement *statement);   /* The clock runs and it can hear. */
+    void (*take)(struct ebb_statement *statement, struct ebb_row *row);
+
+    /* An event that was queued for `at` has its turn. */
+    void (*settle)(struct ebb_statement *statement, struct ebb_row *row, int64_t at);
+};
+
+extern const struct ebb_form ebb_join_form, ebb_next_form, ebb_run_form, ebb_silence_form,
+    ebb_periods_form, ebb_sliding_form, ebb_track_form;
+
+static inline int64_t ebb_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t ebb_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Only rules, ordinary or ingress, can be paused. */
+static inline bool ebb_statement_is_rule(const struct ebb_statement *statement)
+{
+    return statement->syntax.actions != NULL;
+}
+
+/* Takes over `syntax`, even if it fails; the failure is then at the offset `*at`. */
+enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *syntax,
+                                  struct ebb_statement **statement, size_t *at,
+                                  struct ebb_error *error);
+void ebb_statement_free(struct ebb_statement **statement);
+void ebb_statement_clear(struct ebb_statement *statement); /* Its state, not its counters. */
+void ebb_statement_start(struct ebb_statement *statement);
+bool ebb_statement_keeps_state(const struct ebb_statement *statement);
+void ebb_table_start(struct ebb_table *table, struct ebb_statement *owner,
+                     const struct ebb_cell_type *type);
+
+/* Where each counter is. */
+static inline size_t ebb_reached_at(size_t pattern)
+{
+    return EBB_COUNTERS + 2 * pattern;
+}
+
+static inline size_t ebb_fitted_at(size_t pattern)
+{
+    return ebb_reached_at(pattern) + 1;
+}
+
+static inline size_t ebb_turned_away_at(const struct ebb_statement *statement, size_t clause)
+{
+    return ebb_reached_at(statement->syntax.pattern_count) + clause;
+}
+
+static inline size_t ebb_counter_count(const struct ebb_statement *statement)
+{
+    return ebb_turned_away_at(statement, statement->syntax.clause_count);
+}
+
+/* Adds what the routes have counted to `counts`. */
+void ebb_statement_tally(const struct ebb_statement *statement, uint64_t *counts);
+uint64_t *ebb_statement_totals(const struct ebb_statement *statement); /* The caller frees them. */
+
+/* Whether its routes answer its equality and range clauses. */
+bool ebb_statement_is_indexed(const struct ebb_statement *statement);
+
+/* Which of the patterns in `routed` the scope's event fits. It counts what turns the event away. */
+unsigned ebb_statement_fits(struct ebb_statement *statement, unsigned routed);
+
+/* The row for the scope's event, which the caller holds. NULL if the event lacks a key. */
+struct ebb_row *ebb_statement_capture(struct ebb_statement *statement, unsigned fits);
+
+/* Each counts the clause that fails. */
+bool ebb_clause_holds(struct ebb_statement *statement, const struct ebb_clause *clause);
+bool ebb_joint_clauses_hold(struct ebb_statement *statement, const struct ebb_clause *clauses);
+
+/* Puts `count` of the row's keys, from the `first`, in the engine's key buffer. */
+struct ebb_text ebb_keys_of(struct ebb_statement *statement, const struct ebb_row *row,
+                            size_t first, size_t count);
+
+/* The cell of `row`'s keys among the groups. */
+void *ebb_find_group(struct ebb_statement *statement, const struct ebb_row *row);
+void *ebb_make_group(struct ebb_statement *statement, const struct ebb_row *row);
+
+/* Sets when a cell fires. */
+void ebb_arm(struct ebb_cell *cell, int64_t at, enum ebb_phase phase);
+void ebb_rearm(struct ebb_cell *cell); /* For what it already says. */
+
+/* Holds `row` until the horizon has passed `at`, then gives it to the form's `settle`. False if
+ * the horizon already has. */
+bool ebb_queue(struct ebb_statement *statement, struct ebb_row *row, int64_t at);
+
+/* For the types of cells that are or begin with ebb_held or ebb_bucket. */
+void ebb_held_empty(struct ebb_cell *cell);
+void ebb_held_save(struct ebb_buffer *out, const struct ebb_cell *cell);
+void ebb_held_restore(struct ebb_reader *in, struct ebb_cell *cell);
+void ebb_bucket_empty(struct ebb_cell *cell);
+void ebb_bucket_save(struct ebb_buffer *out, const struct ebb_cell *cell);
+void ebb_bucket_restore(struct ebb_reader *in, struct ebb_cell *cell);
+struct ebb_row *ebb_cell_restore_row(struct ebb_reader *in, const struct ebb_cell *cell);
+
+#endif

@@ -1,0 +1,164 @@
+#include "node/offline/replay.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/map.h"
+#include "core/memory.h"
+
+enum { ID_BYTES = 24 };
+
+/* A number in decimal, counted up in place: it is needed for every event. */
+struct counter {
+    char digits[ID_BYTES];
+    size_t length;
+    char prefix;
+};
+
+struct ebb_replay {
+    struct ebb_engine *engine;
+    struct ebb_replay_options options;
+    struct ebb_map tracks;
+    struct ebb_arena changes; /* By ingress rules. */
+    struct counter read, derived;
+    int64_t clock;
+    uint64_t late;
+    int64_t worst_lateness;
+    char first_late[256];
+};
+
+static struct ebb_text next_id(struct counter *counter)
+{
+    char *end = counter->digits + ID_BYTES;
+    size_t carried = 0;
+    for (; carried < counter->length && *(end - 1 - carried) == '9'; carried++)
+        *(end - 1 - carried) = '0';
+    if (carried == counter->length) {
+        *(end - ++counter->length) = '0';
+        *(end - counter->length - 1) = counter->prefix;
+    }
+    ++*(end - 1 - carried);
+    return (struct ebb_text){end - counter->length - 1, counter->length + 1};
+}
+
+static void on_emit(void *context, struct ebb_event *event)
+{
+    struct ebb_replay *replay = context;
+    event->id = next_id(&replay->derived);
+    if (replay->options.take != NULL && event->topic.bytes[0] != '$')
+        replay->options.take(replay->options.context, event,
+                             ebb_map_find(&replay->tracks, event->rule) != NULL);
+}
+
+enum ebb_status ebb_replay_new(const struct ebb_rule_source *sources, size_t source_count,
+                               const struct ebb_replay_options *options, struct ebb_replay **replay,
+                               struct ebb_error *error)
+{
+    struct ebb_replay *made = ebb_alloc(sizeof *made);
+    *made = (struct ebb_replay){ebb_engine_new(on_emit, made), *options, .read.prefix = 'e',
+                                .derived.prefix = 'r', .clock = EBB_NO_TIME};
+    enum ebb_status status =
+        ebb_engine_load(made->engine, sources, source_count, &options->settings, error);
+    struct ebb_statement_summary summary;
+    for (size_t i = 0; ebb_engine_statement(made->engine, i, &summary); i++) {
+        if (strcmp(summary.kind, "track") == 0)
+            ebb_map_put(&made->tracks, summary.name);
+    }
+    if (status != EBB_OK)
+        ebb_replay_free(&made);
+    *replay = made;
+    return status;
+}
+
+void ebb_replay_free(struct ebb_replay **replay)
+{
+    if (*replay == NULL)
+        return;
+    ebb_engine_free(&(*replay)->engine);
+    ebb_map_free(&(*replay)->tracks);
+    ebb_arena_free(&(*replay)->changes);
+    free(*replay);
+    *replay = NULL;
+}
+
+static void note_late(struct ebb_replay *replay, struct ebb_event *event)
+{
+    char end[EBB_TIME_SIZE];
+    event->flags |= EBB_LATE;
+    if (replay->clock - event->end > replay->worst_lateness)
+        replay->worst_lateness = replay->clock - event->end;
+    if (replay->late++ == 0)
+        snprintf(replay->first_late, sizeof replay->first_late, "%.*s on %.*s at %s",
+                 EBB_QUOTE(event->id), EBB_QUOTE(event->topic),
+                 ebb_time_format(event->end, end).bytes);
+}
+
+enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct ebb_error *error)
+{
+    struct ebb_replay *self = replay;
+    if (event->end == EBB_NO_TIME)
+        return ebb_fail(error, EBB_INVALID,
+                        "the event has no \"time\", and a replay runs on the events' own times");
+    struct ebb_text number = next_id(&self->read);
+    if (event->id.length == 0)
+        event->id = number;
+    event->flags &= ~(unsigned)EBB_LATE;
+    if (self->changes.held > 0)
+        ebb_arena_reset(&self->changes);
+    if (!self->options.stored &&
+        ebb_engine_ingress(self->engine, event, &self->changes) == EBB_INGRESS_DROP)
+        return EBB_OK;
+    if (event->end > self->clock && (event->flags & EBB_FUTURE) == 0)
+        self->clock = event->end;
+    if (self->clock != EBB_NO_TIME)
+        ebb_engine_advance(self->engine, self->clock);
+    if (event->end < self->clock && event->end < ebb_engine_horizon(self->engine, event->topic))
+        note_late(self, event);
+    event->stored = self->clock;
+    ebb_engine_feed(self->engine, event);
+    return EBB_OK;
+}
+
+void ebb_replay_finish(struct ebb_replay *replay, int64_t until)
+{
+    ebb_engine_finish(replay->engine, until > replay->clock ? until : replay->clock);
+}
+
+bool ebb_replay_warnings(const struct ebb_replay *replay, struct ebb_buffer *out)
+{
+    if (replay->late > 0) {
+        ebb_buffer_printf(out, "warning: %" PRIu64 " %s late (first: %s); --lateness ",
+                          replay->late, replay->late == 1 ? "event was" : "events were",
+                          replay->first_late);
+        ebb_duration_format(out, replay->worst_lateness);
+        ebb_buffer_printf(out, " would have included %s\n", replay->late == 1 ? "it" : "them");
+    }
+    bool whole = true;
+    struct ebb_statement_summary rule;
+    for (size_t i = 0; ebb_engine_statement(replay->engine, i, &rule); i++) {
+        if (rule.late > 0 && replay->late == 0)
+            ebb_buffer_printf(
+                out,
+                "warning: %.*s: events that began too long before they ended: %" PRIu64
+                "; a rule that joins intervals states within\n",
+                EBB_QUOTE(rule.name), rule.late);
+        if (rule.not_numeric > 0)
+            ebb_buffer_printf(out, "warning: %.*s: %" PRIu64 " %s not a number\n",
+                              EBB_QUOTE(rule.name), rule.not_numeric,
+                              rule.not_numeric == 1 ? "value was" : "values were");
+        if (strcmp(rule.state, "stopped") == 0) {
+            ebb_buffer_printf(out, "error: %.*s stopped: %s\n", EBB_QUOTE(rule.name), rule.problem);
+            whole = false;
+        } else if (rule.refused > 0) {
+            ebb_buffer_printf(out, "warning: %.*s: %s (%" PRIu64 " in all)\n", EBB_QUOTE(rule.name),
+                              rule.problem, rule.refused);
+        }
+    }
+    return whole;
+}
+
+const struct ebb_engine *ebb_replay_engine(const struct ebb_replay *replay)
+{
+    return replay->engine;
+}

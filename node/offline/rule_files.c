@@ -1,0 +1,73 @@
+#include "node/offline/rule_files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "core/memory.h"
+
+/* It reads just past the limit, so that the engine refuses a larger file by name. */
+static enum ebb_status add_file(struct ebb_rule_files *files, const char *path,
+                                struct ebb_error *error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL)
+        return ebb_fail(error, EBB_NOT_FOUND, "%s: %s", path, strerror(errno));
+    struct ebb_buffer text = {0};
+    char piece[16384];
+    size_t length;
+    while (text.length <= EBB_MAX_RULE_FILE_BYTES && (length = fread(piece, 1, sizeof piece, file)))
+        ebb_buffer_add(&text, piece, length);
+    enum ebb_status status =
+        ferror(file) ? ebb_fail(error, EBB_IO, "%s: %s", path, strerror(errno)) : EBB_OK;
+    fclose(file);
+    if (status == EBB_OK) {
+        files->sources =
+            ebb_grow(files->sources, &files->capacity, files->count + 1, sizeof *files->sources);
+        files->sources[files->count++] =
+            (struct ebb_rule_source){ebb_arena_text(&files->arena, ebb_text_of(path)).bytes,
+                                     ebb_arena_text(&files->arena, ebb_buffer_text(&text))};
+    }
+    ebb_buffer_free(&text);
+    return status;
+}
+
+/* Names that start with a dot are editors' and file managers' own. */
+static int is_rule_file(const struct dirent *entry)
+{
+    const char *extension = strrchr(entry->d_name, '.');
+    return entry->d_name[0] != '.' && extension != NULL && strcmp(extension, ".ebb") == 0;
+}
+
+enum ebb_status ebb_rule_files_add(struct ebb_rule_files *files, const char *path,
+                                   struct ebb_error *error)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode))
+        return add_file(files, path, error);
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_rule_file, alphasort);
+    if (count < 0)
+        return ebb_fail(error, EBB_IO, "%s: %s", path, strerror(errno));
+    enum ebb_status status = EBB_OK;
+    for (int i = 0; i < count; i++) {
+        struct ebb_buffer name = {0};
+        ebb_buffer_printf(&name, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/",
+                          entries[i]->d_name);
+        if (status == EBB_OK)
+            status = add_file(files, name.bytes, error);
+        ebb_buffer_free(&name);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+void ebb_rule_files_free(struct ebb_rule_files *files)
+{
+    free(files->sources);
+    ebb_arena_free(&files->arena);
+    *files = (struct ebb_rule_files){0};
+}
