@@ -17,7 +17,7 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy .flake8 docs tests
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 LICENSE bootstrap docs tests
 
 include core/local.mk
 include wsdl/local.mk

@@ -171,11 +171,12 @@ static int run_command(struct ebb_args *args, int argc, char **argv)
         }
         if (code == ':')
             return ebb_cli_misuse(args, "%s needs a value", argv[at]);
+        const char *value = optarg != NULL ? optarg : "";
         if (code == OPERAND_CODE)
-            args->operands[args->operand_count++] = optarg;
+            args->operands[args->operand_count++] = value;
         else if (code >= FIRST_OPTION_CODE && (size_t)(code - FIRST_OPTION_CODE) < count)
-            args->options[args->option_count++] = (struct given){
-                options[code - FIRST_OPTION_CODE]->name, optarg != NULL ? optarg : ""};
+            args->options[args->option_count++] =
+                (struct given){options[code - FIRST_OPTION_CODE]->name, value};
         else
             return unknown_option(args, argv[at], known);
     }
@@ -190,6 +191,11 @@ static int run_command(struct ebb_args *args, int argc, char **argv)
         return ebb_cli_misuse(args, "%s needs %s", command->name, command->operands);
     if (args->operand_count > command->most_operands)
         return ebb_cli_misuse(args, "unexpected \"%.80s\"", args->operands[command->most_operands]);
+    for (size_t i = 0; i < command->least_operands; i++) {
+        if (args->operands[i][0] == '\0')
+            return ebb_cli_misuse(args, "%s needs %s, and one is empty", command->name,
+                                  command->operands);
+    }
     return command->run(args);
 }
 

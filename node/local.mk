@@ -1,6 +1,66 @@
 ebbtide_SOURCES += \
 	node/cli.c node/cli.h \
 	node/input.c node/input.h \
-	node/main.c
+	node/main.c \
+	node/node.c node/node.h \
+	node/settings.c node/settings.h
+
+ebbtide_SOURCES += \
+	node/store/data_folder.c node/store/data_folder.h \
+	node/store/job.c node/store/job.h \
+	node/store/pipeline.c node/store/pipeline.h \
+	node/store/quota.c node/store/quota.h \
+	node/store/readers.c node/store/readers.h \
+	node/store/rule_state.c node/store/rule_state.h \
+	node/store/writer.c node/store/writer.h
+
+ebbtide_SOURCES += \
+	node/http/early_errors.c node/http/early_errors.h \
+	node/http/exchange.c node/http/exchange.h \
+	node/http/hids.c \
+	node/http/history.c \
+	node/http/parameters.c node/http/parameters.h \
+	node/http/problem.c node/http/problem.h \
+	node/http/publish.c \
+	node/http/routes.c node/http/routes.h \
+	node/http/rules.c \
+	node/http/server.c node/http/server.h \
+	node/http/soap.c \
+	node/http/status.c \
+	node/http/stream.c \
+	node/http/subscription_list.c \
+	node/http/subscriptions.c
+
+ebbtide_SOURCES += \
+	node/client/client.c node/client/client.h \
+	node/client/document.c node/client/document.h \
+	node/client/printer.c node/client/printer.h \
+	node/client/request.c node/client/request.h \
+	node/client/table.c node/client/table.h
+
+ebbtide_SOURCES += \
+	node/commands/backtest.c \
+	node/commands/commands.h \
+	node/commands/hid.c \
+	node/commands/history.c \
+	node/commands/pub.c \
+	node/commands/rules.c \
+	node/commands/run.c \
+	node/commands/status.c \
+	node/commands/sub.c \
+	node/commands/subscriptions.c \
+	node/commands/why.c
+
+ebbtide_SOURCES += \
+	node/demo/pager.c node/demo/pager.h \
+	node/demo/stage.c node/demo/stage.h \
+	node/demo/story.c
+
+dist_pkgdata_DATA = node/http/openapi.json
+nodist_ebbtide_SOURCES += node/http/openapi.c
+CLEANFILES += node/http/openapi.c
+
+node/http/openapi.c: node/http/openapi.json
+	$(AM_V_GEN)name=ebb_openapi_json; file=$(srcdir)/node/http/openapi.json; $(embed)
 
 include node/offline/local.mk

@@ -1,24 +1,14 @@
+#include <sodium.h>
+#include <sqlite3.h>
 #include <stdio.h>
 
+#include "node/commands/commands.h"
 #include "node/offline/commands.h"
 
-static const struct ebb_command *const rules_commands[] = {
-    &ebb_command_rules_check,
-    &ebb_command_rules_test,
-    NULL,
-};
-
-static const struct ebb_command rules = {
-    .name = "rules",
-    .operands = "COMMAND",
-    .summary = "Work with rules",
-    .subcommands = rules_commands,
-};
-
 static const struct ebb_command *const commands[] = {
-    &ebb_command_replay,
-    &rules,
-    NULL,
+    &ebb_command_run,     &ebb_command_demo,          &ebb_command_pub,    &ebb_command_sub,
+    &ebb_command_history, &ebb_command_why,           &ebb_command_replay, &ebb_command_rules,
+    &ebb_command_hid,     &ebb_command_subscriptions, &ebb_command_status, NULL,
 };
 
 static const struct ebb_command program = {
@@ -32,5 +22,10 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("ebbtide " PACKAGE_VERSION) < 0 ? EBB_EXIT_FAILURE : EBB_EXIT_OK;
+    /* SQLite's memory statistics take a global lock for each allocation. */
+    if (sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0) != SQLITE_OK || sodium_init() < 0) {
+        fputs("ebbtide: cannot start SQLite or libsodium\n", stderr);
+        return EBB_EXIT_FAILURE;
+    }
     return ebb_cli_main(&program, argc, argv);
 }

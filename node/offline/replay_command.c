@@ -37,10 +37,9 @@ static enum ebb_status add_rules(struct ebb_rule_files *files, const char *path,
     return EBB_OK;
 }
 
-/* From --rules, and with `operands` from those too. */
-static enum ebb_status start(const struct ebb_args *args, bool operands,
-                             const struct ebb_replay_options *options, struct ebb_replay **replay,
-                             struct ebb_error *error)
+enum ebb_status ebb_replay_from_args(const struct ebb_args *args, bool operands,
+                                     const struct ebb_replay_options *options,
+                                     struct ebb_replay **replay, struct ebb_error *error)
 {
     struct ebb_rule_files files = {0};
     enum ebb_status status = EBB_OK;
@@ -71,7 +70,7 @@ static enum ebb_status explain(const struct ebb_args *args, const struct ebb_rep
     return status;
 }
 
-static void print_counts(const struct ebb_replay *replay, bool with_tracks)
+void ebb_replay_print_counts(const struct ebb_replay *replay, bool with_tracks)
 {
     struct ebb_statement_summary rule;
     for (size_t i = 0; ebb_engine_statement(ebb_replay_engine(replay), i, &rule); i++) {
@@ -93,7 +92,7 @@ static int run_files(const struct ebb_args *args, struct ebb_replay *replay, int
     if (status == EBB_OK) {
         ebb_replay_finish(replay, until);
         if (ebb_args_value(args, "count") != NULL)
-            print_counts(replay, ebb_args_value(args, "tracks") != NULL);
+            ebb_replay_print_counts(replay, ebb_args_value(args, "tracks") != NULL);
         status = explain(args, replay, &notes, &error);
     }
     bool whole = ebb_replay_warnings(replay, &notes);
@@ -116,7 +115,7 @@ static int run_replay(const struct ebb_args *args)
         ebb_args_time(args, "until", &until, &error) != EBB_OK)
         return ebb_cli_misuse(args, "%s", error.message);
     struct ebb_replay *replay = NULL;
-    int status = start(args, false, &options, &replay, &error) == EBB_OK
+    int status = ebb_replay_from_args(args, false, &options, &replay, &error) == EBB_OK
                      ? run_files(args, replay, until)
                      : ebb_cli_failure(&error);
     ebb_replay_free(&replay);
@@ -130,8 +129,8 @@ static int run_check(const struct ebb_args *args)
     struct ebb_replay *replay = NULL;
     if (ebb_args_count(args) == 0 && ebb_args_value(args, "rules") == NULL)
         return ebb_cli_misuse(args, "check needs a rule file or a folder of them");
-    if (start(args, true, &(struct ebb_replay_options){EBB_ENGINE_DEFAULTS}, &replay, &error) !=
-        EBB_OK)
+    if (ebb_replay_from_args(args, true, &(struct ebb_replay_options){EBB_ENGINE_DEFAULTS}, &replay,
+                             &error) != EBB_OK)
         return ebb_cli_failure(&error);
     struct ebb_statement_summary summary;
     size_t count = 0;

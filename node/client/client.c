@@ -1,0 +1,217 @@
+#include "node/client/client.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "node/client/document.h"
+
+enum { CONNECT_TIMEOUT_MS = 5000, RECEIVE_BUFFER_BYTES = 256 * 1024 };
+
+const struct ebb_option ebb_client_options[] = {
+    {"url", "URL", "The node ($EBBTIDE_URL, or http://127.0.0.1:8082)"},
+    {"token", "TOKEN", "Sent as a bearer token"},
+    {"json", NULL, "Print JSON Lines"},
+    {NULL},
+};
+
+struct ebb_client {
+    CURL *easy;
+    struct ebb_buffer base_url;
+    struct ebb_buffer authorization;
+    struct ebb_buffer reply; /* When streaming, the line that is not yet whole. */
+
+    const struct ebb_call *call;
+    struct ebb_error *error;
+    enum ebb_status status; /* Of the callbacks. */
+    bool hung_up;
+};
+
+struct ebb_client *ebb_client_new(const char *url, const char *token)
+{
+    struct ebb_client *client = ebb_alloc(sizeof *client);
+    struct ebb_text base = ebb_text_of(url);
+    while (base.length > 0 && base.bytes[base.length - 1] == '/')
+        base.length--;
+    client->easy = ebb_must(curl_easy_init());
+    ebb_buffer_add_text(&client->base_url, base);
+    if (token != NULL)
+        ebb_buffer_printf(&client->authorization, "Authorization: Bearer %.*s",
+                          (int)strcspn(token, "\r\n"), token);
+    return client;
+}
+
+struct ebb_client *ebb_client_from_args(const struct ebb_args *args)
+{
+    const char *url = ebb_args_value(args, "url");
+    if (url == NULL)
+        url = getenv("EBBTIDE_URL");
+    return ebb_client_new(url != NULL && url[0] != '\0' ? url : "http://127.0.0.1:8082",
+                          ebb_args_value(args, "token"));
+}
+
+void ebb_client_free(struct ebb_client **client)
+{
+    if (*client == NULL)
+        return;
+    curl_easy_cleanup((*client)->easy);
+    ebb_buffer_free(&(*client)->base_url);
+    ebb_buffer_free(&(*client)->authorization);
+    ebb_buffer_free(&(*client)->reply);
+    free(*client);
+    *client = NULL;
+}
+
+static long reply_status(const struct ebb_client *client)
+{
+    long status = 0;
+    curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static void pass_lines(struct ebb_client *client)
+{
+    const struct ebb_call *call = client->call;
+    char *line = client->reply.bytes, *end = line + client->reply.length, *feed;
+    while (client->status == EBB_OK && !client->hung_up &&
+           (feed = memchr(line, '\n', (size_t)(end - line))) != NULL) {
+        *feed = '\0';
+        client->status = call->on_line(
+            call->context, (struct ebb_text){line, (size_t)(feed - line)}, client->error);
+        line = feed + 1;
+    }
+    memmove(client->reply.bytes, line, (size_t)(end - line));
+    ebb_buffer_truncate(&client->reply, (size_t)(end - line));
+    if (client->status == EBB_OK && call->after_lines != NULL)
+        client->status = call->after_lines(call->context, client->error);
+}
+
+static size_t receive(char *bytes, size_t one, size_t length, void *context)
+{
+    (void)one;
+    struct ebb_client *client = context;
+    ebb_buffer_add(&client->reply, bytes, length);
+    if (length > 0 && client->call->on_line != NULL && reply_status(client) / 100 == 2)
+        pass_lines(client);
+    return client->status == EBB_OK && !client->hung_up ? length : 0;
+}
+
+static CURLcode perform(struct ebb_client *client, const char *url, struct curl_slist *headers)
+{
+    const struct ebb_call *call = client->call;
+    CURL *easy = client->easy;
+    curl_easy_reset(easy);
+    if (call->body.length > 0 &&
+        (curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body.bytes) ||
+         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)call->body.length)))
+        return CURLE_FAILED_INIT;
+    if (curl_easy_setopt(easy, CURLOPT_URL, url) ||
+        curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
+        curl_easy_setopt(easy, CURLOPT_PROXY, "") ||
+        curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method) ||
+        curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers) ||
+        curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||
+        curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)call->timeout) ||
+        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) ||
+        curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive) ||
+        curl_easy_setopt(easy, CURLOPT_WRITEDATA, client))
+        return CURLE_FAILED_INIT;
+    return curl_easy_perform(easy);
+}
+
+static struct curl_slist *make_headers(const struct ebb_client *client)
+{
+    const struct ebb_call *call = client->call;
+    struct ebb_buffer type = {0};
+    ebb_buffer_printf(&type, "Content-Type: %s",
+                      call->content_type != NULL ? call->content_type : "application/json");
+    const char *lines[] = {type.bytes, "Expect:", client->authorization.bytes, call->header};
+    struct curl_slist *headers = NULL;
+    for (size_t i = 0; i < EBB_COUNT(lines); i++) {
+        if (lines[i] != NULL)
+            headers = ebb_must(curl_slist_append(headers, lines[i]));
+    }
+    ebb_buffer_free(&type);
+    return headers;
+}
+
+static enum ebb_status describe_refusal(const struct ebb_client *client, struct ebb_error *error)
+{
+    long code = reply_status(client);
+    enum ebb_status status = code == 404 ? EBB_NOT_FOUND : code >= 500 ? EBB_BUSY : EBB_INVALID;
+    yajl_val problem = yajl_tree_parse(ebb_client_reply(client).bytes, NULL, 0);
+    const char *detail = ebb_member_text(problem, "detail");
+    if (detail != NULL)
+        ebb_error_set(error, status, "%s", detail);
+    else
+        ebb_error_set(error, status, "%s answered HTTP %ld", client->base_url.bytes, code);
+    yajl_tree_free(problem);
+    return status;
+}
+
+enum ebb_status ebb_client_call(struct ebb_client *client, const struct ebb_call *call,
+                                struct ebb_error *error)
+{
+    const char *base = ebb_buffer_text(&client->base_url).bytes;
+    struct ebb_buffer url = {0};
+    client->call = call;
+    client->error = error;
+    client->status = EBB_OK;
+    client->hung_up = false;
+    ebb_buffer_truncate(&client->reply, 0);
+    ebb_buffer_printf(&url, "%s%s", base, call->path);
+    struct curl_slist *headers = make_headers(client);
+    CURLcode code = perform(client, url.bytes, headers);
+    curl_slist_free_all(headers);
+    ebb_buffer_free(&url);
+
+    if (client->status != EBB_OK || client->hung_up)
+        return client->status;
+    if (code == CURLE_COULDNT_CONNECT)
+        return ebb_fail(error, EBB_IO,
+                        "cannot connect to a node at %s; start one with \"ebbtide run\", or name "
+                        "it with --url",
+                        base);
+    if (code != CURLE_OK)
+        return ebb_fail(error, EBB_IO, "%s: %s", base, curl_easy_strerror(code));
+    return reply_status(client) / 100 == 2 ? EBB_OK : describe_refusal(client, error);
+}
+
+void ebb_client_hang_up(struct ebb_client *client)
+{
+    client->hung_up = true;
+}
+
+struct ebb_text ebb_client_reply(const struct ebb_client *client)
+{
+    return ebb_buffer_text(&client->reply);
+}
+
+const char *ebb_client_reply_header(const struct ebb_client *client, const char *name)
+{
+    struct curl_header *header;
+    return curl_easy_header(client->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
+               ? header->value
+               : NULL;
+}
+
+static void add_escaped(struct ebb_buffer *path, const char *text)
+{
+    char *escaped = ebb_must(curl_easy_escape(NULL, text, 0));
+    ebb_buffer_add_string(path, escaped);
+    curl_free(escaped);
+}
+
+void ebb_path_add_segment(struct ebb_buffer *path, const char *segment)
+{
+    ebb_buffer_add_char(path, '/');
+    add_escaped(path, segment);
+}
+
+void ebb_path_add_parameter(struct ebb_buffer *path, const char *name, const char *value)
+{
+    if (value == NULL)
+        return;
+    ebb_buffer_printf(path, "%c%s=", strchr(path->bytes, '?') != NULL ? '&' : '?', name);
+    add_escaped(path, value);
+}

@@ -1,0 +1,98 @@
+#include "node/client/request.h"
+
+#include <stdio.h>
+
+#include "core/memory.h"
+#include "node/client/table.h"
+
+struct display {
+    const struct ebb_request *request;
+    bool json;
+    struct ebb_table *table;
+    size_t objects;
+};
+
+static void add_row(struct display *display, yajl_val object)
+{
+    const struct ebb_column *columns = display->request->columns;
+    if (display->objects == 0) {
+        for (const struct ebb_column *column = columns; column->title != NULL; column++)
+            ebb_table_cell(display->table, ebb_text_of(column->title));
+        ebb_table_end_row(display->table);
+    }
+    for (const struct ebb_column *column = columns; column->title != NULL; column++) {
+        yajl_val value = NULL;
+        for (size_t i = 0; i < EBB_COUNT(column->keys) && column->keys[i] && !value; i++)
+            value = yajl_tree_get(object, (const char *[]){column->keys[i], NULL}, yajl_t_any);
+        struct ebb_buffer text = {0};
+        if (YAJL_IS_OBJECT(value))
+            ebb_document_write(&text, value);
+        else
+            ebb_buffer_add_text(&text, ebb_text_of(ebb_value_text(value)));
+        ebb_table_cell(display->table, ebb_buffer_text(&text));
+        ebb_buffer_free(&text);
+    }
+    ebb_table_end_row(display->table);
+}
+
+static void show_object(struct display *display, yajl_val object)
+{
+    if (display->json) {
+        struct ebb_buffer line = {0};
+        ebb_document_write(&line, object);
+        puts(line.bytes);
+        ebb_buffer_free(&line);
+    } else if (display->request->columns != NULL) {
+        add_row(display, object);
+    } else if (display->request->member != NULL) {
+        const char *value = ebb_member_text(object, display->request->member);
+        puts(value != NULL ? value : "");
+    } else if (display->request->show != NULL) {
+        display->request->show(object);
+    }
+    display->objects++;
+}
+
+static enum ebb_status show_line(void *display, struct ebb_text line, struct ebb_error *error)
+{
+    yajl_val tree;
+    EBB_TRY(ebb_document_parse(line, &tree, error));
+    if (!YAJL_IS_ARRAY(tree))
+        show_object(display, tree);
+    for (size_t i = 0; YAJL_IS_ARRAY(tree) && i < tree->u.array.len; i++)
+        show_object(display, tree->u.array.values[i]);
+    yajl_tree_free(tree);
+    return EBB_OK;
+}
+
+static void build_path(struct ebb_buffer *path, const struct ebb_request *request)
+{
+    ebb_buffer_add_string(path, request->path);
+    if (request->operand != NULL)
+        ebb_path_add_segment(path, request->operand);
+    if (request->action != NULL)
+        ebb_path_add_segment(path, request->action);
+    for (size_t i = 0; i < EBB_COUNT(request->parameters); i++)
+        ebb_path_add_parameter(path, request->parameters[i][0], request->parameters[i][1]);
+}
+
+int ebb_request_run(const struct ebb_args *args, const struct ebb_request *request)
+{
+    struct ebb_client *client = ebb_client_from_args(args);
+    struct display display = {request, ebb_args_value(args, "json") != NULL, ebb_table_new(false)};
+    struct ebb_buffer path = {0};
+    struct ebb_error error;
+    build_path(&path, request);
+    struct ebb_call call = {
+        .method = request->method, .path = path.bytes, .on_line = show_line, .context = &display};
+    enum ebb_status status = ebb_client_call(client, &call, &error);
+    struct ebb_text rest = ebb_text_trim(ebb_client_reply(client));
+    if (status == EBB_OK && rest.length > 0)
+        status = show_line(&display, rest, &error);
+    ebb_table_finish(&display.table);
+    if (status == EBB_OK && display.objects == 0 && request->none != NULL)
+        fprintf(stderr, "%s\n", request->none);
+    ebb_buffer_free(&path);
+    ebb_client_free(&client);
+    return ebb_cli_exit(status, &error);
+}

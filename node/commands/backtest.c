@@ -1,0 +1,159 @@
+/* `rules backtest`: a replay whose input is a node's history, sorted by time. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/clock.h"
+#include "core/db.h"
+#include "core/map.h"
+#include "node/client/client.h"
+#include "node/client/printer.h"
+#include "node/commands/commands.h"
+#include "node/offline/commands.h"
+
+struct backtest {
+    struct ebb_replay *replay;
+    struct ebb_map names; /* Of the rules on trial. */
+    struct ebb_db *spool;
+    struct ebb_decoder *sorter;
+    struct ebb_text line; /* The one being decoded. */
+    int64_t events;
+
+    struct ebb_printer *printer;
+    struct ebb_buffer derived;
+    struct ebb_error print_failure;
+};
+
+static void print_event(void *context, const struct ebb_event *event, bool from_track)
+{
+    struct backtest *backtest = context;
+    if (from_track || backtest->print_failure.status != EBB_OK)
+        return;
+    ebb_buffer_truncate(&backtest->derived, 0);
+    ebb_encode_event(&backtest->derived, event);
+    ebb_printer_add(backtest->printer, ebb_text_trim(ebb_buffer_text(&backtest->derived)),
+                    &backtest->print_failure);
+}
+
+static enum ebb_status spool_event(void *context, struct ebb_event *event, struct ebb_error *error)
+{
+    struct backtest *backtest = context;
+    if (ebb_map_find(&backtest->names, event->rule) != NULL)
+        return EBB_OK; /* The trial derives its own. */
+    backtest->events++;
+    return ebb_db_run(backtest->spool, error, "INSERT INTO spool VALUES (?, ?)", "it", event->end,
+                      backtest->line);
+}
+
+static enum ebb_status spool_line(void *context, struct ebb_text line, struct ebb_error *error)
+{
+    struct backtest *backtest = context;
+    backtest->line = line;
+    return ebb_decoder_feed(backtest->sorter, line, error);
+}
+
+static enum ebb_status fetch(struct backtest *backtest, const struct ebb_args *args,
+                             const char *path, struct ebb_error *error)
+{
+    EBB_TRY(ebb_db_open("", EBB_DB_WRITE, &backtest->spool, error)); /* A temporary file. */
+    EBB_TRY(ebb_db_run(backtest->spool, error, "PRAGMA temp_store = FILE", ""));
+    EBB_TRY(ebb_db_begin(backtest->spool, false, error));
+    EBB_TRY(ebb_db_run(backtest->spool, error, "CREATE TABLE spool (ended, line)", ""));
+    struct ebb_client *client = ebb_client_from_args(args);
+    struct ebb_call call = {.path = path, .on_line = spool_line, .context = backtest};
+    backtest->sorter = ebb_decoder_new(EBB_ZONE_REQUIRED, spool_event, backtest);
+    enum ebb_status status = ebb_client_call(client, &call, error);
+    ebb_decoder_free(&backtest->sorter);
+    ebb_client_free(&client);
+    return status;
+}
+
+static enum ebb_status play(struct backtest *backtest, struct ebb_error *error)
+{
+    struct ebb_decoder *decoder =
+        ebb_decoder_new(EBB_ZONE_REQUIRED, ebb_replay_feed, backtest->replay);
+    enum ebb_status status = EBB_OK;
+    struct ebb_rows rows =
+        ebb_db_query(backtest->spool, "SELECT line FROM spool ORDER BY ended, rowid", "");
+    while (status == EBB_OK && ebb_rows_next(&rows))
+        status = ebb_decoder_feed(decoder, ebb_rows_text(&rows, 0), error);
+    ebb_decoder_free(&decoder);
+    return ebb_rows_finish(&rows, status, error);
+}
+
+static enum ebb_status load(struct backtest *backtest, const struct ebb_args *args,
+                            struct ebb_error *error)
+{
+    struct ebb_replay_options options = {EBB_ENGINE_DEFAULTS, .stored = true, .context = backtest};
+    options.take = ebb_args_value(args, "count") == NULL ? print_event : NULL;
+    EBB_TRY(ebb_replay_from_args(args, true, &options, &backtest->replay, error));
+    struct ebb_statement_summary rule;
+    for (size_t i = 0; ebb_engine_statement(ebb_replay_engine(backtest->replay), i, &rule); i++)
+        ebb_map_put(&backtest->names, rule.name);
+    return EBB_OK;
+}
+
+static enum ebb_status conclude(struct backtest *backtest, const struct ebb_args *args,
+                                int64_t until, struct ebb_error *error)
+{
+    ebb_replay_finish(backtest->replay, until);
+    if (ebb_args_value(args, "count") != NULL)
+        ebb_replay_print_counts(backtest->replay, false);
+    struct ebb_buffer warnings = {0};
+    bool whole = ebb_replay_warnings(backtest->replay, &warnings);
+    fprintf(stderr, "Read %" PRId64 " stored events.\n%s", backtest->events,
+            ebb_buffer_text(&warnings).bytes);
+    ebb_buffer_free(&warnings);
+    *error = backtest->print_failure;
+    return whole ? error->status : ebb_fail(error, EBB_TOO_LARGE, "a rule stopped before the end");
+}
+
+static enum ebb_status run_backtest(struct backtest *backtest, const struct ebb_args *args,
+                                    const char *path, int64_t until, struct ebb_error *error)
+{
+    EBB_TRY(load(backtest, args, error));
+    EBB_TRY(fetch(backtest, args, path, error));
+    EBB_TRY(play(backtest, error));
+    return conclude(backtest, args, until, error);
+}
+
+static int run(const struct ebb_args *args)
+{
+    if (ebb_args_count(args) == 0 && ebb_args_value(args, "rules") == NULL)
+        return ebb_cli_misuse(args, "backtest needs a rule file or a folder of them");
+    struct ebb_buffer path = {0};
+    struct ebb_error error;
+    int64_t until = ebb_wall_time();
+    ebb_buffer_add_string(&path, "/api/v1/events?limit=0");
+    if (ebb_path_add_period(&path, args, &until, &error) != EBB_OK) {
+        ebb_buffer_free(&path);
+        return ebb_cli_misuse(args, "%s", error.message);
+    }
+    struct backtest backtest = {
+        .printer = ebb_printer_new(
+            ebb_args_value(args, "json") != NULL ? EBB_FORMAT_JSONL : EBB_FORMAT_TABLE, true)};
+    enum ebb_status status = run_backtest(&backtest, args, path.bytes, until, &error);
+    status = ebb_printer_finish(&backtest.printer, status, &error);
+    ebb_replay_free(&backtest.replay);
+    ebb_map_free(&backtest.names);
+    ebb_db_close(&backtest.spool);
+    ebb_buffer_free(&backtest.derived);
+    ebb_buffer_free(&path);
+    return ebb_cli_exit(status, &error);
+}
+
+static const struct ebb_option options[] = {
+    {"rules", "PATH", "The same as a PATH"},
+    {"since", "TIME|D", "Start at this time, or this long ago"},
+    {"until", "TIME|D", "End there; deadlines fire up to it (now)"},
+    {"count", NULL, "Print each rule's number of matches instead of events"},
+    {NULL},
+};
+
+const struct ebb_command ebb_command_rules_backtest = {
+    .name = "backtest",
+    .operands = "PATH...",
+    .summary = "Run rule files over a node's history, with no effects",
+    .most_operands = EBB_ANY_NUMBER,
+    .options = {options, ebb_client_options},
+    .run = run,
+};

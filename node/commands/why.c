@@ -1,0 +1,152 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/event_decode.h"
+#include "core/json.h"
+#include "core/map.h"
+#include "node/client/client.h"
+#include "node/client/table.h"
+#include "node/commands/commands.h"
+
+struct inquiry {
+    struct ebb_client *client;
+    struct ebb_decoder *decoder;
+    bool json;
+    struct ebb_map explained; /* A cause that several events share is opened once. */
+    struct ebb_arena arena;
+    struct ebb_event fetched;
+    struct ebb_buffer indent;
+    struct ebb_buffer out;
+};
+
+struct place {
+    struct ebb_text effect; /* The id of the event that this one caused; empty at the root. */
+    int64_t depth;
+    bool last;
+};
+
+static enum ebb_status keep_event(void *context, struct ebb_event *event, struct ebb_error *error)
+{
+    (void)error;
+    struct inquiry *inquiry = context;
+    inquiry->fetched = ebb_event_copy(&inquiry->arena, event);
+    return EBB_OK;
+}
+
+static enum ebb_status fetch(struct inquiry *inquiry, const char *id, struct ebb_error *error)
+{
+    struct ebb_buffer path = {0};
+    ebb_buffer_add_string(&path, "/api/v1/events");
+    ebb_path_add_segment(&path, id);
+    enum ebb_status status =
+        ebb_client_call(inquiry->client, &(struct ebb_call){.path = path.bytes}, error);
+    ebb_buffer_free(&path);
+    EBB_TRY(status);
+    return ebb_decoder_feed(inquiry->decoder, ebb_client_reply(inquiry->client), error);
+}
+
+/* `event` is NULL for one that retention has removed. */
+static void add_json(struct ebb_buffer *out, const char *id, const struct ebb_event *event,
+                     struct place place)
+{
+    if (event != NULL) {
+        ebb_encode_event(out, event);
+        ebb_buffer_truncate(out, out->length - strlen("}\n"));
+    } else {
+        ebb_json_open(out, NULL, '{');
+        ebb_json_string(out, "id", id);
+        ebb_json_bool(out, "removed", true);
+    }
+    ebb_json_integer(out, "depth", place.depth);
+    ebb_json_optional(out, "cause_of", place.effect);
+    ebb_buffer_add_string(out, "}\n");
+}
+
+static void describe(struct ebb_buffer *line, const struct ebb_event *event)
+{
+    char time[EBB_TIME_SIZE];
+    ebb_buffer_printf(line, "%s  %s", event->topic.bytes, ebb_time_format(event->time, time).bytes);
+    if (event->end != event->time)
+        ebb_buffer_printf(line, " to %s", ebb_time_format(event->end, time).bytes);
+    if (event->source.length > 0)
+        ebb_buffer_printf(line, "  from %s", event->source.bytes);
+    if (event->part_count > 0 || event->flags != 0)
+        ebb_buffer_add_string(line, "  ");
+    ebb_describe_parts(line, event);
+    if (event->rule.length > 0)
+        ebb_buffer_printf(line, "  by rule %s", event->rule.bytes);
+}
+
+static void add_line(struct inquiry *inquiry, const char *id, const struct ebb_event *event,
+                     struct place place)
+{
+    struct ebb_buffer line = {0};
+    const char *branch = place.last ? "`- " : "|- ";
+    ebb_buffer_printf(&line, "%s%s%s  ", ebb_buffer_text(&inquiry->indent).bytes,
+                      place.depth == 0 ? "" : branch, id);
+    if (event != NULL)
+        describe(&line, event);
+    else
+        ebb_buffer_add_string(&line, "(removed by retention)");
+    ebb_add_printable(&inquiry->out, ebb_buffer_text(&line));
+    ebb_buffer_add_char(&inquiry->out, '\n');
+    ebb_buffer_free(&line);
+}
+
+static enum ebb_status explain(struct inquiry *inquiry, const char *id, struct place place,
+                               struct ebb_error *error)
+{
+    enum ebb_status status = fetch(inquiry, id, error);
+    if (status != EBB_OK && (status != EBB_NOT_FOUND || place.depth == 0))
+        return status;
+    struct ebb_event event = inquiry->fetched;
+    if (inquiry->json)
+        add_json(&inquiry->out, id, status == EBB_OK ? &event : NULL, place);
+    else
+        add_line(inquiry, id, status == EBB_OK ? &event : NULL, place);
+    ebb_cli_print(&inquiry->out);
+    if (status != EBB_OK || ebb_map_put(&inquiry->explained, event.id)->number++ > 0)
+        return EBB_OK;
+
+    size_t indent = inquiry->indent.length;
+    ebb_buffer_add_string(&inquiry->indent, place.depth == 0 ? "" : place.last ? "   " : "|  ");
+    for (size_t i = 0; i < event.cause_count; i++) {
+        bool last = i + 1 == event.cause_count && event.causes_omitted == 0;
+        EBB_TRY(explain(inquiry, event.causes[i].bytes,
+                        (struct place){event.id, place.depth + 1, last}, error));
+    }
+    if (event.causes_omitted > 0 && !inquiry->json)
+        printf("%s`- and %" PRIu64 " more\n", ebb_buffer_text(&inquiry->indent).bytes,
+               event.causes_omitted);
+    if (place.depth == 0 && event.rule.length == 0)
+        fputs("No rule made this event: it was published as it is.\n", stderr);
+    ebb_buffer_truncate(&inquiry->indent, indent);
+    return EBB_OK;
+}
+
+static int run(const struct ebb_args *args)
+{
+    struct ebb_error error;
+    struct inquiry inquiry = {.client = ebb_client_from_args(args),
+                              .json = ebb_args_value(args, "json") != NULL};
+    inquiry.decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, keep_event, &inquiry);
+    enum ebb_status status =
+        explain(&inquiry, ebb_args_operand(args, 0), (struct place){{0}, 0, true}, &error);
+    ebb_decoder_free(&inquiry.decoder);
+    ebb_client_free(&inquiry.client);
+    ebb_map_free(&inquiry.explained);
+    ebb_arena_free(&inquiry.arena);
+    ebb_buffer_free(&inquiry.indent);
+    ebb_buffer_free(&inquiry.out);
+    return ebb_cli_exit(status, &error);
+}
+
+const struct ebb_command ebb_command_why = {
+    .name = "why",
+    .operands = "EVENT_ID",
+    .summary = "Show the rule and the tree of events behind a derived event",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = {ebb_client_options},
+    .run = run,
+};

@@ -1,0 +1,86 @@
+/* One request and its reply.
+ *
+ * A route is a chain of steps. Each returns a status; a step on the loop may first name the next
+ * one with ebb_exchange_hand_to. When a step fails or names none, the reply is sent and the
+ * exchange ends. Only steps on the loop may touch `request`, or anything of the loop's. */
+#ifndef EBB_NODE_HTTP_EXCHANGE_H
+#define EBB_NODE_HTTP_EXCHANGE_H
+
+#include <event2/http.h>
+
+#include "node/http/parameters.h"
+#include "node/node.h"
+
+#define EBB_JSON_TYPE "application/json"
+#define EBB_JSON_LINES_TYPE "application/x-ndjson"
+
+struct ebb_exchange;
+
+typedef enum ebb_status ebb_step_fn(struct ebb_exchange *exchange, struct ebb_db *db,
+                                    struct ebb_error *error);
+
+enum ebb_place {
+    EBB_ON_LOOP,
+    EBB_ON_READER,
+    EBB_ON_SQL_READER,
+    EBB_ON_WRITER_EVENTS,
+    EBB_ON_WRITER_RULES,
+    EBB_ON_WRITER_TABLES, /* Delivery takes over any change to the subscriptions. */
+};
+
+struct ebb_exchange {
+    struct ebb_job job;
+    struct ebb_node *node;
+    struct evhttp_request *request; /* NULL once a stream's client has gone. */
+    struct ebb_text path;
+    struct ebb_text operand; /* What the route's "*" stood for. */
+    struct ebb_text body;
+    struct ebb_parameters parameters;
+    struct ebb_arena arena; /* For whatever lasts as long as the exchange. */
+
+    int code; /* 0 for the usual one. */
+    const char *content_type;
+    struct ebb_buffer reply;
+    bool faults_as_soap;
+
+    void *state; /* The route's own. */
+    void (*release)(struct ebb_exchange *exchange);
+
+    /* Private. */
+    enum ebb_place place;
+    ebb_step_fn *step;
+    ebb_step_fn *then;
+    ebb_step_fn *after_piece;
+    bool away;
+    bool streaming;
+    bool held;
+};
+
+struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_request *request);
+
+/* Goes on after a step on the loop has given `status`, with its error in exchange->job.error. */
+void ebb_exchange_proceed(struct ebb_exchange *exchange, enum ebb_status status);
+
+/* Runs `step` at `place` and then, if it succeeded, `then` (which may be NULL) on the loop. */
+void ebb_exchange_hand_to(struct ebb_exchange *exchange, enum ebb_place place, ebb_step_fn *step,
+                          ebb_step_fn *then);
+
+/* Gives the exchange zeroed state, and `release` (which may be NULL) for its end. */
+void *ebb_exchange_state(struct ebb_exchange *exchange, size_t size,
+                         void (*release)(struct ebb_exchange *exchange));
+
+const char *ebb_exchange_header(const struct ebb_exchange *exchange, const char *name);
+void ebb_exchange_add_header(struct ebb_exchange *exchange, const char *name, const char *value);
+
+/* Fails with 415 unless the body is JSON or JSON Lines. */
+enum ebb_status ebb_exchange_require_json(struct ebb_exchange *exchange, struct ebb_error *error);
+
+/* Sends `bytes`, which must not be empty, as the next piece of a reply of unknown length. `then`
+ * runs on the loop once they are written, and replaces that of an earlier piece. */
+void ebb_exchange_send_piece(struct ebb_exchange *exchange, struct ebb_text bytes,
+                             ebb_step_fn *then);
+
+/* Keeps a streaming exchange open after this step, until a piece is written or its client goes. */
+void ebb_exchange_hold(struct ebb_exchange *exchange);
+
+#endif

@@ -1,0 +1,161 @@
+#include "node/http/routes.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+struct route {
+    const char *method;
+    const char *path; /* A "*" stands for one segment. */
+    enum ebb_place place;
+    ebb_step_fn *step;
+
+    /* The parameters that it takes: in the query for GET, else in the query or a JSON body. With
+     * NULL, the query is ignored and the body is the route's to read. */
+    const char *parameters;
+};
+
+#define SOAP_SERVICE(path, service)                                                                \
+    {"POST", path, EBB_ON_LOOP, ebb_route_##service, NULL},                                        \
+    {                                                                                              \
+        "GET", path, EBB_ON_LOOP, ebb_route_##service##_wsdl, NULL                                 \
+    }
+
+static const struct route routes[] = {
+    {"POST", "/api/v1/events", EBB_ON_LOOP, ebb_route_publish, NULL},
+    SOAP_SERVICE("/axis/services/EventManagerPort", event_manager),
+    SOAP_SERVICE("/services/EventManagerPort", event_manager),
+    SOAP_SERVICE("/Service", event_manager),
+    SOAP_SERVICE("/axis/services/NetworkManagerApplication", network_manager),
+    SOAP_SERVICE("/services/NetworkManagerApplication", network_manager),
+    {"GET", "/Service/Meta", EBB_ON_LOOP, ebb_route_event_manager_wsdl, NULL},
+    {"GET", "/services/EventSubscriber", EBB_ON_LOOP, ebb_route_subscriber_wsdl, NULL},
+
+    {"GET", "/api/v1/events", EBB_ON_LOOP, ebb_route_history,
+     "topic source class since until where after last limit"},
+    {"GET", "/api/v1/events/*", EBB_ON_READER, ebb_route_event, ""},
+    {"GET", "/api/v1/stream", EBB_ON_LOOP, ebb_route_stream, "topic from subscription"},
+    {"POST", "/api/v1/sql", EBB_ON_SQL_READER, ebb_route_sql, "query"},
+
+    {"GET", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscriptions, ""},
+    {"POST", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscribe,
+     "topic url name from max_age"},
+    {"GET", "/api/v1/subscriptions/*", EBB_ON_LOOP, ebb_route_subscriptions, ""},
+    {"PATCH", "/api/v1/subscriptions/*", EBB_ON_WRITER_TABLES, ebb_route_change_subscription,
+     "max_age"},
+    {"DELETE", "/api/v1/subscriptions/*", EBB_ON_WRITER_TABLES, ebb_route_unsubscribe, ""},
+    {"POST", "/api/v1/subscriptions/*/retry", EBB_ON_LOOP, ebb_route_retry, ""},
+    {"POST", "/api/v1/subscriptions/*/skip", EBB_ON_LOOP, ebb_route_skip, "event"},
+    {"POST", "/api/v1/subscriptions/*/ack", EBB_ON_WRITER_TABLES, ebb_route_acknowledge, "event"},
+
+    {"GET", "/api/v1/hids", EBB_ON_READER, ebb_route_hids, "description query"},
+    {"POST", "/api/v1/hids", EBB_ON_WRITER_TABLES, ebb_route_create_hid, "description endpoint"},
+    {"DELETE", "/api/v1/hids/*", EBB_ON_WRITER_TABLES, ebb_route_remove_hid, ""},
+
+    {"GET", "/api/v1/rules", EBB_ON_WRITER_RULES, ebb_route_rules, ""},
+    {"GET", "/api/v1/rules/*/explain", EBB_ON_WRITER_RULES, ebb_route_explain, ""},
+    {"POST", "/api/v1/reload", EBB_ON_WRITER_RULES, ebb_route_reload, ""},
+    {"POST", "/api/v1/channels/*/pause", EBB_ON_WRITER_RULES, ebb_route_pause, ""},
+    {"POST", "/api/v1/channels/*/resume", EBB_ON_WRITER_RULES, ebb_route_resume, ""},
+
+    {"GET", "/", EBB_ON_LOOP, ebb_route_index, NULL},
+    {"GET", "/healthz", EBB_ON_LOOP, ebb_route_health, NULL},
+    {"GET", "/metrics", EBB_ON_LOOP, ebb_route_metrics, NULL},
+    {"GET", "/api/v1/status", EBB_ON_LOOP, ebb_route_status, ""},
+    {"GET", "/api/v1/openapi.json", EBB_ON_LOOP, ebb_route_openapi, NULL},
+};
+
+static const char *method_name(struct evhttp_request *request)
+{
+    switch (evhttp_request_get_command(request)) {
+    case EVHTTP_REQ_GET:
+    case EVHTTP_REQ_HEAD:
+        return "GET";
+    case EVHTTP_REQ_POST:
+        return "POST";
+    case EVHTTP_REQ_PATCH:
+        return "PATCH";
+    case EVHTTP_REQ_DELETE:
+        return "DELETE";
+    default:
+        return "";
+    }
+}
+
+static bool path_fits(const char *pattern, const char *path, struct ebb_text *operand)
+{
+    *operand = EBB_TEXT("");
+    for (; *pattern != '\0'; pattern++) {
+        size_t length = *pattern == '*' ? strcspn(path, "/") : *pattern == *path ? 1 : 0;
+        if (length == 0)
+            return false;
+        if (*pattern == '*')
+            *operand = (struct ebb_text){path, length};
+        path += length;
+    }
+    return strcmp(path, "") == 0 || strcmp(path, "/") == 0;
+}
+
+static enum ebb_status refuse(struct ebb_exchange *exchange, struct ebb_error *error)
+{
+    struct ebb_buffer allowed = {0};
+    for (size_t i = 0; i < EBB_COUNT(routes); i++) {
+        if (path_fits(routes[i].path, exchange->path.bytes, &exchange->operand))
+            ebb_buffer_printf(&allowed, "%s%s", allowed.length > 0 ? ", " : "", routes[i].method);
+    }
+    if (allowed.length == 0)
+        return ebb_fail(error, EBB_NOT_FOUND, "there is no route %.*s; / lists them",
+                        EBB_QUOTE(exchange->path));
+    exchange->code = 405;
+    ebb_exchange_add_header(exchange, "Allow", allowed.bytes);
+    ebb_error_set(error, EBB_INVALID, "this route takes only %s", allowed.bytes);
+    ebb_buffer_free(&allowed);
+    return EBB_INVALID;
+}
+
+static enum ebb_status decode_operand(struct ebb_exchange *exchange, struct ebb_error *error)
+{
+    size_t length;
+    char *decoded = ebb_must(
+        evhttp_uridecode(ebb_arena_text(&exchange->arena, exchange->operand).bytes, 0, &length));
+    exchange->operand = ebb_arena_text(&exchange->arena, (struct ebb_text){decoded, length});
+    free(decoded);
+    return ebb_text_check(exchange->operand, error) == EBB_OK ? EBB_OK
+                                                              : ebb_wrap(error, "the path");
+}
+
+static enum ebb_status read_parameters(struct ebb_exchange *exchange, const char *query,
+                                       struct ebb_error *error)
+{
+    EBB_TRY(decode_operand(exchange, error));
+    EBB_TRY(ebb_parameters_read_query(&exchange->parameters, query, &exchange->arena, error));
+    if (exchange->body.length == 0)
+        return EBB_OK;
+    EBB_TRY(ebb_exchange_require_json(exchange, error));
+    return ebb_parameters_read_json(&exchange->parameters, exchange->body, &exchange->arena, error);
+}
+
+static enum ebb_status dispatch(struct ebb_exchange *exchange, struct ebb_error *error)
+{
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(exchange->request);
+    const char *path = uri != NULL ? evhttp_uri_get_path(uri) : NULL;
+    const char *method = method_name(exchange->request);
+    exchange->path = ebb_text_of(path != NULL ? path : "");
+    for (const struct route *route = routes; route < routes + EBB_COUNT(routes); route++) {
+        if (strcmp(route->method, method) != 0 ||
+            !path_fits(route->path, exchange->path.bytes, &exchange->operand))
+            continue;
+        exchange->parameters.known = route->parameters;
+        if (route->parameters != NULL)
+            EBB_TRY(read_parameters(exchange, evhttp_uri_get_query(uri), error));
+        ebb_exchange_hand_to(exchange, route->place, route->step, NULL);
+        return EBB_OK;
+    }
+    return refuse(exchange, error);
+}
+
+void ebb_routes_serve(struct evhttp_request *request, void *node)
+{
+    struct ebb_exchange *exchange = ebb_exchange_new(node, request);
+    ebb_exchange_proceed(exchange, dispatch(exchange, &exchange->job.error));
+}

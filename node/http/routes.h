@@ -1,0 +1,74 @@
+/* The routes, and the first step of each. */
+#ifndef EBB_NODE_HTTP_ROUTES_H
+#define EBB_NODE_HTTP_ROUTES_H
+
+#include "node/http/exchange.h"
+
+void ebb_routes_serve(struct evhttp_request *request, void *node);
+
+/* publish.c */
+ebb_step_fn ebb_route_publish;
+
+/* history.c */
+ebb_step_fn ebb_route_history;
+ebb_step_fn ebb_route_event;
+ebb_step_fn ebb_route_sql;
+
+/* stream.c */
+ebb_step_fn ebb_route_stream;
+
+/* subscriptions.c */
+ebb_step_fn ebb_route_subscribe;
+ebb_step_fn ebb_route_unsubscribe;
+ebb_step_fn ebb_route_change_subscription;
+ebb_step_fn ebb_route_retry;
+ebb_step_fn ebb_route_skip;
+ebb_step_fn ebb_route_acknowledge;
+
+/* subscription_list.c: one subscription if the path names one, else all. */
+ebb_step_fn ebb_route_subscriptions;
+
+/* hids.c */
+ebb_step_fn ebb_route_hids;
+ebb_step_fn ebb_route_create_hid;
+ebb_step_fn ebb_route_remove_hid;
+
+/* rules.c */
+ebb_step_fn ebb_route_rules;
+ebb_step_fn ebb_route_explain;
+ebb_step_fn ebb_route_reload;
+ebb_step_fn ebb_route_pause;
+ebb_step_fn ebb_route_resume;
+
+/* soap.c */
+ebb_step_fn ebb_route_event_manager;
+ebb_step_fn ebb_route_network_manager;
+ebb_step_fn ebb_route_event_manager_wsdl;
+ebb_step_fn ebb_route_network_manager_wsdl;
+ebb_step_fn ebb_route_subscriber_wsdl;
+
+/* status.c */
+ebb_step_fn ebb_route_index;
+ebb_step_fn ebb_route_health;
+ebb_step_fn ebb_route_status;
+ebb_step_fn ebb_route_metrics;
+ebb_step_fn ebb_route_openapi;
+
+/* For routes that publish, by HTTP or by SOAP. The state starts with this. */
+struct ebb_publication {
+    struct ebb_batch batch;
+    struct ebb_receipt receipt;
+};
+
+/* Stores the exchange's batch, then runs `then` on the loop. */
+void ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then);
+
+/* The subscription that the path names. */
+enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, int64_t *id,
+                                          struct ebb_error *error);
+
+/* The position that "start", "now" or a time stands for, with the time as `*since`. */
+enum ebb_status ebb_route_read_from(const struct ebb_exchange *exchange, struct ebb_db *db,
+                                    int64_t *position, int64_t *since, struct ebb_error *error);
+
+#endif

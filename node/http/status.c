@@ -1,0 +1,133 @@
+/* What a node says about itself. */
+#include <inttypes.h>
+
+#include "core/clock.h"
+#include "core/json.h"
+#include "core/memory.h"
+#include "node/http/routes.h"
+
+extern const char ebb_openapi_json[];
+
+struct figure {
+    const char *name;
+    bool is_counter;
+    int64_t value;
+    const char *help;
+};
+
+typedef void figure_fn(struct ebb_buffer *out, const struct figure *figure);
+
+/* One list, so that the status and the metrics cannot disagree. */
+static void write_figures(struct ebb_exchange *exchange, const struct ebb_writer_state *writer,
+                          figure_fn *write)
+{
+    const struct ebb_node *node = exchange->node;
+    const struct ebb_receipt *published = &writer->intake.published;
+    struct ebb_delivery_totals delivery = ebb_delivery_totals(node->delivery);
+    const struct figure figures[] = {
+        {"uptime_seconds", false, (ebb_wall_time() - node->started) / 1000, "Time since the start"},
+        {"events", false, writer->head - writer->space.removed_events, "Events in the log"},
+        {"removed_events", true, writer->space.removed_events, "Events that retention removed"},
+        {"used_bytes", false, writer->space.used_bytes, "Space that counts against the quota"},
+        {"quota_bytes", false, node->settings->quota, "The quota"},
+        {"accepted_events", true, published->accepted, "Events taken from publishers"},
+        {"duplicate_events", true, published->duplicates, "Retries that were recognised"},
+        {"late_events", true, published->late, "Events that came behind the horizon"},
+        {"future_events", true, writer->intake.future, "Events too far ahead of the clock"},
+        {"dropped_events", true, published->dropped, "Events that ingress rules dropped"},
+        {"derived_events", true, writer->intake.derived, "Events that rules made"},
+        {"commits", true, writer->commits, "Commits that stored events"},
+        {"failed_commits", true, writer->failed_commits, "Transactions that failed"},
+        {"refused_requests", true, writer->refused_requests, "Requests that found no room"},
+        {"subscriptions", false, delivery.subscriptions, "Durable subscriptions"},
+        {"failing_subscriptions", false, delivery.failing, "Those whose last attempt failed"},
+        {"streams", false, node->open_streams, "Open streams of server-sent events"},
+        {"delivered_events", true, delivery.delivered, "Events that subscribers took"},
+        {"failed_deliveries", true, delivery.failed_attempts, "Attempts that failed"},
+    };
+    for (size_t i = 0; i < EBB_COUNT(figures); i++)
+        write(&exchange->reply, &figures[i]);
+}
+
+static void write_member(struct ebb_buffer *out, const struct figure *figure)
+{
+    ebb_json_integer(out, figure->name, figure->value);
+}
+
+static void write_metric(struct ebb_buffer *out, const struct figure *figure)
+{
+    const char *suffix = figure->is_counter ? "_total" : "";
+    ebb_buffer_printf(out, "# HELP ebbtide_%s%s %s.\n", figure->name, suffix, figure->help);
+    ebb_buffer_printf(out, "# TYPE ebbtide_%s%s %s\n", figure->name, suffix,
+                      figure->is_counter ? "counter" : "gauge");
+    ebb_buffer_printf(out, "ebbtide_%s%s %" PRId64 "\n", figure->name, suffix, figure->value);
+}
+
+enum ebb_status ebb_route_status(struct ebb_exchange *exchange, struct ebb_db *db,
+                                 struct ebb_error *error)
+{
+    (void)db, (void)error;
+    struct ebb_writer_state writer = ebb_writer_state(exchange->node->writer);
+    bool refusing = writer.refusal.status != EBB_OK;
+    struct ebb_buffer *out = &exchange->reply;
+    ebb_json_open(out, NULL, '{');
+    ebb_json_string(out, "name", exchange->node->settings->name);
+    ebb_json_string(out, "role", exchange->node->settings->role);
+    ebb_json_string(out, "version", PACKAGE_VERSION);
+    ebb_json_string(out, "state", refusing ? "refusing" : "ok");
+    if (refusing)
+        ebb_json_string(out, "cause", writer.refusal.message);
+    write_figures(exchange, &writer, write_member);
+    ebb_buffer_add_string(out, "}\n");
+    return EBB_OK;
+}
+
+enum ebb_status ebb_route_metrics(struct ebb_exchange *exchange, struct ebb_db *db,
+                                  struct ebb_error *error)
+{
+    (void)db, (void)error;
+    struct ebb_writer_state writer = ebb_writer_state(exchange->node->writer);
+    exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    write_figures(exchange, &writer, write_metric);
+    write_metric(&exchange->reply,
+                 &(struct figure){"refusing", false, writer.refusal.status != EBB_OK,
+                                  "1 while publishers are refused"});
+    return EBB_OK;
+}
+
+enum ebb_status ebb_route_health(struct ebb_exchange *exchange, struct ebb_db *db,
+                                 struct ebb_error *error)
+{
+    (void)db;
+    struct ebb_writer_state writer = ebb_writer_state(exchange->node->writer);
+    if (writer.refusal.status != EBB_OK)
+        return ebb_fail(error, EBB_BUSY, "refusing publishers: %s", writer.refusal.message);
+    ebb_buffer_add_string(&exchange->reply, "{\"state\":\"ok\"}\n");
+    return EBB_OK;
+}
+
+enum ebb_status ebb_route_index(struct ebb_exchange *exchange, struct ebb_db *db,
+                                struct ebb_error *error)
+{
+    (void)db, (void)error;
+    exchange->content_type = "text/plain; charset=utf-8";
+    ebb_buffer_printf(&exchange->reply,
+                      "Ebbtide " PACKAGE_VERSION ", node %s\n\n"
+                      "/api/v1/openapi.json                           every JSON route\n"
+                      "/api/v1/events?last=20                         the newest events\n"
+                      "/api/v1/stream                                 events as they come\n"
+                      "/api/v1/status, /healthz, /metrics             how the node is doing\n"
+                      "/axis/services/EventManagerPort?wsdl           publish and subscribe\n"
+                      "/axis/services/NetworkManagerApplication?wsdl  register and find HIDs\n"
+                      "/services/EventSubscriber?wsdl                 what a subscriber serves\n",
+                      exchange->node->settings->name);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_route_openapi(struct ebb_exchange *exchange, struct ebb_db *db,
+                                  struct ebb_error *error)
+{
+    (void)db, (void)error;
+    ebb_buffer_add_string(&exchange->reply, ebb_openapi_json);
+    return EBB_OK;
+}

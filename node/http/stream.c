@@ -1,0 +1,158 @@
+/* GET /api/v1/stream: server-sent events, as a transport under a feed. */
+#include <event2/bufferevent.h>
+
+#include "core/timer.h"
+#include "node/http/routes.h"
+
+enum { HEARTBEAT_MS = 15000, WRITE_PATIENCE_MS = 300000, MOST_UNREAD_BYTES = 4096 };
+
+struct stream {
+    struct ebb_transport transport;
+    struct ebb_exchange *exchange;
+    struct ebb_feed_setup setup;
+    struct ebb_feed *feed;
+    struct event *heartbeat;
+};
+
+static void release(struct ebb_exchange *exchange)
+{
+    struct stream *stream = exchange->state;
+    if (stream->feed == NULL) {
+        ebb_selector_free(&stream->setup.topics);
+        return;
+    }
+    ebb_delivery_close_stream(exchange->node->delivery, &stream->feed);
+    event_free(stream->heartbeat);
+    exchange->node->open_streams--;
+}
+
+static enum ebb_status encode(struct ebb_transport *transport, const struct ebb_record *record,
+                              struct ebb_buffer *body, struct ebb_error *error)
+{
+    (void)transport, (void)error;
+    ebb_buffer_add_string(body, "id: ");
+    ebb_buffer_add_text(body, record->head.id);
+    ebb_buffer_add_string(body, "\ndata: ");
+    ebb_encode_record(body, record);
+    ebb_buffer_add_char(body, '\n');
+    return EBB_OK;
+}
+
+static enum ebb_status batch_written(struct ebb_exchange *exchange, struct ebb_db *db,
+                                     struct ebb_error *error)
+{
+    (void)db, (void)error;
+    ebb_feed_settle(((struct stream *)exchange->state)->feed, EBB_ACKNOWLEDGED, NULL);
+    ebb_exchange_hold(exchange);
+    return EBB_OK;
+}
+
+static void send_batch(struct ebb_transport *transport, struct ebb_feed *feed, struct ebb_text body)
+{
+    (void)feed;
+    ebb_exchange_send_piece(((struct stream *)transport)->exchange, body, batch_written);
+}
+
+/* Lets a client, or anything between, tell a quiet stream from a dead one. */
+static void send_heartbeat(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct stream *stream = context;
+    if (!ebb_feed_is_in_flight(stream->feed))
+        ebb_exchange_send_piece(stream->exchange, EBB_TEXT(":\n\n"), NULL);
+    ebb_timer_start(stream->heartbeat, HEARTBEAT_MS);
+}
+
+enum ebb_status ebb_route_read_from(const struct ebb_exchange *exchange, struct ebb_db *db,
+                                    int64_t *position, int64_t *since, struct ebb_error *error)
+{
+    struct ebb_text from = ebb_parameter(&exchange->parameters, "from");
+    *position = 0;
+    *since = EBB_NO_TIME;
+    if (from.length == 0 || ebb_text_is(from, "now"))
+        return ebb_history_head(db, position, error);
+    if (!ebb_text_is(from, "start") &&
+        ebb_time_parse(from, EBB_ZONELESS_IS_UTC, since, error) != EBB_OK)
+        return ebb_wrap(error, "\"from\" is start, now or a time");
+    return EBB_OK;
+}
+
+static enum ebb_status follow_reader(void *context, const struct ebb_subscription *subscription,
+                                     struct ebb_error *error)
+{
+    struct ebb_feed_setup *setup = context;
+    if (subscription->kind != EBB_TO_READER)
+        return ebb_fail(error, EBB_CONFLICT, "only a subscription with a name can be streamed");
+    setup->position = subscription->position;
+    setup->since = subscription->since;
+    return ebb_selector_new(EBB_SYNTAX_FILTER, subscription->topic, &setup->topics, error);
+}
+
+static enum ebb_status read_start(const struct ebb_exchange *exchange, struct ebb_db *db,
+                                  struct ebb_feed_setup *setup, struct ebb_error *error)
+{
+    const struct ebb_parameters *parameters = &exchange->parameters;
+    struct ebb_text topic = ebb_parameter(parameters, "topic");
+    int64_t subscription = -1;
+    EBB_TRY(ebb_parameter_count(parameters, "subscription", &subscription, error));
+    if (subscription >= 0 && parameters->count > 1)
+        return ebb_fail(error, EBB_INVALID, "a subscription has its own topic and position");
+    if (subscription >= 0)
+        return ebb_subscriptions_get(db, subscription, follow_reader, setup, error);
+    EBB_TRY(ebb_route_read_from(exchange, db, &setup->position, &setup->since, error));
+    return ebb_selector_new(EBB_SYNTAX_FILTER, topic.length > 0 ? topic : EBB_TEXT("#"),
+                            &setup->topics, error);
+}
+
+static enum ebb_status resume(const struct ebb_exchange *exchange, struct ebb_db *db,
+                              int64_t *position, struct ebb_error *error)
+{
+    struct ebb_text last = ebb_text_of(ebb_exchange_header(exchange, "Last-Event-ID"));
+    if (last.length == 0 || (ebb_text_to_integer(last, position) && *position >= 0))
+        return EBB_OK;
+    enum ebb_status status = ebb_history_locate(db, last, position, error);
+    if (status != EBB_NOT_FOUND)
+        return status;
+    *position = 0; /* The node was wiped since, so the client has seen none of this log. */
+    return EBB_OK;
+}
+
+/* libevent stops reading once it has a request, and would notice the client's going only at the
+ * next write. */
+static void watch_for_close(const struct ebb_exchange *exchange)
+{
+    struct bufferevent *connection =
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(exchange->request));
+    struct timeval patience = ebb_timeval(WRITE_PATIENCE_MS);
+    bufferevent_set_timeouts(connection, NULL, &patience);
+    bufferevent_setwatermark(connection, EV_READ, 0, MOST_UNREAD_BYTES);
+    bufferevent_enable(connection, EV_READ);
+}
+
+enum ebb_status ebb_route_stream(struct ebb_exchange *exchange, struct ebb_db *db,
+                                 struct ebb_error *error)
+{
+    struct stream *stream = ebb_exchange_state(exchange, sizeof *stream, release);
+    EBB_TRY(read_start(exchange, db, &stream->setup, error));
+    EBB_TRY(resume(exchange, db, &stream->setup.position, error));
+    exchange->content_type = "text/event-stream";
+    ebb_exchange_add_header(exchange, "Cache-Control", "no-store");
+
+    struct ebb_buffer position = {0};
+    ebb_buffer_add_integer(&position, stream->setup.position);
+    ebb_exchange_add_header(exchange, "Ebbtide-Position", position.bytes);
+    ebb_buffer_free(&position);
+    if (evhttp_request_get_command(exchange->request) == EVHTTP_REQ_HEAD)
+        return EBB_OK;
+
+    stream->transport = (struct ebb_transport){EBB_LARGEST_BATCH, encode, send_batch};
+    stream->exchange = exchange;
+    stream->setup.transport = &stream->transport;
+    stream->feed = ebb_delivery_open_stream(exchange->node->delivery, &stream->setup);
+    stream->heartbeat = ebb_must(evtimer_new(exchange->node->base, send_heartbeat, stream));
+    exchange->node->open_streams++;
+    send_heartbeat(-1, 0, stream);
+    watch_for_close(exchange);
+    ebb_exchange_hold(exchange);
+    return EBB_OK;
+}

@@ -1,0 +1,289 @@
+#include "node/node.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "core/report.h"
+#include "core/timer.h"
+#include "node/http/server.h"
+
+enum {
+    STOP_PATIENCE_MS = 3000, /* For subscribers that have a batch in hand. */
+    STOP_CHECK_MS = 20,
+    TRIM_MS = 2000,
+};
+
+enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, EVENT_COUNT };
+
+struct runtime {
+    struct ebb_node node;
+    struct ebb_server *server;
+    struct ebb_queue *finished;
+    int finished_fd;
+    struct event *events[EVENT_COUNT];
+    int64_t stop_deadline;
+    bool quiet;  /* Nothing was under way at the last stop check. */
+    bool worked; /* Since the last trim check. */
+    bool trimmed;
+};
+
+struct node_job {
+    struct ebb_job job;
+    struct ebb_node *node;
+    int64_t subscription;
+    struct ebb_progress progress;
+};
+
+static enum ebb_status end_subscriptions(struct ebb_db *db, struct ebb_text hid,
+                                         struct ebb_error *error)
+{
+    return ebb_subscriptions_remove(db, EBB_TO_HID, hid, NULL, NULL, error);
+}
+
+struct ebb_directory ebb_node_directory(const struct ebb_node *node, struct ebb_db *db)
+{
+    return (struct ebb_directory){.db = db,
+                                  .now = ebb_wall_time(),
+                                  .address = ebb_buffer_text(&node->address),
+                                  .on_removed = end_subscriptions,
+                                  .on_renewed = ebb_subscriptions_move_hid};
+}
+
+static enum ebb_status resolve(struct ebb_db *db, enum ebb_subscriber kind, struct ebb_text target,
+                               struct ebb_buffer *url, struct ebb_error *error)
+{
+    return kind == EBB_TO_HID ? ebb_directory_endpoint_of_hid(db, target, url, error)
+                              : ebb_directory_endpoint_of_description(db, target, url, error);
+}
+
+static enum ebb_status write_progress(struct ebb_job *job, struct ebb_db *db,
+                                      struct ebb_error *error)
+{
+    const struct node_job *save = (struct node_job *)job;
+    return ebb_subscriptions_advance(db, save->subscription, &save->progress, error);
+}
+
+static void progress_written(struct ebb_job *job)
+{
+    struct node_job *save = (struct node_job *)job;
+    ebb_delivery_saved(save->node->delivery, save->subscription, job->status == EBB_OK);
+    free(save);
+}
+
+static void save_progress(void *context, int64_t subscription, const struct ebb_progress *progress)
+{
+    struct node_job *save = ebb_alloc(sizeof *save);
+    *save = (struct node_job){
+        {.run = write_progress, .done = progress_written}, context, subscription, *progress};
+    ebb_writer_submit(save->node->writer, &save->job, EBB_WRITE_PROGRESS);
+}
+
+static void announce(void *context, const struct ebb_notice *notice)
+{
+    ebb_delivery_announce(((struct ebb_node *)context)->delivery, notice);
+}
+
+static enum ebb_status read_rules(const struct ebb_settings *settings, struct ebb_rule_files *rules,
+                                  struct ebb_error *error)
+{
+    for (size_t i = 0; i < settings->rule_path_count; i++)
+        EBB_TRY(ebb_rule_files_add(rules, settings->rule_paths[i], error));
+    return EBB_OK;
+}
+
+enum ebb_status ebb_node_reload_rules(struct ebb_node *node, struct ebb_error *error)
+{
+    struct ebb_rule_files rules = {0};
+    enum ebb_status status = read_rules(node->settings, &rules, error);
+    if (status == EBB_OK)
+        status = ebb_pipeline_load(ebb_writer_pipeline(node->writer), &rules, error);
+    ebb_rule_files_free(&rules);
+    return status;
+}
+
+static enum ebb_status reload(struct ebb_job *job, struct ebb_db *db, struct ebb_error *error)
+{
+    (void)db;
+    return ebb_node_reload_rules(((struct node_job *)job)->node, error);
+}
+
+static void reloaded(struct ebb_job *job)
+{
+    if (job->status == EBB_OK)
+        ebb_report(EBB_INFO, "reloaded the rules");
+    else
+        ebb_report(EBB_WARNING, "the rules stay as they were: %s", job->error.message);
+    free(job);
+}
+
+static void on_hangup(evutil_socket_t signal, short what, void *context)
+{
+    (void)signal, (void)what;
+    struct node_job *job = ebb_alloc(sizeof *job);
+    *job = (struct node_job){{.run = reload, .done = reloaded}, context};
+    ebb_writer_submit(job->node->writer, &job->job, EBB_WRITE_RULES);
+}
+
+static void finish_jobs(evutil_socket_t descriptor, short what, void *context)
+{
+    (void)what;
+    struct runtime *runtime = context;
+    eventfd_t count;
+    eventfd_read(descriptor, &count); /* Only to clear it; the queue says what there is. */
+    for (struct ebb_job *job = ebb_queue_take(runtime->finished, SIZE_MAX, 0), *next; job != NULL;
+         job = next) {
+        next = job->next;
+        job->done(job);
+    }
+    runtime->worked = true;
+}
+
+/* Gives a burst's memory back to the system once the burst is over. */
+static void trim_when_idle(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct runtime *runtime = context;
+    if (!runtime->worked && !runtime->trimmed)
+        malloc_trim(0);
+    runtime->trimmed = !runtime->worked;
+    runtime->worked = false;
+    ebb_timer_start(runtime->events[ON_TRIM], TRIM_MS);
+}
+
+/* Two quiet checks in a row leave time for the last replies to be written. */
+static void check_stop(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct runtime *runtime = context;
+    bool quiet = runtime->node.open_requests == 0 &&
+                 ebb_delivery_totals(runtime->node.delivery).in_flight == 0;
+    if ((quiet && runtime->quiet) || ebb_monotonic_time() >= runtime->stop_deadline)
+        event_base_loopbreak(runtime->node.base);
+    runtime->quiet = quiet;
+    ebb_timer_start(runtime->events[ON_STOP_CHECK], STOP_CHECK_MS);
+}
+
+static void on_stop_signal(evutil_socket_t signal, short what, void *context)
+{
+    struct runtime *runtime = context;
+    bool again = atomic_exchange(&runtime->node.stopping, true);
+    runtime->stop_deadline = ebb_monotonic_time() + (again ? 0 : STOP_PATIENCE_MS);
+    ebb_delivery_stop(runtime->node.delivery);
+    check_stop(signal, what, runtime);
+}
+
+static enum ebb_status watch_events(struct runtime *runtime, struct ebb_error *error)
+{
+    struct event_base *base = runtime->node.base;
+    struct event **events = runtime->events;
+    runtime->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    ebb_queue_signal_to(runtime->finished, runtime->finished_fd);
+    events[ON_FINISHED] =
+        event_new(base, runtime->finished_fd, EV_READ | EV_PERSIST, finish_jobs, runtime);
+    events[ON_TERM] = evsignal_new(base, SIGTERM, on_stop_signal, runtime);
+    events[ON_INT] = evsignal_new(base, SIGINT, on_stop_signal, runtime);
+    events[ON_HUP] = evsignal_new(base, SIGHUP, on_hangup, &runtime->node);
+    events[ON_STOP_CHECK] = ebb_must(evtimer_new(base, check_stop, runtime));
+    events[ON_TRIM] = ebb_must(evtimer_new(base, trim_when_idle, runtime));
+    ebb_timer_start(events[ON_TRIM], TRIM_MS);
+    for (int i = ON_FINISHED; i <= ON_HUP; i++) {
+        if (runtime->finished_fd < 0 || event_add(ebb_must(events[i]), NULL) != 0)
+            return ebb_fail(error, EBB_IO, "cannot set up the event loop");
+    }
+    return EBB_OK;
+}
+
+static enum ebb_status register_node(struct ebb_node *node, struct ebb_db *db,
+                                     struct ebb_error *error)
+{
+    struct ebb_directory directory = ebb_node_directory(node, db);
+    struct ebb_buffer url = {0};
+    EBB_TRY(ebb_db_begin(db, true, error));
+    ebb_buffer_printf(&url, "http://%s", node->address.bytes);
+    enum ebb_status status = ebb_directory_register_node(
+        &directory, ebb_text_of(node->settings->name), ebb_buffer_text(&url), error);
+    ebb_buffer_free(&url);
+    return status == EBB_OK ? ebb_db_commit(db, error) : status;
+}
+
+static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rules,
+                             struct ebb_error *error)
+{
+    struct ebb_node *node = &runtime->node;
+    const struct ebb_settings *settings = node->settings;
+    EBB_TRY(read_rules(settings, rules, error));
+    EBB_TRY(ebb_server_check_address(settings->listen, error));
+    EBB_TRY(watch_events(runtime, error));
+    EBB_TRY(ebb_data_folder_open(settings->data, &node->folder, error));
+    EBB_TRY(ebb_server_start(node, &runtime->server, error));
+
+    const char *path = ebb_data_folder_database(node->folder);
+    struct ebb_writer_setup writing = {
+        ebb_data_folder_writer(node->folder), settings, rules, runtime->finished, announce, node};
+    EBB_TRY(register_node(node, writing.db, error));
+    EBB_TRY(ebb_db_open(path, EBB_DB_READ, &node->db, error));
+    EBB_TRY(ebb_readers_start(path, runtime->finished, &node->readers, error));
+    EBB_TRY(ebb_readers_start(path, runtime->finished, &node->sql_readers, error));
+
+    struct ebb_delivery_setup delivering = {.base = node->base,
+                                            .db = node->db,
+                                            .timeout = settings->delivery_timeout,
+                                            .longest_backoff = settings->max_backoff,
+                                            .resolve = resolve,
+                                            .save = save_progress,
+                                            .context = node};
+    EBB_TRY(ebb_history_head(node->db, &delivering.head, error));
+    node->delivery = ebb_delivery_new(&delivering);
+    return ebb_writer_start(&writing, &node->writer, error); /* Last: it announces from here on. */
+}
+
+static void stop(struct runtime *runtime)
+{
+    struct ebb_node *node = &runtime->node;
+    atomic_store(&node->stopping, true);
+    ebb_readers_stop(&node->sql_readers);
+    ebb_readers_stop(&node->readers);
+    ebb_writer_stop(&node->writer);
+    finish_jobs(runtime->finished_fd, 0, runtime);
+    ebb_server_stop(&runtime->server);
+    ebb_delivery_free(&node->delivery);
+    ebb_db_close(&node->db);
+    ebb_data_folder_close(&node->folder);
+
+    for (size_t i = 0; i < EVENT_COUNT; i++) {
+        if (runtime->events[i] != NULL)
+            event_free(runtime->events[i]);
+    }
+    if (runtime->finished_fd >= 0)
+        close(runtime->finished_fd);
+    ebb_queue_free(&runtime->finished);
+    ebb_soap_parser_free(&node->soap_parser);
+    ebb_buffer_free(&node->address);
+    event_base_free(node->base);
+}
+
+enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_error *error)
+{
+    struct runtime runtime = {.node = {.settings = settings,
+                                       .started = ebb_wall_time(),
+                                       .base = ebb_must(event_base_new()),
+                                       .soap_parser = ebb_soap_parser_new()},
+                              .finished = ebb_queue_new(),
+                              .finished_fd = -1};
+    struct ebb_rule_files rules = {0};
+    enum ebb_status status = start(&runtime, &rules, error);
+    ebb_rule_files_free(&rules);
+    if (status == EBB_OK) {
+        ebb_report(EBB_INFO, "node %s is listening on http://%s with its data in %s",
+                   settings->name, runtime.node.address.bytes, settings->data);
+        if (event_base_dispatch(runtime.node.base) != 0)
+            status = ebb_fail(error, EBB_IO, "the event loop failed");
+    }
+    stop(&runtime);
+    if (status == EBB_OK)
+        ebb_report(EBB_INFO, "stopped");
+    return status;
+}

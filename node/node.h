@@ -1,0 +1,46 @@
+/* A running node: the managers, wired together. Routes reach them through this structure.
+ *
+ *     event loop    HTTP and SOAP parsing, delivery
+ *     writer        every write, and the rules
+ *     readers       history and look-ups; users' SQL has threads of its own */
+#ifndef EBB_NODE_NODE_H
+#define EBB_NODE_NODE_H
+
+#include <stdatomic.h>
+
+#include "eventmgr/delivery.h"
+#include "netmgr/directory.h"
+#include "node/store/data_folder.h"
+#include "node/store/readers.h"
+#include "node/store/writer.h"
+
+struct ebb_node {
+    /* Fixed once the node runs, so any thread may read them. */
+    const struct ebb_settings *settings;
+    struct ebb_data_folder *folder;
+    struct ebb_buffer address; /* HOST:PORT, as it is bound. */
+    struct ebb_writer *writer;
+    int64_t started;
+    atomic_bool stopping;
+
+    /* The loop's. */
+    struct event_base *base;
+    struct ebb_db *db; /* Read-only, for reads that are always short. */
+    struct ebb_readers *readers;
+    struct ebb_readers *sql_readers;
+    struct ebb_delivery *delivery;
+    struct ebb_soap_parser *soap_parser;
+    int64_t open_requests; /* Those that wait for another thread. */
+    int64_t open_streams;
+};
+
+/* Runs a node until SIGTERM or SIGINT. SIGHUP reloads its rules. */
+enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_error *error);
+
+/* The directory, tied to the subscriptions of its HIDs. */
+struct ebb_directory ebb_node_directory(const struct ebb_node *node, struct ebb_db *db);
+
+/* Reads the rule files again and loads them, whole or not at all. For an EBB_WRITE_RULES job. */
+enum ebb_status ebb_node_reload_rules(struct ebb_node *node, struct ebb_error *error);
+
+#endif

@@ -1,0 +1,37 @@
+/* What a node runs with. Each setting is both an option of `run` and a key of its configuration
+ * file; the option wins. */
+#ifndef EBB_NODE_SETTINGS_H
+#define EBB_NODE_SETTINGS_H
+
+#include "fusion/engine.h"
+#include "node/cli.h"
+
+struct ebb_settings {
+    const char *data;
+    const char *listen;
+    const char *name;
+    const char *role;
+    const char **rule_paths;
+    size_t rule_path_count;
+
+    int64_t quota;
+    int64_t retention_bytes;
+    int64_t retention_age;
+    int64_t id_window;
+    int64_t max_body;
+    int64_t max_ahead;
+    int64_t delivery_timeout;
+    int64_t max_backoff;
+    struct ebb_engine_settings engine;
+
+    struct ebb_arena arena; /* Holds all the text and lists. */
+};
+
+extern const struct ebb_option ebb_setting_options[];
+
+/* Free `settings` whatever the result. */
+enum ebb_status ebb_settings_read(struct ebb_settings *settings, const struct ebb_args *args,
+                                  struct ebb_error *error);
+void ebb_settings_free(struct ebb_settings *settings);
+
+#endif

@@ -1,0 +1,106 @@
+#include "node/store/data_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/buffer.h"
+#include "core/memory.h"
+#include "eventmgr/schema.h"
+#include "netmgr/directory.h"
+#include "node/store/rule_state.h"
+
+struct ebb_data_folder {
+    int lock; /* The folder itself. The kernel lets go of it however the process ends. */
+    struct ebb_buffer database;
+    struct ebb_db *db;
+};
+
+/* A new folder's name is in its parent, which must be synced before anything inside counts. */
+static bool make_synced(char *path)
+{
+    if (mkdir(path, 0750) != 0)
+        return errno == EEXIST;
+    char *copy = ebb_strdup(path);
+    int parent = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(copy);
+    bool synced = parent >= 0 && fsync(parent) == 0;
+    if (parent >= 0)
+        close(parent);
+    return synced;
+}
+
+static enum ebb_status make_folders(const char *path, struct ebb_error *error)
+{
+    char *prefix = ebb_strdup(path);
+    bool made = true;
+    for (char *slash = prefix; made && (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+        *slash = '\0';
+        made = make_synced(prefix);
+    }
+    enum ebb_status status = made && make_synced(prefix)
+                                 ? EBB_OK
+                                 : ebb_fail(error, EBB_IO, "cannot create the data folder %s: %s",
+                                            path, strerror(errno));
+    free(prefix);
+    return status;
+}
+
+static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *path,
+                                   struct ebb_error *error)
+{
+    static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
+                                                       &ebb_rules_schema};
+    EBB_TRY(make_folders(path, error));
+    folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder->lock < 0 || flock(folder->lock, LOCK_EX | LOCK_NB) != 0)
+        return ebb_fail(error, EBB_CONFLICT, "cannot use the data folder %s: %s", path,
+                        errno == EWOULDBLOCK
+                            ? "it is already in use, locked by another running node"
+                            : strerror(errno));
+    /* Debian's SQLite would read a path that starts with "file:" as a URI. */
+    ebb_buffer_printf(&folder->database, "%s%s/ebbtide.db", path[0] == '/' ? "" : "./", path);
+    EBB_TRY(ebb_db_open(folder->database.bytes, EBB_DB_WRITE, &folder->db, error));
+    for (size_t i = 0; i < EBB_COUNT(schemas); i++) {
+        if (ebb_db_migrate(folder->db, schemas[i], error) != EBB_OK)
+            return ebb_wrap(error, "%s", folder->database.bytes);
+    }
+    return EBB_OK;
+}
+
+enum ebb_status ebb_data_folder_open(const char *path, struct ebb_data_folder **folder,
+                                     struct ebb_error *error)
+{
+    *folder = ebb_alloc(sizeof **folder);
+    (*folder)->lock = -1;
+    enum ebb_status status = open_folder(*folder, path, error);
+    if (status != EBB_OK)
+        ebb_data_folder_close(folder);
+    return status;
+}
+
+void ebb_data_folder_close(struct ebb_data_folder **folder)
+{
+    if (*folder == NULL)
+        return;
+    ebb_db_close(&(*folder)->db);
+    if ((*folder)->lock >= 0)
+        close((*folder)->lock);
+    ebb_buffer_free(&(*folder)->database);
+    free(*folder);
+    *folder = NULL;
+}
+
+const char *ebb_data_folder_database(const struct ebb_data_folder *folder)
+{
+    return folder->database.bytes;
+}
+
+struct ebb_db *ebb_data_folder_writer(const struct ebb_data_folder *folder)
+{
+    return folder->db;
+}

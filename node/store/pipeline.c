@@ -1,0 +1,285 @@
+#include "node/store/pipeline.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/report.h"
+#include "node/store/rule_state.h"
+
+/* A checkpoint follows this many inputs, so restart time does not grow with the history. A large
+ * state waits for more, which keeps its cost for each event level. */
+enum { INPUTS_PER_CHECKPOINT = 50000, STATE_BYTES_PER_INPUT = 64 };
+
+struct ebb_pipeline {
+    struct ebb_db *db;
+    struct ebb_log *log;
+    const struct ebb_settings *settings;
+    struct ebb_engine *engine;
+    struct ebb_recovery *recovery; /* Set while the engine's output is in the log already. */
+    struct ebb_checkpoint checkpoint;
+    int64_t journalled; /* Moves since the checkpoint. */
+    int64_t clock;
+    int64_t now;
+
+    struct ebb_error failure;
+    bool engine_changed; /* In this transaction. */
+    bool engine_stale;   /* It holds changes that were rolled back. */
+    struct ebb_intake intake;
+    struct ebb_intake committed_intake;
+
+    struct ebb_buffer published_id;
+    struct ebb_buffer derived_id;
+    struct ebb_arena scratch;
+};
+
+static bool healthy(const struct ebb_pipeline *pipeline)
+{
+    return pipeline->failure.status == EBB_OK;
+}
+
+static void append(struct ebb_pipeline *pipeline, struct ebb_event *event,
+                   struct ebb_fingerprint fingerprint, struct ebb_buffer *id)
+{
+    event->stored = pipeline->now;
+    if (healthy(pipeline))
+        ebb_log_append(pipeline->log, event, fingerprint, id, &pipeline->failure);
+    else
+        event->id = EBB_TEXT("unstored");
+}
+
+static void on_derived(void *context, struct ebb_event *event)
+{
+    struct ebb_pipeline *pipeline = context;
+    if (pipeline->recovery != NULL) {
+        ebb_recovery_name(pipeline->recovery, event);
+        return;
+    }
+    struct ebb_event stored = *event; /* The engine gets the id alone, as it does in recovery. */
+    append(pipeline, &stored, (struct ebb_fingerprint){{0}, 0}, &pipeline->derived_id);
+    event->id = stored.id;
+    pipeline->intake.derived++;
+}
+
+static void replace_engine(struct ebb_pipeline *pipeline)
+{
+    ebb_engine_free(&pipeline->engine);
+    pipeline->engine = ebb_engine_new(on_derived, pipeline);
+    pipeline->clock = EBB_NO_TIME;
+}
+
+static enum ebb_status recover(struct ebb_pipeline *pipeline, struct ebb_error *error)
+{
+    struct ebb_recovery recovery = {0};
+    replace_engine(pipeline);
+    pipeline->recovery = &recovery;
+    enum ebb_status status = ebb_rule_state_recover(pipeline->db, pipeline->engine, &recovery,
+                                                    &pipeline->checkpoint, error);
+    if (status == EBB_OK && recovery.position != ebb_log_head(pipeline->log))
+        ebb_report(EBB_WARNING, "the rules now give other results for the last stored events");
+    pipeline->recovery = NULL;
+    pipeline->engine_stale = status != EBB_OK;
+    ebb_recovery_free(&recovery);
+    return status;
+}
+
+enum ebb_status ebb_pipeline_open(struct ebb_db *db, struct ebb_log *log,
+                                  const struct ebb_settings *settings,
+                                  const struct ebb_rule_files *rules, int64_t now,
+                                  struct ebb_pipeline **pipeline, struct ebb_error *error)
+{
+    struct ebb_pipeline *made = *pipeline = ebb_alloc(sizeof *made);
+    *made = (struct ebb_pipeline){.db = db, .log = log, .settings = settings, .now = now};
+    enum ebb_status status = recover(made, error);
+    if (status == EBB_INVALID) {
+        ebb_report(EBB_WARNING,
+                   "the rules' saved state is unusable (%s); rebuilding it from history",
+                   error->message);
+        replace_engine(made);
+        made->engine_stale = false;
+    } else {
+        EBB_TRY(status);
+    }
+    if (!ebb_engine_keeps_state(made->engine))
+        ebb_engine_advance(made->engine, now); /* New rules warm up to the clock. */
+    EBB_TRY(ebb_pipeline_load(made, rules, error));
+    ebb_pipeline_advance(made, now, true);
+    return ebb_pipeline_status(made, error);
+}
+
+void ebb_pipeline_close(struct ebb_pipeline **pipeline)
+{
+    if (*pipeline == NULL)
+        return;
+    ebb_engine_free(&(*pipeline)->engine);
+    ebb_buffer_free(&(*pipeline)->published_id);
+    ebb_buffer_free(&(*pipeline)->derived_id);
+    ebb_arena_free(&(*pipeline)->scratch);
+    free(*pipeline);
+    *pipeline = NULL;
+}
+
+enum ebb_status ebb_pipeline_begin(struct ebb_pipeline *pipeline, int64_t now,
+                                   struct ebb_error *error)
+{
+    pipeline->now = now;
+    return pipeline->engine_stale ? recover(pipeline, error) : EBB_OK;
+}
+
+void ebb_pipeline_advance(struct ebb_pipeline *pipeline, int64_t clock, bool was_deaf)
+{
+    if (!healthy(pipeline) || (clock <= pipeline->clock && !was_deaf))
+        return;
+    enum ebb_clock_move move = was_deaf ? EBB_MOVE_RESUME : EBB_MOVE_ADVANCE;
+    pipeline->engine_changed = true;
+    if (ebb_engine_keeps_state(pipeline->engine)) {
+        pipeline->journalled++;
+        ebb_rule_state_journal(pipeline->db, ebb_log_head(pipeline->log), move, clock,
+                               &pipeline->failure);
+    }
+    pipeline->clock = clock > pipeline->clock ? clock : pipeline->clock;
+    ebb_move_clock(pipeline->engine, move, clock);
+}
+
+static void store_and_feed(struct ebb_pipeline *pipeline, struct ebb_event *event,
+                           struct ebb_fingerprint fingerprint)
+{
+    append(pipeline, event, fingerprint, &pipeline->published_id);
+    pipeline->engine_changed = true;
+    ebb_engine_feed(pipeline->engine, event);
+}
+
+static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event, int64_t received,
+                          struct ebb_receipt *receipt)
+{
+    struct ebb_fingerprint fingerprint = ebb_fingerprint_of(event);
+    bool repeated = false;
+    if (ebb_log_claim(pipeline->log, fingerprint, pipeline->now, pipeline->settings->id_window,
+                      &repeated, &pipeline->failure) != EBB_OK ||
+        repeated) {
+        receipt->duplicates++;
+        return;
+    }
+    receipt->accepted++;
+    if (event->time == EBB_NO_TIME)
+        event->time = event->end = received;
+    ebb_arena_reset(&pipeline->scratch);
+    if (ebb_engine_ingress(pipeline->engine, event, &pipeline->scratch) == EBB_INGRESS_DROP) {
+        receipt->dropped++;
+        ebb_log_release(pipeline->log, fingerprint, &pipeline->failure);
+        return;
+    }
+    if (event->end > received + pipeline->settings->max_ahead) {
+        event->flags |= EBB_FUTURE;
+        pipeline->intake.future++;
+    } else if (event->end < ebb_engine_horizon(pipeline->engine, event->topic)) {
+        event->flags |= EBB_LATE;
+        receipt->late++;
+    }
+    store_and_feed(pipeline, event, fingerprint);
+}
+
+void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch, int64_t received,
+                          struct ebb_receipt *receipt)
+{
+    /* A deadline may have moved the clock just as the batch was queued. */
+    if (received < pipeline->clock && pipeline->clock <= pipeline->now)
+        received = pipeline->clock;
+    *receipt = (struct ebb_receipt){0};
+    for (size_t i = 0; i < batch->count && healthy(pipeline); i++)
+        publish_event(pipeline, &batch->events[i], received, receipt);
+    struct ebb_receipt *total = &pipeline->intake.published;
+    total->accepted += receipt->accepted;
+    total->duplicates += receipt->duplicates;
+    total->late += receipt->late;
+    total->dropped += receipt->dropped;
+}
+
+void ebb_pipeline_announce(struct ebb_pipeline *pipeline, const char *topic,
+                           const struct ebb_part *parts, size_t part_count)
+{
+    struct ebb_event event = {.topic = ebb_text_of(topic),
+                              .source = ebb_text_of(pipeline->settings->name),
+                              .time = pipeline->now,
+                              .end = pipeline->now,
+                              .parts = parts,
+                              .part_count = part_count};
+    store_and_feed(pipeline, &event, (struct ebb_fingerprint){{0}, 0});
+}
+
+void ebb_pipeline_checkpoint(struct ebb_pipeline *pipeline)
+{
+    if (!healthy(pipeline))
+        return;
+    pipeline->engine_changed = true; /* So that a rollback rereads where the checkpoint stands. */
+    pipeline->journalled = 0;
+    ebb_rule_state_save(pipeline->db, pipeline->engine, ebb_log_origin(pipeline->log),
+                        ebb_log_head(pipeline->log), &pipeline->checkpoint, &pipeline->failure);
+}
+
+enum ebb_status ebb_pipeline_load(struct ebb_pipeline *pipeline, const struct ebb_rule_files *rules,
+                                  struct ebb_error *error)
+{
+    EBB_TRY(ebb_engine_load(pipeline->engine, rules->sources, rules->count,
+                            &pipeline->settings->engine, error));
+    pipeline->engine_changed = true;
+    if (healthy(pipeline))
+        ebb_rule_state_warm(pipeline->db, pipeline->engine, &pipeline->failure);
+    ebb_pipeline_checkpoint(pipeline);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_pipeline_pause(struct ebb_pipeline *pipeline, struct ebb_text channel,
+                                   bool paused, struct ebb_error *error)
+{
+    EBB_TRY(ebb_engine_pause(pipeline->engine, channel, paused, error));
+    pipeline->engine_changed = true;
+    ebb_pipeline_checkpoint(pipeline);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_pipeline_status(const struct ebb_pipeline *pipeline, struct ebb_error *error)
+{
+    if (!healthy(pipeline))
+        *error = pipeline->failure;
+    return pipeline->failure.status;
+}
+
+enum ebb_status ebb_pipeline_flush(struct ebb_pipeline *pipeline, struct ebb_error *error)
+{
+    int64_t inputs =
+        ebb_log_head(pipeline->log) - pipeline->checkpoint.position + pipeline->journalled;
+    if (inputs >= INPUTS_PER_CHECKPOINT + pipeline->checkpoint.bytes / STATE_BYTES_PER_INPUT)
+        ebb_pipeline_checkpoint(pipeline);
+    return ebb_pipeline_status(pipeline, error);
+}
+
+void ebb_pipeline_committed(struct ebb_pipeline *pipeline, struct ebb_notice *notice)
+{
+    ebb_log_committed(pipeline->log, notice);
+    pipeline->committed_intake = pipeline->intake;
+    pipeline->engine_changed = false;
+}
+
+void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline)
+{
+    ebb_log_rolled_back(pipeline->log);
+    pipeline->intake = pipeline->committed_intake;
+    pipeline->engine_stale |= pipeline->engine_changed;
+    pipeline->engine_changed = false;
+    pipeline->failure.status = EBB_OK;
+}
+
+int64_t ebb_pipeline_needed_after(const struct ebb_pipeline *pipeline)
+{
+    return pipeline->checkpoint.position;
+}
+
+const struct ebb_engine *ebb_pipeline_engine(const struct ebb_pipeline *pipeline)
+{
+    return pipeline->engine;
+}
+
+struct ebb_intake ebb_pipeline_intake(const struct ebb_pipeline *pipeline)
+{
+    return pipeline->committed_intake;
+}

@@ -1,0 +1,71 @@
+/* The way of an event into the log: duplicate check, stamp, ingress rules, append, rules.
+ *
+ *   (1) Derived events are appended in the transaction of what caused them.
+ *   (2) After a rollback, the engine is rebuilt from what is on disk.
+ *
+ * Between ebb_pipeline_begin and _committed or _rolled_back, the caller holds a transaction. A
+ * pipeline belongs to the writer's thread. */
+#ifndef EBB_NODE_STORE_PIPELINE_H
+#define EBB_NODE_STORE_PIPELINE_H
+
+#include "core/batch.h"
+#include "eventmgr/log.h"
+#include "node/offline/rule_files.h"
+#include "node/settings.h"
+
+struct ebb_pipeline;
+
+/* Since the start. */
+struct ebb_intake {
+    struct ebb_receipt published;
+    int64_t derived;
+    int64_t future;
+};
+
+/* Recovers the engine, loads `rules` and starts the clock, inside the caller's transaction. Borrows
+ * `log` and `settings`. Free the pipeline whatever the result. */
+enum ebb_status ebb_pipeline_open(struct ebb_db *db, struct ebb_log *log,
+                                  const struct ebb_settings *settings,
+                                  const struct ebb_rule_files *rules, int64_t now,
+                                  struct ebb_pipeline **pipeline, struct ebb_error *error);
+void ebb_pipeline_close(struct ebb_pipeline **pipeline);
+
+/* `now` is when the transaction's events are stored. */
+enum ebb_status ebb_pipeline_begin(struct ebb_pipeline *pipeline, int64_t now,
+                                   struct ebb_error *error);
+
+/* Moves the rules' clock. `was_deaf`: publishers could not be heard since the last move. */
+void ebb_pipeline_advance(struct ebb_pipeline *pipeline, int64_t clock, bool was_deaf);
+
+/* Stamps with `received` what has no time. The batch's events are changed. */
+void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch, int64_t received,
+                          struct ebb_receipt *receipt);
+
+/* Stores an event of the node's own. */
+void ebb_pipeline_announce(struct ebb_pipeline *pipeline, const char *topic,
+                           const struct ebb_part *parts, size_t part_count);
+
+/* A refusal changes nothing. */
+enum ebb_status ebb_pipeline_load(struct ebb_pipeline *pipeline, const struct ebb_rule_files *rules,
+                                  struct ebb_error *error);
+enum ebb_status ebb_pipeline_pause(struct ebb_pipeline *pipeline, struct ebb_text channel,
+                                   bool paused, struct ebb_error *error);
+
+void ebb_pipeline_checkpoint(struct ebb_pipeline *pipeline);
+
+/* The calls above keep their first failure of storage, after which they do nothing and the
+ * transaction must be rolled back. This returns it. */
+enum ebb_status ebb_pipeline_status(const struct ebb_pipeline *pipeline, struct ebb_error *error);
+
+/* Call before the commit. */
+enum ebb_status ebb_pipeline_flush(struct ebb_pipeline *pipeline, struct ebb_error *error);
+void ebb_pipeline_committed(struct ebb_pipeline *pipeline, struct ebb_notice *notice);
+void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline);
+
+/* Recovery needs the events above this position. */
+int64_t ebb_pipeline_needed_after(const struct ebb_pipeline *pipeline);
+
+const struct ebb_engine *ebb_pipeline_engine(const struct ebb_pipeline *pipeline);
+struct ebb_intake ebb_pipeline_intake(const struct ebb_pipeline *pipeline);
+
+#endif

@@ -1,0 +1,59 @@
+/* The one thread that writes. It takes the waiting jobs as a group, runs them in one transaction,
+ * and hands them back only after the commit.
+ *
+ *   (1) A job that comes back with EBB_OK is on disk; any other has left nothing.
+ *   (2) After a failed commit publishers are refused, and the rules' clock stands still, until a
+ *       probe shows that the disk takes writes again. The same holds at the quota. */
+#ifndef EBB_NODE_STORE_WRITER_H
+#define EBB_NODE_STORE_WRITER_H
+
+#include "eventmgr/retention.h"
+#include "node/store/job.h"
+#include "node/store/pipeline.h"
+
+struct ebb_writer;
+
+enum ebb_write {
+    EBB_WRITE_EVENTS,   /* Calls ebb_pipeline_publish. Never run while publishers are refused. */
+    EBB_WRITE_RULES,    /* Changes the pipeline's rules, with their clock up to date. */
+    EBB_WRITE_TABLES,   /* Runs SQL, all of which is undone if it fails. */
+    EBB_WRITE_PROGRESS, /* The same, but it is harmless to lose in a power cut: no sync. */
+};
+
+struct ebb_writer_state {
+    struct ebb_intake intake;
+    struct ebb_space space;
+    int64_t head;
+    int64_t commits;
+    int64_t failed_commits;
+    int64_t refused_requests;
+    struct ebb_error refusal; /* EBB_OK while publishers are taken. */
+};
+
+struct ebb_writer_setup {
+    struct ebb_db *db; /* Borrowed until the stop, with its schemas up to date. */
+    const struct ebb_settings *settings;
+    const struct ebb_rule_files *rules;
+    struct ebb_queue *finished;
+
+    /* Called from a finished job, before those of the same commit. */
+    void (*on_commit)(void *context, const struct ebb_notice *notice);
+    void *context;
+};
+
+enum ebb_status ebb_writer_start(const struct ebb_writer_setup *setup, struct ebb_writer **writer,
+                                 struct ebb_error *error);
+
+/* Runs what is queued, saves the rules' state, and ends the thread. */
+void ebb_writer_stop(struct ebb_writer **writer);
+
+/* The job always comes back: with EBB_BUSY, unrun, if the queue is full. */
+void ebb_writer_submit(struct ebb_writer *writer, struct ebb_job *job, enum ebb_write kind);
+
+/* For a job's `run` only. */
+struct ebb_pipeline *ebb_writer_pipeline(struct ebb_writer *writer);
+
+/* As of the last transaction. */
+struct ebb_writer_state ebb_writer_state(struct ebb_writer *writer);
+
+#endif

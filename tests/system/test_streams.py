@@ -1,0 +1,101 @@
+"""Server-sent events, and `ebbtide sub` on top of them."""
+import http.client
+import json
+import shutil
+import subprocess
+from contextlib import closing
+
+from harness import PATIENCE, PROGRAM, json_lines, wait_until
+
+
+def open_stream(node, cleanup, query, headers=None):
+    """Yields (id, event) pairs."""
+    connection = cleanup.enter_context(
+        closing(http.client.HTTPConnection("127.0.0.1", node.port, PATIENCE)))
+    connection.request("GET", f"/api/v1/stream?{query}", headers=headers or {})
+    reply = cleanup.enter_context(connection.getresponse())
+    assert (reply.status, reply.headers["Content-Type"]) == (200, "text/event-stream")
+
+    def events():
+        for line in reply:
+            if line.startswith(b"id: "):
+                yield line[4:].decode().strip(), json.loads(reply.readline()[len("data: "):])
+
+    return events()
+
+
+def publish(node, numbers):
+    node.publish([{"topic": "a", "n": n, "text": "two\n\nlines"} for n in numbers])
+
+
+def sub(node, *args, **options):
+    done = node.command("sub", "a", "--json", *args, **options)
+    return [event["parts"]["n"] for event in json_lines(done.stdout)]
+
+
+def test_a_stream_starts_now_and_resumes_from_the_last_event_id(node, cleanup):
+    publish(node, [0])
+    stream = open_stream(node, cleanup, "topic=a")
+    node.publish({"topic": "b"})
+    publish(node, [1, 2, 3])
+    last_id, event = next(stream)
+    assert event == node.history("a")[1] and last_id == event["id"]
+    node.kill()
+    publish(node.start(), [4])
+    stream = open_stream(node, cleanup, "topic=a", {"Last-Event-ID": last_id})
+    assert [next(stream)[1]["parts"]["n"] for _ in range(3)] == [2, 3, 4]
+
+
+def test_a_client_of_a_wiped_node_gets_its_new_log_from_the_start(node, cleanup):
+    publish(node, range(3))
+    old_ids = [event["id"] for event in node.history()]
+    node.stop()
+    shutil.rmtree(node.data)
+    publish(node.start(), range(3))
+    stream = open_stream(node, cleanup, "", {"Last-Event-ID": old_ids[-1]})
+    assert not {next(stream)[0] for _ in range(3)} & set(old_ids)
+
+
+def test_a_stream_that_is_not_read_holds_up_nobody_and_misses_nothing(node, cleanup):
+    stalled = open_stream(node, cleanup, "topic=a")
+    node.publish([{"topic": "a", "n": n, "pad": "x" * 2000} for n in range(6000)])
+    assert sub(node, "--from", "start", "--count", 6000) == list(range(6000))
+    assert [next(stalled)[1]["parts"]["n"] for _ in range(6000)] == list(range(6000))
+
+
+def test_a_name_resumes_exactly_where_it_stopped(node):
+    publish(node, range(10))
+    assert sub(node, "--name", "shift", "--from", "start", "--count", 3) == [0, 1, 2]
+    node.kill()
+    node.start()
+    [reader] = node.subscriptions()
+    assert (reader["name"], reader["delivered"], reader["backlog"]) == ("shift", 3, 7)
+    assert sub(node, "--name", "shift", "--from", "start", "--count", 7) == list(range(3, 10))
+    assert sub(node, "--name", "shift", "--timeout", "300ms") == []
+    assert "already reads" in node.command("sub", "b", "--name", "shift", status=1).stderr
+
+
+def test_events_that_could_not_be_written_are_not_acknowledged(node):
+    publish(node, range(3))
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([PROGRAM, "sub", "a", "--url", node.url, "--name", "r", "--from",
+                               "start", "--count", "3"], stdout=full, timeout=PATIENCE).returncode
+    assert sub(node, "--name", "r", "--count", 3) == [0, 1, 2]
+
+
+def test_a_timeout_is_a_failure_only_short_of_the_count(node):
+    node.publish([{"topic": "a", "time": 100 + n, "n": n} for n in range(3)])
+    assert sub(node, "--from", 101, "--timeout", "1s") == [1, 2]
+    assert sub(node, "--from", "start", "--count", 4, "--timeout", "1s", status=1) == [0, 1, 2]
+
+
+def test_sub_outlasts_a_restart_of_the_node(node):
+    publish(node, [-1])
+    with subprocess.Popen([PROGRAM, "sub", "a", "--url", node.url, "--json", "--count", "3",
+                           "--timeout", f"{PATIENCE}s"], stdout=subprocess.PIPE) as listener:
+        wait_until(lambda: node.status()["streams"] == 1)
+        for n in range(3):
+            node.stop()
+            publish(node.start(), [n])
+            assert json.loads(listener.stdout.readline())["parts"]["n"] == n
+    assert listener.returncode == 0
