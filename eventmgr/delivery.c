@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/timer.h"
-#include "eventmgr/router.h"
+#include "eventmgr/fanout.h"
 
 enum { SYNC_RETRY_MS = 1000, SYNC_REST_FACTOR = 4 };
 
@@ -24,7 +24,7 @@ struct ebb_delivery {
     struct ebb_feed_context feeds;
     struct ebb_callback_context callbacks;
     struct ebb_transport reader_transport;
-    struct ebb_router *router;
+    struct ebb_fanout *fanout;
     struct event *sync_timer;
     int64_t next_sync;
     struct entry **entries; /* In order of id. */
@@ -73,7 +73,7 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
                             .priority = subscription->priority,
                             .feed = ebb_feed_new(&delivery->feeds, &setup)};
     ebb_buffer_add_text(&entry->target, subscription->target);
-    ebb_router_add(delivery->router, entry->feed, entry->priority);
+    ebb_fanout_add(delivery->fanout, entry->feed, entry->priority);
     delivery->entries = ebb_grow(delivery->entries, &delivery->capacity, delivery->count + 1,
                                  sizeof(struct entry *));
     delivery->entries[delivery->count++] = entry;
@@ -88,7 +88,7 @@ static enum ebb_status sync_row(void *context, const struct ebb_subscription *su
     if (entry == NULL)
         EBB_TRY(add_entry(delivery, subscription, &entry, error));
     if (entry->priority != subscription->priority)
-        ebb_router_set_priority(delivery->router, entry->feed, subscription->priority);
+        ebb_fanout_set_priority(delivery->fanout, entry->feed, subscription->priority);
     if (!ebb_text_equal(ebb_buffer_text(&entry->target), subscription->target)) { /* renewHID */
         ebb_buffer_truncate(&entry->target, 0);
         ebb_buffer_add_text(&entry->target, subscription->target);
@@ -159,7 +159,7 @@ struct ebb_delivery *ebb_delivery_new(const struct ebb_delivery_setup *setup)
                                       .parser = ebb_soap_parser_new(),
                                       .resolve = setup->resolve};
     delivery->reader_transport.largest_batch = 1;
-    delivery->router = ebb_router_new(setup->head);
+    delivery->fanout = ebb_fanout_new(setup->head);
     delivery->sync_timer = ebb_must(evtimer_new(setup->base, sync_now, delivery));
     sync_now(-1, 0, delivery);
     return delivery;
@@ -174,7 +174,7 @@ void ebb_delivery_free(struct ebb_delivery **delivery)
     drop_entries_not_in_table(ending);
     free(ending->entries);
     event_free(ending->sync_timer);
-    ebb_router_free(&ending->router);
+    ebb_fanout_free(&ending->fanout);
     ebb_poster_free(&ending->callbacks.poster);
     ebb_soap_parser_free(&ending->callbacks.parser);
     free(ending);
@@ -183,7 +183,7 @@ void ebb_delivery_free(struct ebb_delivery **delivery)
 
 void ebb_delivery_announce(struct ebb_delivery *delivery, const struct ebb_notice *notice)
 {
-    ebb_router_announce(delivery->router, notice);
+    ebb_fanout_announce(delivery->fanout, notice);
 }
 
 struct ebb_feed *ebb_delivery_feed(const struct ebb_delivery *delivery, int64_t subscription)
@@ -226,12 +226,12 @@ struct ebb_feed *ebb_delivery_open_stream(struct ebb_delivery *delivery,
                                           const struct ebb_feed_setup *setup)
 {
     struct ebb_feed *feed = ebb_feed_new(&delivery->feeds, setup);
-    ebb_router_add(delivery->router, feed, EBB_DEFAULT_PRIORITY);
+    ebb_fanout_add(delivery->fanout, feed, EBB_DEFAULT_PRIORITY);
     return feed;
 }
 
 void ebb_delivery_close_stream(struct ebb_delivery *delivery, struct ebb_feed **feed)
 {
-    ebb_router_remove(delivery->router, *feed);
+    ebb_fanout_remove(delivery->fanout, *feed);
     ebb_feed_free(feed);
 }

@@ -3,6 +3,7 @@ libebbtide_a_SOURCES += \
 	eventmgr/callback.c eventmgr/callback.h \
 	eventmgr/cursor.c eventmgr/cursor.h \
 	eventmgr/delivery.c eventmgr/delivery.h \
+	eventmgr/fanout.c eventmgr/fanout.h \
 	eventmgr/feed.c eventmgr/feed.h \
 	eventmgr/history.c eventmgr/history.h \
 	eventmgr/holds.c eventmgr/holds.h \
@@ -11,7 +12,6 @@ libebbtide_a_SOURCES += \
 	eventmgr/outbound.c eventmgr/outbound.h \
 	eventmgr/poster.c eventmgr/poster.h \
 	eventmgr/retention.c eventmgr/retention.h \
-	eventmgr/router.c eventmgr/router.h \
 	eventmgr/schema.c eventmgr/schema.h \
 	eventmgr/selector.c eventmgr/selector.h \
 	eventmgr/sql.c eventmgr/sql.h \

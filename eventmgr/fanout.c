@@ -1,0 +1,120 @@
+#include "eventmgr/fanout.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+enum { MOST_ROUTE_BYTES = 2 * 1024 * 1024 };
+
+struct member {
+    struct ebb_feed *feed;
+    int64_t priority;
+};
+
+struct route {
+    size_t count;
+    struct ebb_feed *feeds[];
+};
+
+struct ebb_fanout {
+    int64_t head;
+    struct member *members; /* Highest priority first. */
+    size_t member_count;
+    size_t member_capacity;
+    struct ebb_map routes; /* By topic. */
+    struct ebb_arena route_memory;
+};
+
+struct ebb_fanout *ebb_fanout_new(int64_t head)
+{
+    struct ebb_fanout *fanout = ebb_alloc(sizeof *fanout);
+    fanout->head = head;
+    return fanout;
+}
+
+static void forget_routes(struct ebb_fanout *fanout)
+{
+    ebb_map_free(&fanout->routes);
+    ebb_arena_free(&fanout->route_memory);
+}
+
+void ebb_fanout_free(struct ebb_fanout **fanout)
+{
+    if (*fanout == NULL)
+        return;
+    forget_routes(*fanout);
+    free((*fanout)->members);
+    free(*fanout);
+    *fanout = NULL;
+}
+
+static void insert(struct ebb_fanout *fanout, struct member member)
+{
+    fanout->members = ebb_grow(fanout->members, &fanout->member_capacity, fanout->member_count + 1,
+                               sizeof member);
+    size_t at = fanout->member_count++;
+    for (; at > 0 && fanout->members[at - 1].priority < member.priority; at--)
+        fanout->members[at] = fanout->members[at - 1];
+    fanout->members[at] = member;
+    forget_routes(fanout);
+}
+
+void ebb_fanout_add(struct ebb_fanout *fanout, struct ebb_feed *feed, int64_t priority)
+{
+    insert(fanout, (struct member){feed, priority});
+    ebb_feed_offer(feed, (struct ebb_span){0, fanout->head});
+}
+
+void ebb_fanout_remove(struct ebb_fanout *fanout, struct ebb_feed *feed)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < fanout->member_count; i++) {
+        if (fanout->members[i].feed != feed)
+            fanout->members[kept++] = fanout->members[i];
+    }
+    fanout->member_count = kept;
+    forget_routes(fanout);
+}
+
+void ebb_fanout_set_priority(struct ebb_fanout *fanout, struct ebb_feed *feed, int64_t priority)
+{
+    ebb_fanout_remove(fanout, feed);
+    insert(fanout, (struct member){feed, priority});
+}
+
+static const struct route *route_for(struct ebb_fanout *fanout, struct ebb_text topic,
+                                     struct route *scratch)
+{
+    const struct ebb_map_entry *known = ebb_map_find(&fanout->routes, topic);
+    if (known != NULL)
+        return known->pointer;
+    scratch->count = 0;
+    for (size_t i = 0; i < fanout->member_count; i++) {
+        if (ebb_feed_wants(fanout->members[i].feed, topic))
+            scratch->feeds[scratch->count++] = fanout->members[i].feed;
+    }
+    if (fanout->route_memory.held + fanout->routes.keys.held > MOST_ROUTE_BYTES)
+        forget_routes(fanout);
+    ebb_map_put(&fanout->routes, topic)->pointer = ebb_arena_copy(
+        &fanout->route_memory, scratch, sizeof *scratch + scratch->count * sizeof(void *));
+    return scratch;
+}
+
+void ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *notice)
+{
+    fanout->head = notice->after + (int64_t)notice->count;
+    if (fanout->member_count == 0)
+        return;
+    struct route *scratch =
+        ebb_resize(NULL, 1, sizeof *scratch + fanout->member_count * sizeof(void *));
+    for (size_t first = 0, next = 0; first < notice->count; first = next) {
+        while (next < notice->count && notice->topic_of[next] == notice->topic_of[first])
+            next++;
+        const struct route *route =
+            route_for(fanout, notice->topics.entries[notice->topic_of[first]].key, scratch);
+        struct ebb_span span = {notice->after + (int64_t)first, notice->after + (int64_t)next};
+        for (size_t i = 0; i < route->count; i++)
+            ebb_feed_offer(route->feeds[i], span);
+    }
+    free(scratch);
+}
