@@ -48,3 +48,17 @@ libebbtide_a_SOURCES += \
 	fusion/language/syntax.c fusion/language/syntax.h \
 	fusion/language/value.c fusion/language/value.h \
 	fusion/language/zone.c fusion/language/zone.h
+
+FUSION_RIG = tests/unit/fusion/rig.c tests/unit/fusion/rig.h
+
+check_PROGRAMS += tests/unit/fusion/test_engine
+tests_unit_fusion_test_engine_SOURCES = tests/unit/fusion/test_engine.c $(FUSION_RIG)
+tests_unit_fusion_test_engine_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/fusion/test_state
+tests_unit_fusion_test_state_SOURCES = tests/unit/fusion/test_state.c $(FUSION_RIG)
+tests_unit_fusion_test_state_LDADD = $(UNIT_LIBS)
+tests_unit_fusion_test_state_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc -Wl,--wrap=reallocarray
+
+EXTRA_PROGRAMS += tests/bench/engine_bench tests/bench/yardstick
+CLEANFILES += tests/bench/engine_bench tests/bench/yardstick
