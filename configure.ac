@@ -4,6 +4,13 @@ AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+dnl Autoconf removes "core" after each check, taking it for a core dump. Here it is a folder, and the
+dnl failure would keep configure from removing its other leftovers.
+rm() {
+  for ebb_word; do shift; test "$ebb_word" = core || set -- "$@" "$ebb_word"; done
+  command rm "$@"
+}
+
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB

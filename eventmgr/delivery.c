@@ -13,7 +13,6 @@ enum { SYNC_RETRY_MS = 1000, SYNC_REST_FACTOR = 4 };
 struct entry {
     struct ebb_delivery *delivery;
     int64_t id;
-    int64_t priority;
     struct ebb_buffer target;
     struct ebb_feed *feed;
     bool in_table;
@@ -70,10 +69,9 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
                           : ebb_callback_new(&delivery->callbacks, subscription);
     *entry = (struct entry){.delivery = delivery,
                             .id = subscription->id,
-                            .priority = subscription->priority,
                             .feed = ebb_feed_new(&delivery->feeds, &setup)};
     ebb_buffer_add_text(&entry->target, subscription->target);
-    ebb_fanout_add(delivery->fanout, entry->feed, entry->priority);
+    ebb_fanout_add(delivery->fanout, entry->feed);
     delivery->entries = ebb_grow(delivery->entries, &delivery->capacity, delivery->count + 1,
                                  sizeof(struct entry *));
     delivery->entries[delivery->count++] = entry;
@@ -87,15 +85,12 @@ static enum ebb_status sync_row(void *context, const struct ebb_subscription *su
     struct entry *entry = find_entry(delivery, subscription->id);
     if (entry == NULL)
         EBB_TRY(add_entry(delivery, subscription, &entry, error));
-    if (entry->priority != subscription->priority)
-        ebb_fanout_set_priority(delivery->fanout, entry->feed, subscription->priority);
     if (!ebb_text_equal(ebb_buffer_text(&entry->target), subscription->target)) { /* renewHID */
         ebb_buffer_truncate(&entry->target, 0);
         ebb_buffer_add_text(&entry->target, subscription->target);
         ebb_feed_replace_transport(entry->feed,
                                    ebb_callback_new(&delivery->callbacks, subscription));
     }
-    entry->priority = subscription->priority;
     entry->in_table = true;
     ebb_feed_adopt(entry->feed, subscription->position, subscription->max_age);
     return EBB_OK;
@@ -226,7 +221,7 @@ struct ebb_feed *ebb_delivery_open_stream(struct ebb_delivery *delivery,
                                           const struct ebb_feed_setup *setup)
 {
     struct ebb_feed *feed = ebb_feed_new(&delivery->feeds, setup);
-    ebb_fanout_add(delivery->fanout, feed, EBB_DEFAULT_PRIORITY);
+    ebb_fanout_add(delivery->fanout, feed);
     return feed;
 }
 

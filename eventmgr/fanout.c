@@ -6,11 +6,6 @@
 
 enum { MOST_ROUTE_BYTES = 2 * 1024 * 1024 };
 
-struct member {
-    struct ebb_feed *feed;
-    int64_t priority;
-};
-
 struct route {
     size_t count;
     struct ebb_feed *feeds[];
@@ -18,7 +13,7 @@ struct route {
 
 struct ebb_fanout {
     int64_t head;
-    struct member *members; /* Highest priority first. */
+    struct ebb_feed **members;
     size_t member_count;
     size_t member_capacity;
     struct ebb_map routes; /* By topic. */
@@ -48,20 +43,12 @@ void ebb_fanout_free(struct ebb_fanout **fanout)
     *fanout = NULL;
 }
 
-static void insert(struct ebb_fanout *fanout, struct member member)
+void ebb_fanout_add(struct ebb_fanout *fanout, struct ebb_feed *feed)
 {
     fanout->members = ebb_grow(fanout->members, &fanout->member_capacity, fanout->member_count + 1,
-                               sizeof member);
-    size_t at = fanout->member_count++;
-    for (; at > 0 && fanout->members[at - 1].priority < member.priority; at--)
-        fanout->members[at] = fanout->members[at - 1];
-    fanout->members[at] = member;
+                               sizeof(void *));
+    fanout->members[fanout->member_count++] = feed;
     forget_routes(fanout);
-}
-
-void ebb_fanout_add(struct ebb_fanout *fanout, struct ebb_feed *feed, int64_t priority)
-{
-    insert(fanout, (struct member){feed, priority});
     ebb_feed_offer(feed, (struct ebb_span){0, fanout->head});
 }
 
@@ -69,17 +56,11 @@ void ebb_fanout_remove(struct ebb_fanout *fanout, struct ebb_feed *feed)
 {
     size_t kept = 0;
     for (size_t i = 0; i < fanout->member_count; i++) {
-        if (fanout->members[i].feed != feed)
+        if (fanout->members[i] != feed)
             fanout->members[kept++] = fanout->members[i];
     }
     fanout->member_count = kept;
     forget_routes(fanout);
-}
-
-void ebb_fanout_set_priority(struct ebb_fanout *fanout, struct ebb_feed *feed, int64_t priority)
-{
-    ebb_fanout_remove(fanout, feed);
-    insert(fanout, (struct member){feed, priority});
 }
 
 static const struct route *route_for(struct ebb_fanout *fanout, struct ebb_text topic,
@@ -90,8 +71,8 @@ static const struct route *route_for(struct ebb_fanout *fanout, struct ebb_text 
         return known->pointer;
     scratch->count = 0;
     for (size_t i = 0; i < fanout->member_count; i++) {
-        if (ebb_feed_wants(fanout->members[i].feed, topic))
-            scratch->feeds[scratch->count++] = fanout->members[i].feed;
+        if (ebb_feed_wants(fanout->members[i], topic))
+            scratch->feeds[scratch->count++] = fanout->members[i];
     }
     if (fanout->route_memory.held + fanout->routes.keys.held > MOST_ROUTE_BYTES)
         forget_routes(fanout);

@@ -11,9 +11,8 @@ struct ebb_fanout;
 struct ebb_fanout *ebb_fanout_new(int64_t head);
 void ebb_fanout_free(struct ebb_fanout **fanout);
 
-/* Borrows the feed, and offers it the log so far. A higher priority is told first. */
-void ebb_fanout_add(struct ebb_fanout *fanout, struct ebb_feed *feed, int64_t priority);
-void ebb_fanout_set_priority(struct ebb_fanout *fanout, struct ebb_feed *feed, int64_t priority);
+/* Borrows the feed, and offers it the log so far. */
+void ebb_fanout_add(struct ebb_fanout *fanout, struct ebb_feed *feed);
 void ebb_fanout_remove(struct ebb_fanout *fanout, struct ebb_feed *feed);
 
 void ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *notice);

@@ -135,5 +135,7 @@ enum ebb_status ebb_sql_run(struct ebb_db *db, const char *query, const atomic_b
         status = write_rows(handle, statement, out, error);
     sqlite3_finalize(statement);
     sqlite3_progress_handler(handle, 0, NULL, NULL);
+    if (status != EBB_OK && atomic_load(cancelled))
+        return ebb_fail(error, EBB_BUSY, "the query was cancelled");
     return status;
 }

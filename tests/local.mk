@@ -27,7 +27,8 @@ SYSTEM_TESTS = check-system
 check-local: $(SYSTEM_TESTS)
 check-system: ebbtide
 	EBBTIDE='$(abs_builddir)/ebbtide' PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
-		-q -rsf -n 3 -p no:cacheprovider $(srcdir)/tests/system $(PYTEST_FLAGS)
+		-q -rsf -n 3 -p no:cacheprovider -W 'ignore::DeprecationWarning:zeep.utils' \
+		$(srcdir)/tests/system $(PYTEST_FLAGS)
 
 installcheck-local:
 	cd / && '$(DESTDIR)$(bindir)/ebbtide' demo --exit

@@ -108,6 +108,7 @@ static CURLcode perform(struct ebb_client *client, const char *url, struct curl_
     if (curl_easy_setopt(easy, CURLOPT_URL, url) ||
         curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
         curl_easy_setopt(easy, CURLOPT_PROXY, "") ||
+        curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) || /* So that `| head` ends us quietly. */
         curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method) ||
         curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers) ||
         curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||

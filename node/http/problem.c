@@ -22,6 +22,7 @@ const char *ebb_http_reason(int code)
         {201, "Created"},
         {204, "No Content"},
         {400, "Bad Request"},
+        {403, "Forbidden"},
         {404, "Not Found"},
         {405, "Method Not Allowed"},
         {409, "Conflict"},

@@ -135,12 +135,25 @@ static enum ebb_status read_parameters(struct ebb_exchange *exchange, const char
     return ebb_parameters_read_json(&exchange->parameters, exchange->body, &exchange->arena, error);
 }
 
+/* A browser sends a form or a bare POST to any address, and says only here which page asked. */
+static enum ebb_status refuse_other_sites(struct ebb_exchange *exchange, struct ebb_error *error)
+{
+    const char *origin = ebb_exchange_header(exchange, "Origin");
+    const char *host = ebb_exchange_header(exchange, "Host");
+    const char *site = origin != NULL ? strstr(origin, "://") : NULL;
+    if (origin == NULL || (site != NULL && host != NULL && strcmp(site + strlen("://"), host) == 0))
+        return EBB_OK;
+    exchange->code = 403;
+    return ebb_fail(error, EBB_INVALID, "a web page from %.80s may not call this node", origin);
+}
+
 static enum ebb_status dispatch(struct ebb_exchange *exchange, struct ebb_error *error)
 {
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(exchange->request);
     const char *path = uri != NULL ? evhttp_uri_get_path(uri) : NULL;
     const char *method = method_name(exchange->request);
     exchange->path = ebb_text_of(path != NULL ? path : "");
+    EBB_TRY(refuse_other_sites(exchange, error));
     for (const struct route *route = routes; route < routes + EBB_COUNT(routes); route++) {
         if (strcmp(route->method, method) != 0 ||
             !path_fits(route->path, exchange->path.bytes, &exchange->operand))

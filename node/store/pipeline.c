@@ -127,7 +127,9 @@ enum ebb_status ebb_pipeline_begin(struct ebb_pipeline *pipeline, int64_t now,
 
 void ebb_pipeline_advance(struct ebb_pipeline *pipeline, int64_t clock, bool was_deaf)
 {
-    if (!healthy(pipeline) || (clock <= pipeline->clock && !was_deaf))
+    bool matters =
+        clock > pipeline->clock || was_deaf || ebb_engine_next_due(pipeline->engine) <= clock;
+    if (!healthy(pipeline) || !matters)
         return;
     enum ebb_clock_move move = was_deaf ? EBB_MOVE_RESUME : EBB_MOVE_ADVANCE;
     pipeline->engine_changed = true;

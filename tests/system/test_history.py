@@ -3,7 +3,9 @@ import csv
 import io
 import random
 import re
+import socket
 import subprocess
+from urllib.parse import quote
 
 import pytest
 
@@ -133,6 +135,21 @@ def test_sql_reads_the_events(node):
         assert history(node, "--sql", query) == rows
     table = node.command("history", "--sql", "SELECT count(*) AS n FROM events").stdout
     assert table.split() == ["n", "2"]
+
+
+def test_endless_queries_hold_up_neither_publishers_nor_history_nor_a_stop(node, cleanup):
+    query = quote("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) "
+                  "SELECT count(*) FROM c")
+    waiting = [cleanup.enter_context(socket.create_connection(("127.0.0.1", node.port)))
+               for _ in range(3)]
+    for connection in waiting:
+        connection.sendall(f"POST /api/v1/sql?query={query} HTTP/1.0\r\n"
+                           "Content-Length: 0\r\n\r\n".encode())
+    node.publish({"topic": "a"})
+    assert len(node.history()) == 1
+    node.stop()
+    for connection in waiting:
+        assert b"cancelled" in connection.makefile("rb").read()
 
 
 def test_sql_can_do_nothing_else(node, tmp_path):

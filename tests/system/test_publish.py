@@ -176,6 +176,12 @@ def test_wrong_routes_methods_and_types_say_what_is_right(node):
     assert node.publish([]) == {"accepted": 0, "duplicates": 0, "late": 0}
 
 
+def test_a_page_from_another_site_cannot_post(node):
+    for origin, status in ("http://example.org", 403), ("null", 403), (node.url, 200):
+        assert post(node, {"topic": "a"}, {"Origin": origin}).status == status
+    assert len(node.history()) == 1
+
+
 def test_pipelined_requests_and_clients_that_leave_early(node):
     request = (b"POST /api/v1/events HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\n"
                b'Content-Length: 13\r\n\r\n{"topic":"a"}')
