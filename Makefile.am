@@ -26,6 +26,7 @@ include eventmgr/local.mk
 include fusion/local.mk
 include node/local.mk
 include tests/local.mk
+include tests/bench/local.mk
 
 # A recipe: `name=N; file=F; $(embed)` compiles F into `const char N[]`, followed by a NUL.
 embed = $(MKDIR_P) $(@D) && \
