@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
-#include "core/event_fields.h"
+#include "core/event_line.h"
 #include "core/json.h"
 #include "core/limits.h"
 #include "core/memory.h"
@@ -20,6 +20,7 @@ struct ebb_decoder {
     struct ebb_error *error;
     bool failed;
     bool started;
+    bool mid_line;
     const struct ebb_record *record;
 
     size_t line;
@@ -304,12 +305,17 @@ static enum ebb_status parse(struct ebb_decoder *decoder, struct ebb_text slice)
 
 static enum ebb_status parse_untrusted(struct ebb_decoder *decoder, struct ebb_text slice)
 {
+    bool starts_line = !decoder->mid_line;
+    decoder->mid_line = slice.bytes[slice.length - 1] != '\n';
+    if (starts_line && !decoder->mid_line && decoder->depth == 0 &&
+        ebb_fields_read_line(&decoder->fields, slice))
+        return finish_event(decoder) ? EBB_OK : decoder->error->status;
     if (!pair_surrogates(decoder, slice))
         return ebb_fail(decoder->error, EBB_INVALID,
                         "invalid Unicode: a \\u escape is half of a surrogate pair");
     EBB_TRY(parse(decoder, slice));
     /* No token spans lines, and blanks between events are no part of one. */
-    if (slice.bytes[slice.length - 1] == '\n' ||
+    if (!decoder->mid_line ||
         (decoder->depth < decoder->event_depth && ebb_text_trim(slice).length == 0))
         decoder->bytes_without_token = 0;
     return decoder->bytes_without_token > MAX_TOKEN_BYTES ? ebb_fields_too_large(decoder->error)

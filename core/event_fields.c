@@ -67,16 +67,21 @@ enum ebb_status ebb_fields_add(struct ebb_fields *fields, const struct ebb_part 
     if (fields->count == MAX_MEMBERS && !fields->unlimited)
         return ebb_fail(error, EBB_TOO_LARGE, "the event is past the limit of %d parts",
                         EBB_MAX_PARTS);
+    struct ebb_part copy = {ebb_arena_text(&fields->arena, member->key),
+                            ebb_arena_text(&fields->arena, member->value), member->kind};
+    ebb_fields_adopt(fields, &copy, top);
+    return EBB_OK;
+}
+
+void ebb_fields_adopt(struct ebb_fields *fields, const struct ebb_part *member, bool top)
+{
     if (fields->count == fields->capacity) {
         fields->members =
             ebb_grow(fields->members, &fields->capacity, fields->count + 1, sizeof *member);
         fields->roles = ebb_resize(fields->roles, fields->capacity, 1);
     }
     fields->roles[fields->count] = (unsigned char)(top ? role_of(member->key) : PART);
-    fields->members[fields->count++] =
-        (struct ebb_part){ebb_arena_text(&fields->arena, member->key),
-                          ebb_arena_text(&fields->arena, member->value), member->kind};
-    return EBB_OK;
+    fields->members[fields->count++] = *member;
 }
 
 static enum ebb_status read_text(const struct ebb_part *member, struct ebb_text *text,

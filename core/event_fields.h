@@ -24,6 +24,9 @@ void ebb_fields_begin(struct ebb_fields *fields);
 enum ebb_status ebb_fields_add(struct ebb_fields *fields, const struct ebb_part *member, bool top,
                                struct ebb_error *error);
 
+/* As add, for a member that is within the limits and already lives in the arena. */
+void ebb_fields_adopt(struct ebb_fields *fields, const struct ebb_part *member, bool top);
+
 /* Sets what the members say in `event`, which is then valid until the next begin. */
 enum ebb_status ebb_fields_finish(struct ebb_fields *fields, struct ebb_event *event,
                                   struct ebb_error *error);

@@ -9,6 +9,7 @@ libebbtide_a_SOURCES += \
 	core/event_decode.c core/event_decode.h \
 	core/event_encode.c core/event_encode.h \
 	core/event_fields.c core/event_fields.h \
+	core/event_line.c core/event_line.h \
 	core/json.c core/json.h \
 	core/limits.h \
 	core/map.c core/map.h \
