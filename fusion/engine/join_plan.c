@@ -169,6 +169,11 @@ struct limits {
     int64_t offsets[2 * EBB_MAX_PATTERNS];
 };
 
+static struct ebb_instant instant_at(size_t index)
+{
+    return (struct ebb_instant){(uint8_t)(index / 2), index % 2 == 1};
+}
+
 static struct limits no_limits(void)
 {
     struct limits limits;
@@ -187,9 +192,9 @@ static struct ebb_bounds keep_limits(struct planner *planner, const struct limit
 {
     struct ebb_bound items[2 * EBB_MAX_PATTERNS];
     size_t count = 0;
-    for (uint8_t i = 0; i < 2 * EBB_MAX_PATTERNS; i++) {
+    for (size_t i = 0; i < 2 * EBB_MAX_PATTERNS; i++) {
         if (limits->offsets[i] < EBB_UNBOUNDED)
-            items[count++] = (struct ebb_bound){{i / 2, i % 2}, sign * limits->offsets[i]};
+            items[count++] = (struct ebb_bound){instant_at(i), sign * limits->offsets[i]};
     }
     return (struct ebb_bounds){keep(planner, items, count * sizeof *items), count};
 }
@@ -197,8 +202,8 @@ static struct ebb_bounds keep_limits(struct planner *planner, const struct limit
 static void plan_range(struct planner *planner, struct ebb_step *step, unsigned bound)
 {
     struct limits lows = no_limits(), highs = no_limits();
-    for (uint8_t i = 0; i < 2 * EBB_MAX_PATTERNS; i++) {
-        struct ebb_instant from = {i / 2, i % 2};
+    for (size_t i = 0; i < 2 * EBB_MAX_PATTERNS; i++) {
+        struct ebb_instant from = instant_at(i);
         if ((bound >> from.slot & 1) == 0)
             continue;
         add_limit(&lows, from, ebb_network_most(&planner->exact, from, end_of(step->slot)));

@@ -1,11 +1,12 @@
 """`replay`: what rules mean, on the files' own time."""
 import json
+import re
 import subprocess
 import sys
 from collections import defaultdict
 
 import pytest
-from harness import ROOT, ebbtide, json_lines, shared
+from harness import PROGRAM, ROOT, ebbtide, json_lines, shared
 
 START = 1_700_000_000_000  # 2023-11-14T22:13:20Z
 
@@ -171,3 +172,30 @@ def test_an_explosive_join_stops_and_the_other_rules_go_on(replay):
                        then emit "x" end rule plain when e: "a" then emit "y" end''',
                   [("a", 0, {})] * 60 + [("go", 0, {}), ("a", 0, {})], "--count", status=1)
     assert "all stopped" in done.stderr and "plain\t61" in done.stdout
+
+
+def test_negotiated_events_are_not_tried_against_every_other(replay):
+    def event(n, stimulation):
+        return "epc", n / 1000, {"Type": "t", "Alias": n, "Location": n, "Stimulation": stimulation}
+
+    events = [event(n, "send") for n in range(5000)] + [event(5000, "receive")]
+    done = replay('''negotiation ("send", "receive")
+                     rule r when a: "epc" and b: "epc" (async a) within 1h then emit "x" end''',
+                  events, "--count", "--explain", "r")
+    assert done.stdout == "r\t5000\n"
+    assert int(re.search(r"(\d+) turned away by async a", done.stderr)[1]) <= 2 * len(events)
+
+
+@pytest.mark.parametrize("members", [
+    '"a":1.50,"b":"x y","c":true,"d":null,"e":-0,"f":1e5,"":""', ' "a" : 1 , "a" : "2" ',
+    '"a":"é"', r'"a":"q\"q"', '"a":[1],"b":{"c":2}', '"a":01', '"a":1,', '"a":tru', '"a":1 2',
+    '"a":"\t"', '"a"', '"time":2', '"a":1}x',
+])
+def test_the_shortcut_for_flat_lines_reads_as_the_general_parser_does(tmp_path, members):
+    (tmp_path / "r.ebb").write_text('rule r when e: "t" then emit "x" (...e) end')
+    line = '{"topic":"t","time":1,' + members + "}\r\n"
+    short, general = [subprocess.run([PROGRAM, "replay", "--rules", tmp_path, "-"], text=True,
+                                     input=indent + line, capture_output=True)
+                      for indent in ("", "\t")]
+    assert short.stdout or "line 1" in short.stderr
+    assert (short.stdout, short.stderr) == (general.stdout, general.stderr)

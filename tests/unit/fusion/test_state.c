@@ -145,6 +145,32 @@ UNIT_TEST(test_a_damaged_checkpoint_is_refused_or_harmless)
     ebb_buffer_free(&saved);
 }
 
+UNIT_TEST(test_mangled_rules_are_refused_with_a_place_or_run)
+{
+    struct ebb_error error;
+    size_t length = strlen(every_form), loaded = 0;
+    uint64_t seed = 3;
+    for (int trial = 0; trial < 1500; trial++) {
+        struct rig *rig = rig_new("");
+        struct ebb_buffer text = {0};
+        size_t cut = (size_t)below(&seed, (unsigned)length - 20);
+        const char *graft = every_form + below(&seed, (unsigned)length - 20);
+        ebb_buffer_add(&text, every_form, cut);
+        ebb_buffer_add(&text, graft, (size_t)below(&seed, 2) * (size_t)below(&seed, 20));
+        ebb_buffer_add_string(&text, trial % 9 == 0 ? "" : every_form + cut + below(&seed, 6));
+        struct ebb_rule_source source = {"test.ebb", ebb_buffer_text(&text)};
+        bool loads = ebb_engine_load(rig->engine, &source, 1, &rig->settings, &error) == EBB_OK;
+        if (!loads)
+            assert_contains(error.message, "test.ebb:1:");
+        for (int64_t clock = 1000; loads && clock < 1200;)
+            step(rig, &seed, &clock, false);
+        loaded += loads ? 1 : 0;
+        ebb_buffer_free(&text);
+        rig_free(rig);
+    }
+    assert_in_range(loaded, 100, 1400);
+}
+
 UNIT_TEST(test_the_steady_state_allocates_nothing)
 {
     enum { ROUND = 8192 };
@@ -202,6 +228,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_restores_at_random_points_change_nothing),
         cmocka_unit_test(test_a_damaged_checkpoint_is_refused_or_harmless),
+        cmocka_unit_test(test_mangled_rules_are_refused_with_a_place_or_run),
         cmocka_unit_test(test_the_steady_state_allocates_nothing),
         cmocka_unit_test(
             test_replacing_one_rule_of_thousands_keeps_memory_flat_and_the_others_state),
