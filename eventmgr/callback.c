@@ -11,6 +11,8 @@
  * but another program may have taken the subscriber's place. */
 enum { FAULTS_BETWEEN_PROBES = 4 };
 
+enum { MOST_REPLY_BYTES = 64 * 1024 };
+
 struct callback {
     struct ebb_transport transport;
     const struct ebb_callback_context *context;
@@ -139,10 +141,13 @@ static enum ebb_status start_post(struct callback *callback, struct ebb_text bod
         EBB_TRY(ebb_outbound_check_url(target, error));
     }
     bool soap = callback->kind != EBB_TO_WEBHOOK;
+    const char *const webhook_headers[] = {"Content-Type", "application/x-ndjson", NULL};
+    const char *const soap_headers[] = {"Content-Type", "text/xml; charset=utf-8", "SOAPAction",
+                                        ebb_notify_action(current_form(callback)), NULL};
     struct ebb_post_request request = {
         .url = target.bytes,
-        .content_type = soap ? "text/xml; charset=utf-8" : "application/x-ndjson",
-        .soap_action = soap ? ebb_notify_action(current_form(callback)) : NULL,
+        .headers = soap ? soap_headers : webhook_headers,
+        .most_reply_bytes = MOST_REPLY_BYTES,
         .body = body,
         .done = on_reply,
         .context = callback,

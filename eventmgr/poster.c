@@ -2,19 +2,21 @@
 
 #include <curl/curl.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #include "core/buffer.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "eventmgr/outbound.h"
 
-enum { MOST_REPLY_BYTES = 64 * 1024, IDLE_CONNECTIONS = 1024, RECEIVE_BUFFER_BYTES = 4096 };
+enum { IDLE_CONNECTIONS = 1024, RECEIVE_BUFFER_BYTES = 4096 };
 
 struct ebb_poster {
     struct event_base *base;
     CURLM *multi;
     struct event *timer;
     int64_t timeout;
+    LIST_HEAD(, ebb_post) posts;
 };
 
 struct ebb_post {
@@ -23,32 +25,31 @@ struct ebb_post {
     CURL *easy;
     struct curl_slist *headers;
     struct ebb_buffer reply;
+    bool cut_short;
     bool denied;
+    LIST_ENTRY(ebb_post) link;
     char failure[CURL_ERROR_SIZE];
 };
 
-static void end_transfer(struct ebb_post *post)
+static void free_post(struct ebb_post *post)
 {
+    LIST_REMOVE(post, link);
     curl_multi_remove_handle(post->poster->multi, post->easy);
     curl_easy_cleanup(post->easy);
     curl_slist_free_all(post->headers);
-}
-
-static void free_post(struct ebb_post *post)
-{
     ebb_buffer_free(&post->reply);
     free(post);
 }
 
 static void finish(struct ebb_post *post, CURLcode code)
 {
-    struct ebb_post_result result = {.body = ebb_buffer_text(&post->reply)};
+    struct ebb_post_result result = {
+        .body = ebb_buffer_text(&post->reply), .cut_short = post->cut_short, .post = post};
     if (code == CURLE_OK)
         curl_easy_getinfo(post->easy, CURLINFO_RESPONSE_CODE, &result.status);
     result.failure = post->denied               ? "its address is link-local, and is never called"
                      : post->failure[0] != '\0' ? post->failure
                                                 : curl_easy_strerror(code);
-    end_transfer(post);
     post->request.done(post->request.context, &result);
     free_post(post);
 }
@@ -112,6 +113,10 @@ void ebb_poster_free(struct ebb_poster **poster)
 {
     if (*poster == NULL)
         return;
+    for (struct ebb_post *post = LIST_FIRST(&(*poster)->posts), *next; post != NULL; post = next) {
+        next = LIST_NEXT(post, link);
+        finish(post, CURLE_ABORTED_BY_CALLBACK);
+    }
     curl_multi_cleanup((*poster)->multi);
     event_free((*poster)->timer);
     free(*poster);
@@ -122,7 +127,8 @@ static size_t keep_reply(char *bytes, size_t one, size_t length, void *context)
 {
     (void)one;
     struct ebb_post *post = context;
-    size_t room = MOST_REPLY_BYTES - post->reply.length;
+    size_t room = post->request.most_reply_bytes - post->reply.length;
+    post->cut_short |= length > room;
     ebb_buffer_add(&post->reply, bytes, length < room ? length : room);
     return length;
 }
@@ -148,10 +154,9 @@ static bool configure(struct ebb_post *post)
 {
     const struct ebb_post_request *request = &post->request;
     CURL *easy = post->easy;
-    add_header(post, "Content-Type", request->content_type);
+    for (const char *const *header = request->headers; *header != NULL; header += 2)
+        add_header(post, header[0], header[1]);
     add_header(post, "Expect", ""); /* Small servers mishandle 100-continue. */
-    if (request->soap_action != NULL)
-        add_header(post, "SOAPAction", request->soap_action);
     return !curl_easy_setopt(easy, CURLOPT_URL, request->url) &&
            !curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") &&
            !curl_easy_setopt(easy, CURLOPT_PROXY, "") &&
@@ -163,8 +168,9 @@ static bool configure(struct ebb_post *post)
            !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)post->poster->timeout) &&
            !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) &&
            !curl_easy_setopt(easy, CURLOPT_HTTPHEADER, post->headers) &&
-           !curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.bytes) &&
-           !curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)request->body.length) &&
+           (request->body.bytes == NULL ||
+            (!curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.bytes) &&
+             !curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)request->body.length))) &&
            !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, keep_reply) &&
            !curl_easy_setopt(easy, CURLOPT_WRITEDATA, post) &&
            !curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_if_allowed) &&
@@ -178,6 +184,7 @@ struct ebb_post *ebb_post_start(struct ebb_poster *poster, const struct ebb_post
     struct ebb_post *post = ebb_alloc(sizeof *post);
     post->poster = poster;
     post->request = *request;
+    LIST_INSERT_HEAD(&poster->posts, post, link);
     post->easy = ebb_must(curl_easy_init());
     if (!configure(post) || curl_multi_add_handle(poster->multi, post->easy) != CURLM_OK)
         ebb_post_cancel(&post);
@@ -188,7 +195,14 @@ void ebb_post_cancel(struct ebb_post **post)
 {
     if (*post == NULL)
         return;
-    end_transfer(*post);
     free_post(*post);
     *post = NULL;
+}
+
+const char *ebb_post_header(const struct ebb_post_result *result, const char *name)
+{
+    struct curl_header *header;
+    return curl_easy_header(result->post->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
+               ? header->value
+               : NULL;
 }

@@ -81,9 +81,10 @@ static enum ebb_status find_operation(const struct ebb_soap_call *call,
     if (*found == NULL)
         return EBB_INVALID;
     if ((*found)->run == NULL && (*found)->fixed_answer == NULL)
-        return ebb_fail(error, EBB_INVALID,
-                        "%s is not in this version, which has no SOAP tunnel and no sessions",
-                        (*found)->name);
+        return ebb_fail(
+            error, EBB_INVALID,
+            "%s is not in this version, which has no sessions; call /SOAPTunneling/0/HID/0/",
+            (*found)->name);
     return EBB_OK;
 }
 

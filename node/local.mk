@@ -29,7 +29,8 @@ ebbtide_SOURCES += \
 	node/http/status.c \
 	node/http/stream.c \
 	node/http/subscription_list.c \
-	node/http/subscriptions.c
+	node/http/subscriptions.c \
+	node/http/tunnel.c
 
 ebbtide_SOURCES += \
 	node/client/client.c node/client/client.h \

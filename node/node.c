@@ -14,6 +14,7 @@ enum {
     STOP_PATIENCE_MS = 3000, /* For subscribers that have a batch in hand. */
     STOP_CHECK_MS = 20,
     TRIM_MS = 2000,
+    TUNNEL_TIMEOUT_MS = 60000,
 };
 
 enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, EVENT_COUNT };
@@ -158,7 +159,7 @@ static void check_stop(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;
     struct runtime *runtime = context;
-    bool quiet = runtime->node.open_requests == 0 &&
+    bool quiet = runtime->node.open_requests == 0 && runtime->node.tunnelled_calls == 0 &&
                  ebb_delivery_totals(runtime->node.delivery).in_flight == 0;
     if ((quiet && runtime->quiet) || ebb_monotonic_time() >= runtime->stop_deadline)
         event_base_loopbreak(runtime->node.base);
@@ -218,6 +219,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_server_check_address(settings->listen, error));
     EBB_TRY(watch_events(runtime, error));
     EBB_TRY(ebb_data_folder_open(settings->data, &node->folder, error));
+    node->tunnel = ebb_poster_new(node->base, TUNNEL_TIMEOUT_MS);
     EBB_TRY(ebb_server_start(node, &runtime->server, error));
 
     const char *path = ebb_data_folder_database(node->folder);
@@ -248,6 +250,7 @@ static void stop(struct runtime *runtime)
     ebb_readers_stop(&node->readers);
     ebb_writer_stop(&node->writer);
     finish_jobs(runtime->finished_fd, 0, runtime);
+    ebb_poster_free(&node->tunnel);
     ebb_server_stop(&runtime->server);
     ebb_delivery_free(&node->delivery);
     ebb_db_close(&node->db);

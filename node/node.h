@@ -30,7 +30,9 @@ struct ebb_node {
     struct ebb_readers *sql_readers;
     struct ebb_delivery *delivery;
     struct ebb_soap_parser *soap_parser;
-    int64_t open_requests; /* Those that wait for another thread. */
+    struct ebb_poster *tunnel;
+    int64_t tunnelled_calls; /* Under way. */
+    int64_t open_requests;   /* Those that wait for another thread. */
     int64_t open_streams;
 };
 

@@ -13,6 +13,7 @@
 
 #define EBB_JSON_TYPE "application/json"
 #define EBB_JSON_LINES_TYPE "application/x-ndjson"
+#define EBB_XML_TYPE "text/xml; charset=utf-8"
 
 struct ebb_exchange;
 
@@ -33,7 +34,7 @@ struct ebb_exchange {
     struct ebb_node *node;
     struct evhttp_request *request; /* NULL once a stream's client has gone. */
     struct ebb_text path;
-    struct ebb_text operand; /* What the route's "*" stood for. */
+    struct ebb_text operand; /* What the route's wildcard stood for. */
     struct ebb_text body;
     struct ebb_parameters parameters;
     struct ebb_arena arena; /* For whatever lasts as long as the exchange. */
@@ -80,7 +81,8 @@ enum ebb_status ebb_exchange_require_json(struct ebb_exchange *exchange, struct 
 void ebb_exchange_send_piece(struct ebb_exchange *exchange, struct ebb_text bytes,
                              ebb_step_fn *then);
 
-/* Keeps a streaming exchange open after this step, until a piece is written or its client goes. */
+/* Keeps the exchange open after this step. A stream goes on when a piece is written, and ends if
+ * its client goes. Any other waits for ebb_exchange_proceed. */
 void ebb_exchange_hold(struct ebb_exchange *exchange);
 
 #endif

@@ -6,7 +6,7 @@
 
 struct route {
     const char *method;
-    const char *path; /* A "*" stands for one segment. */
+    const char *path; /* A "*" stands for one segment, and a last "..." for whatever is left. */
     enum ebb_place place;
     ebb_step_fn *step;
 
@@ -28,6 +28,8 @@ static const struct route routes[] = {
     SOAP_SERVICE("/Service", event_manager),
     SOAP_SERVICE("/axis/services/NetworkManagerApplication", network_manager),
     SOAP_SERVICE("/services/NetworkManagerApplication", network_manager),
+    {"POST", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL},
+    {"GET", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL},
     {"GET", "/Service/Meta", EBB_ON_LOOP, ebb_route_event_manager_wsdl, NULL},
     {"GET", "/services/EventSubscriber", EBB_ON_LOOP, ebb_route_subscriber_wsdl, NULL},
 
@@ -86,6 +88,10 @@ static bool path_fits(const char *pattern, const char *path, struct ebb_text *op
 {
     *operand = EBB_TEXT("");
     for (; *pattern != '\0'; pattern++) {
+        if (*pattern == '.' && strcmp(pattern, "...") == 0) {
+            *operand = ebb_text_of(path);
+            return true;
+        }
         size_t length = *pattern == '*' ? strcspn(path, "/") : *pattern == *path ? 1 : 0;
         if (length == 0)
             return false;

@@ -47,6 +47,9 @@ ebb_step_fn ebb_route_event_manager_wsdl;
 ebb_step_fn ebb_route_network_manager_wsdl;
 ebb_step_fn ebb_route_subscriber_wsdl;
 
+/* tunnel.c */
+ebb_step_fn ebb_route_tunnel;
+
 /* status.c */
 ebb_step_fn ebb_route_index;
 ebb_step_fn ebb_route_health;

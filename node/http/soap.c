@@ -5,8 +5,6 @@
 #include "node/http/routes.h"
 #include "wsdl/documents.h"
 
-#define XML_TYPE "text/xml; charset=utf-8"
-
 struct soap_state {
     struct ebb_publication publication;
     struct ebb_soap_call *call;
@@ -34,7 +32,7 @@ static enum ebb_status parse(struct ebb_exchange *exchange, struct ebb_error *er
         .user_agent = ebb_text_of(ebb_exchange_header(exchange, "User-Agent")),
     };
     exchange->faults_as_soap = true;
-    exchange->content_type = XML_TYPE;
+    exchange->content_type = EBB_XML_TYPE;
     return ebb_soap_parse(exchange->node->soap_parser, &request, &state->call, error);
 }
 
@@ -98,7 +96,7 @@ enum ebb_status ebb_route_network_manager(struct ebb_exchange *exchange, struct 
 static enum ebb_status write_wsdl(struct ebb_exchange *exchange, const char *name,
                                   struct ebb_text url, struct ebb_error *error)
 {
-    exchange->content_type = XML_TYPE;
+    exchange->content_type = EBB_XML_TYPE;
     if (!ebb_wsdl_write(&exchange->reply, ebb_text_of(name), url))
         return ebb_fail(error, EBB_NOT_FOUND, "there is no WSDL %s", name);
     return EBB_OK;
