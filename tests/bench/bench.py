@@ -39,7 +39,7 @@ def within(least, most):
 def read_options():
     parser = argparse.ArgumentParser(prog="make bench BENCH_FLAGS=", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
-    parser.add_argument("--repeats", type=within(1, 99), default=5, help="rounds (5)")
+    parser.add_argument("--repeats", type=within(1, 99), default=3, help="rounds (3)")
     parser.add_argument("--events", type=within(20_000, 5_000_000), default=1_000_000,
                         help="in a workload (1000000); an HTTP run publishes a fifth as many")
     parser.add_argument("--seconds", type=within(1, 60), default=3, help="of a SOAP run (3)")

@@ -1,6 +1,7 @@
 """The time and memory of a whole `ebbtide replay --count`."""
 from dataclasses import replace
 from functools import partial
+from statistics import median
 
 from harness import PROGRAM
 from report import at_most, figure, rate, ratio, under
@@ -57,10 +58,9 @@ def measure_memory(options):
     for name in NAMES:
         work = workload(name, options.events)
         with scratch() as folder:
-            longer = tenfold(work, folder / "tenfold.jsonl")
-            repeats = min(options.repeats, 3)  # The runs are long, and their peaks hardly vary.
-            peaks = interleave(repeats, {"once": partial(peak_mib, work, folder),
-                                         "tenfold": partial(peak_mib, longer, folder)})
-        yield figure(f"{name}: peak, {options.events:,} events", peaks["once"], "MiB", under(16))
-        yield figure(f"{name}: peak, ten times the events", peaks["tenfold"], "MiB", under(16))
-        yield ratio(f"{name}: growth", peaks["tenfold"], peaks["once"], at_most(1.1))
+            peaks = [peak_mib(work, folder) for _ in range(options.repeats)]
+            # One run, because it is long and peaks hardly vary.
+            long_peak = peak_mib(tenfold(work, folder / "tenfold.jsonl"), folder)
+        yield figure(f"{name}: peak, {options.events:,} events", peaks, "MiB", under(16))
+        yield figure(f"{name}: peak, ten times the events", [long_peak], "MiB", under(16))
+        yield figure(f"{name}: growth", [long_peak / median(peaks)], "x", at_most(1.1))
