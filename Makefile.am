@@ -16,7 +16,7 @@ nodist_ebbtide_SOURCES =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
-CLEANFILES =
+CLEANFILES = $(EXTRA_PROGRAMS)
 EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 LICENSE bootstrap docs tests
 
 include core/local.mk

@@ -11,6 +11,8 @@
 /* yajl keeps a token whole in memory. Escapes make text at most six times longer. */
 enum { MAX_TOKEN_BYTES = 6 * EBB_MAX_EVENT_BYTES + 2, SLICE_BYTES = 256 * 1024 };
 
+enum { QUOTED_BYTES = 32, QUOTED_AFTER = 10 }; /* Of the text around a mistake. */
+
 enum escape { PLAIN, AFTER_BACKSLASH, IN_CODE };
 
 struct ebb_decoder {
@@ -285,11 +287,16 @@ static bool pair_surrogates(struct ebb_decoder *decoder, struct ebb_text slice)
     return true;
 }
 
-static enum ebb_status syntax_error(struct ebb_decoder *decoder)
+static enum ebb_status syntax_error(struct ebb_decoder *decoder, struct ebb_text slice)
 {
+    EBB_TRY(ebb_text_check(slice, decoder->error)); /* Such as a file in UTF-16. */
+    size_t end = yajl_get_bytes_consumed(decoder->parser) + QUOTED_AFTER;
+    size_t start = end > QUOTED_BYTES ? end - QUOTED_BYTES : 0;
+    slice.length = end < slice.length ? end : slice.length;
+    slice = ebb_text_trim(ebb_text_after(slice, start < slice.length ? start : 0));
     unsigned char *reason = ebb_must(yajl_get_error(decoder->parser, 0, NULL, 0));
-    ebb_error_set(decoder->error, EBB_INVALID, "malformed JSON: %.*s",
-                  EBB_QUOTE(ebb_text_trim(ebb_text_of((const char *)reason))));
+    ebb_error_set(decoder->error, EBB_INVALID, "malformed JSON near `%.*s`: %.*s", EBB_QUOTE(slice),
+                  (int)strcspn((const char *)reason, "\n"), reason);
     yajl_free_error(decoder->parser, reason);
     return EBB_INVALID;
 }
@@ -299,7 +306,7 @@ static enum ebb_status parse(struct ebb_decoder *decoder, struct ebb_text slice)
     decoder->bytes_without_token += slice.length;
     if (yajl_parse(decoder->parser, (const unsigned char *)slice.bytes, slice.length) !=
         yajl_status_ok)
-        return decoder->failed ? decoder->error->status : syntax_error(decoder);
+        return decoder->failed ? decoder->error->status : syntax_error(decoder, slice);
     return EBB_OK;
 }
 
@@ -356,8 +363,8 @@ enum ebb_status ebb_decoder_finish(struct ebb_decoder *decoder, struct ebb_error
      * empty list is harmless at the top and an error anywhere else. */
     if (decoder->depth == 0 && parse(decoder, EBB_TEXT("\n[]")) == EBB_OK)
         return EBB_OK;
-    if (decoder->depth > 0)
-        ebb_error_set(error, EBB_INVALID, "malformed JSON: the input ends before its last bracket");
+    if (!decoder->failed)
+        ebb_error_set(error, EBB_INVALID, "malformed JSON: the input ends inside a value");
     return locate(decoder, error);
 }
 

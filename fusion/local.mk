@@ -61,4 +61,4 @@ tests_unit_fusion_test_state_LDADD = $(UNIT_LIBS)
 tests_unit_fusion_test_state_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc -Wl,--wrap=reallocarray
 
 EXTRA_PROGRAMS += tests/bench/engine_bench tests/bench/yardstick
-CLEANFILES += tests/bench/engine_bench tests/bench/yardstick
+

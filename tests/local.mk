@@ -22,10 +22,12 @@ tests_unit_eventmgr_test_outbound_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/eventmgr/test_schema
 tests_unit_eventmgr_test_schema_LDADD = $(UNIT_LIBS)
 
+EXTRA_PROGRAMS += tests/system/restoring_replay
+
 # The system tests drive the built program over real sockets. PYTEST_FLAGS='-k NAME' picks some.
 SYSTEM_TESTS = check-system
 check-local: $(SYSTEM_TESTS)
-check-system: ebbtide
+check-system: ebbtide tests/system/restoring_replay
 	EBBTIDE='$(abs_builddir)/ebbtide' PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
 		-q -rsf -n 3 -p no:cacheprovider -W 'ignore::DeprecationWarning:zeep.utils' \
 		$(srcdir)/tests/system $(PYTEST_FLAGS)

@@ -105,6 +105,8 @@ def of_size(size):
 REFUSED = {
     "cut short": (b'{"topic":"a"', 400, "malformed JSON"),
     "junk after": (b'{"topic":"a"} x', 400, "malformed JSON"),
+    "not a number": (b'{"topic":"a","T":NaN}', 400, '"T":NaN'),
+    "utf-16": ('{"topic":"a"}'.encode("utf-16"), 400, "UTF-8"),
     "cut string": (b'{"topic":"a"} "ab', 400, "malformed JSON"),
     "not an object": (b"42", 400, "JSON object"),
     "no topic": (b'{"T":1}', 400, "topic"),

@@ -1,4 +1,5 @@
-"""The engine against a naive evaluator, on seeded random rules and shuffled streams.
+"""The engine against a naive evaluator, on seeded random rules and shuffled streams, both in
+one run and with restores from a checkpoint at random points.
 
 The evaluator sees the whole stream at once and tries every combination: it has no indexes, no
 horizon and no expiry. Each generator gives a rule's text and a function from the events, in order,
@@ -7,14 +8,17 @@ to its matches as (time, end, parts).
 import json
 import random
 import statistics
+import subprocess
 from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import permutations
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import ebbtide, json_lines
+from harness import PROGRAM, ebbtide, json_lines
 
+RESTORING_REPLAY = Path(PROGRAM).parent / "tests/system/restoring_replay"
 START = 1_700_000_000_000
 UNIT = 500  # Milliseconds. Coarse, so that ties and exact bounds are common.
 LATENESS = 6 * UNIT
@@ -249,11 +253,17 @@ def test_the_engine_agrees_with_a_naive_evaluator(tmp_path, seed):
         {**vars(e), "Type": 1, "Alias": e.id, "Location": e.id, "Stimulation": e.v}
         for e in sorted(events, key=lambda e: e.end + rng.randint(0, LATENESS))]
     (tmp_path / "rules.ebb").write_text("\n".join(rules))
-    done = ebbtide("replay", "--rules", tmp_path, "--lateness", f"{LATENESS}ms", "--until", UNTIL,
-                   "-", input="".join(json.dumps(line) + "\n" for line in lines))
-    assert done.stderr == ""
-    got = Counter(canonical(e["topic"], milliseconds(e["time"]), milliseconds(e["end"]), e["parts"])
-                  for e in json_lines(done.stdout))
+    shuffled = "".join(json.dumps(line) + "\n" for line in lines)
+    plain = ebbtide("replay", "--rules", tmp_path, "--lateness", f"{LATENESS}ms", "--until", UNTIL,
+                    "-", input=shuffled)
+    restored = subprocess.run(
+        [RESTORING_REPLAY, "\n".join(rules), *map(str, (LATENESS, UNTIL, seed))],
+        input=shuffled, capture_output=True, text=True)
     wanted = Counter(canonical(*match) for match in expected)
     assert len(wanted) > 50
-    assert (got - wanted, wanted - got) == ({}, {}), "\n".join(rules)
+    for done in plain, restored:
+        assert (done.returncode, done.stderr) == (0, "")
+        got = Counter(
+            canonical(e["topic"], milliseconds(e["time"]), milliseconds(e["end"]), e["parts"])
+            for e in json_lines(done.stdout) if e["rule"] != "t")
+        assert (got - wanted, wanted - got) == ({}, {}), "\n".join(rules)
