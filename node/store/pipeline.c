@@ -99,10 +99,8 @@ enum ebb_status ebb_pipeline_open(struct ebb_db *db, struct ebb_log *log,
     } else {
         EBB_TRY(status);
     }
-    if (!ebb_engine_keeps_state(made->engine))
-        ebb_engine_advance(made->engine, now); /* New rules warm up to the clock. */
+    ebb_pipeline_advance(made, now, true); /* The old rules own the time up to now. */
     EBB_TRY(ebb_pipeline_load(made, rules, error));
-    ebb_pipeline_advance(made, now, true);
     return ebb_pipeline_status(made, error);
 }
 

@@ -22,7 +22,7 @@ struct ebb_intake {
     int64_t future;
 };
 
-/* Recovers the engine, loads `rules` and starts the clock, inside the caller's transaction. Borrows
+/* Recovers the engine, starts its clock and loads `rules`, inside the caller's transaction. Borrows
  * `log` and `settings`. Free the pipeline whatever the result. */
 enum ebb_status ebb_pipeline_open(struct ebb_db *db, struct ebb_log *log,
                                   const struct ebb_settings *settings,

@@ -210,6 +210,16 @@ def test_a_new_rule_warms_up_without_firing_for_the_past(start_node):
     assert derived == [("pair", {"tag": 2})]
 
 
+def test_a_rule_added_at_a_restart_does_not_fire_for_the_time_between(start_node):
+    node = start_node(*PROMPT, "--grace", "0s", rules=PAIRS)
+    opened = open_door(node, "past")
+    node.stop()
+    wait_for_clock(opened + 700)
+    node.rules.write_text(PAIRS + DOOR % "500ms")
+    open_door(node.start(), "present")
+    assert [alarm["source"] for alarm in alarms(node)] == ["present"]
+
+
 def test_wrong_rules_never_replace_running_ones(start_node):
     node = start_node(rules=HOT)
     node.rules.write_text(HOT.replace("then", "thne"))
