@@ -1,5 +1,4 @@
 EXTRA_PROGRAMS += tests/bench/bare_sqlite
-CLEANFILES += tests/bench/bare_sqlite
 
 BENCH_TOOLS = tests/bench/bare_sqlite tests/bench/engine_bench tests/bench/yardstick
 

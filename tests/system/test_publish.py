@@ -1,5 +1,6 @@
 """POST /api/v1/events: the event model, retries, limits and bad input."""
 import json
+import resource
 import socket
 import time
 
@@ -203,6 +204,8 @@ def test_a_thousand_idle_connections_take_no_thread(node, cleanup):
         with open(f"/proc/{node.process.pid}/status") as status:
             return next(line for line in status if line.startswith("Threads:"))
 
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     before = threads()
     for _ in range(1000):
         cleanup.enter_context(socket.create_connection(("127.0.0.1", node.port))).sendall(b"POST /")

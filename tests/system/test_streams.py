@@ -71,7 +71,7 @@ def test_a_name_resumes_exactly_where_it_stopped(node):
     [reader] = node.subscriptions()
     assert (reader["name"], reader["delivered"], reader["backlog"]) == ("shift", 3, 7)
     assert sub(node, "--name", "shift", "--from", "start", "--count", 7) == list(range(3, 10))
-    assert sub(node, "--name", "shift", "--timeout", "300ms") == []
+    assert sub(node, "--name", "shift", "--timeout", "1s") == []
     assert "already reads" in node.command("sub", "b", "--name", "shift", status=1).stderr
 
 
