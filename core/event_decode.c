@@ -382,8 +382,3 @@ enum ebb_status ebb_decoder_feed_record(struct ebb_decoder *decoder,
     }
     return parse(decoder, EBB_TEXT("}"));
 }
-
-size_t ebb_decoder_line(const struct ebb_decoder *decoder)
-{
-    return decoder->line;
-}

@@ -26,7 +26,4 @@ enum ebb_status ebb_decoder_finish(struct ebb_decoder *decoder, struct ebb_error
 enum ebb_status ebb_decoder_feed_record(struct ebb_decoder *decoder,
                                         const struct ebb_record *record, struct ebb_error *error);
 
-/* The line being read, from 1. */
-size_t ebb_decoder_line(const struct ebb_decoder *decoder);
-
 #endif
