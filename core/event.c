@@ -6,6 +6,16 @@
 const char *const ebb_flag_names[EBB_SHOWN_FLAGS] = {"late", "future", "incomplete",
                                                      "out-of-range"};
 
+void ebb_flags_join(struct ebb_buffer *out, unsigned flags, const char *separator)
+{
+    size_t start = out->length;
+    for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
+        if ((flags & (1U << bit)) != 0)
+            ebb_buffer_printf(out, "%s%s", out->length > start ? separator : "",
+                              ebb_flag_names[bit]);
+    }
+}
+
 const struct ebb_part *ebb_event_part(const struct ebb_event *event, struct ebb_text key)
 {
     for (size_t i = 0; i < event->part_count; i++) {

@@ -3,6 +3,7 @@
 #define EBB_CORE_EVENT_H
 
 #include "core/arena.h"
+#include "core/buffer.h"
 #include "core/timestamp.h"
 
 /* A value keeps the text that it came with; its kind only says how JSON writes that text. */
@@ -29,6 +30,9 @@ enum ebb_flag {
 
 enum { EBB_SHOWN_FLAGS = 4 };
 extern const char *const ebb_flag_names[EBB_SHOWN_FLAGS]; /* By bit number. */
+
+/* Appends the names of the shown flags that are set, with `separator` between them. */
+void ebb_flags_join(struct ebb_buffer *out, unsigned flags, const char *separator);
 
 struct ebb_event {
     struct ebb_text id; /* The publisher's own until the event is stored, then its identity. */

@@ -50,10 +50,7 @@ static void add_unless_given(struct ebb_buffer *out, const struct form *form,
 static void add_flags(struct ebb_buffer *out, const struct form *form, unsigned flags)
 {
     struct ebb_buffer names = {0};
-    for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
-        if ((flags & (1U << bit)) != 0)
-            ebb_buffer_printf(&names, "%s%s", names.length > 0 ? "," : "", ebb_flag_names[bit]);
-    }
+    ebb_flags_join(&names, flags, ",");
     add_part(out, form, "ebbtide.flags", ebb_buffer_text(&names));
     ebb_buffer_free(&names);
 }

@@ -60,10 +60,7 @@ static void add_csv_row(struct ebb_printer *printer, const struct ebb_event *eve
 {
     char times[3][EBB_TIME_SIZE];
     struct ebb_buffer flags = {0}, causes = {0};
-    for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
-        if ((event->flags & 1U << bit) != 0)
-            add_item(&flags, ' ', ebb_text_of(ebb_flag_names[bit]));
-    }
+    ebb_flags_join(&flags, event->flags, " ");
     for (size_t i = 0; i < event->cause_count; i++)
         add_item(&causes, ' ', event->causes[i]);
     const struct ebb_text envelope[EBB_COUNT(csv_columns)] = {
