@@ -21,11 +21,9 @@ static int list(const struct ebb_args *args)
 
 static void show_explanation(yajl_val explanation)
 {
-    struct ebb_buffer json = {0}, text = {0};
-    ebb_document_write(&json, explanation);
-    ebb_explain_print(&text, ebb_buffer_text(&json));
+    struct ebb_buffer text = {0};
+    ebb_explain_print(&text, explanation);
     ebb_cli_print(&text);
-    ebb_buffer_free(&json);
     ebb_buffer_free(&text);
 }
 

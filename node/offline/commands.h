@@ -2,6 +2,8 @@
 #ifndef EBB_NODE_OFFLINE_COMMANDS_H
 #define EBB_NODE_OFFLINE_COMMANDS_H
 
+#include <yajl/yajl_tree.h>
+
 #include "node/cli.h"
 #include "node/offline/replay.h"
 
@@ -16,6 +18,6 @@ enum ebb_status ebb_replay_from_args(const struct ebb_args *args, bool operands,
 void ebb_replay_print_counts(const struct ebb_replay *replay, bool with_tracks);
 
 /* Appends what ebb_engine_explain gave, as lines for people. */
-void ebb_explain_print(struct ebb_buffer *out, struct ebb_text json);
+void ebb_explain_print(struct ebb_buffer *out, yajl_val rule);
 
 #endif

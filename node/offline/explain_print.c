@@ -1,8 +1,6 @@
 /* The JSON of ebb_engine_explain, for people. What is absent from it is left out. */
 #include "node/offline/commands.h"
 
-#include <yajl/yajl_tree.h>
-
 #include "core/memory.h"
 
 static const struct {
@@ -88,16 +86,8 @@ static void print_waiting(struct ebb_buffer *out, yajl_val rule)
     }
 }
 
-void ebb_explain_print(struct ebb_buffer *out, struct ebb_text json)
+void ebb_explain_print(struct ebb_buffer *out, yajl_val rule)
 {
-    struct ebb_buffer copy = {0};
-    ebb_buffer_add_text(&copy, json);
-    yajl_val rule = yajl_tree_parse(ebb_buffer_text(&copy).bytes, NULL, 0);
-    ebb_buffer_free(&copy);
-    if (rule == NULL) {
-        ebb_buffer_add_text(out, json);
-        return;
-    }
     ebb_buffer_printf(out, "%s %s (channel %s): %s\n", text(rule, "kind"), text(rule, "name"),
                       text(rule, "channel"), text(rule, "state"));
     ebb_buffer_printf(out, "events: %s, matches: %s, emitted: %s, memory held: %s bytes\n",
@@ -114,5 +104,4 @@ void ebb_explain_print(struct ebb_buffer *out, struct ebb_text json)
     }
     print_patterns(out, rule);
     print_waiting(out, rule);
-    yajl_tree_free(rule);
 }

@@ -54,6 +54,17 @@ enum ebb_status ebb_replay_from_args(const struct ebb_args *args, bool operands,
     return status;
 }
 
+/* `json` is followed by a NUL. */
+static void add_explanation(struct ebb_buffer *out, struct ebb_text json)
+{
+    yajl_val rule = yajl_tree_parse(json.bytes, NULL, 0);
+    if (rule != NULL)
+        ebb_explain_print(out, rule);
+    else
+        ebb_buffer_add_text(out, json);
+    yajl_tree_free(rule);
+}
+
 static enum ebb_status explain(const struct ebb_args *args, const struct ebb_replay *replay,
                                struct ebb_buffer *out, struct ebb_error *error)
 {
@@ -64,7 +75,7 @@ static enum ebb_status explain(const struct ebb_args *args, const struct ebb_rep
         ebb_buffer_truncate(&json, 0);
         status = ebb_engine_explain(ebb_replay_engine(replay), ebb_text_of(name), &json, error);
         if (status == EBB_OK)
-            ebb_explain_print(out, ebb_buffer_text(&json));
+            add_explanation(out, ebb_buffer_text(&json));
     }
     ebb_buffer_free(&json);
     return status;
