@@ -50,3 +50,15 @@ void ebb_document_write(struct ebb_buffer *out, yajl_val value)
         ebb_json_raw(out, NULL, ebb_text_of(ebb_value_text(value)));
     }
 }
+
+void ebb_value_show(struct ebb_buffer *out, yajl_val value)
+{
+    if (YAJL_IS_STRING(value)) {
+        ebb_buffer_add_string(out, value->u.string);
+        return;
+    }
+    struct ebb_buffer json = {0}; /* In `out`, the writer would put a comma first. */
+    ebb_document_write(&json, value);
+    ebb_buffer_add_text(out, ebb_buffer_text(&json));
+    ebb_buffer_free(&json);
+}

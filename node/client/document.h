@@ -18,4 +18,7 @@ int64_t ebb_member_integer(yajl_val object, const char *key);
 
 void ebb_document_write(struct ebb_buffer *out, yajl_val value);
 
+/* Appends a value for people: a string as it is, anything else as JSON. */
+void ebb_value_show(struct ebb_buffer *out, yajl_val value);
+
 #endif

@@ -2,6 +2,7 @@
 #include "node/offline/commands.h"
 
 #include "core/memory.h"
+#include "node/client/document.h"
 
 static const struct {
     const char *key, *meaning;
@@ -24,14 +25,10 @@ static yajl_val member(yajl_val object, const char *key, yajl_type type)
     return yajl_tree_get(object, (const char *[]){key, NULL}, type);
 }
 
-static const char *spelling(yajl_val value)
-{
-    return YAJL_IS_STRING(value) ? value->u.string : YAJL_IS_NUMBER(value) ? value->u.number.r : "";
-}
-
 static const char *text(yajl_val object, const char *key)
 {
-    return spelling(member(object, key, yajl_t_any));
+    const char *found = ebb_member_text(object, key);
+    return found != NULL ? found : "";
 }
 
 static yajl_val item(yajl_val object, const char *key, size_t index)
@@ -79,9 +76,10 @@ static void print_waiting(struct ebb_buffer *out, yajl_val rule)
         ebb_buffer_printf(out, "  until %s, for %s", text(waiter, "until"), text(waiter, "for"));
         print_if_given(out, ": event %s", text(waiter, "event"));
         yajl_val values = member(waiter, "values", yajl_t_object);
-        for (size_t j = 0; values != NULL && j < values->u.object.len; j++)
-            ebb_buffer_printf(out, " %s=%s", values->u.object.keys[j],
-                              spelling(values->u.object.values[j]));
+        for (size_t j = 0; values != NULL && j < values->u.object.len; j++) {
+            ebb_buffer_printf(out, " %s=", values->u.object.keys[j]);
+            ebb_value_show(out, values->u.object.values[j]);
+        }
         ebb_buffer_add_char(out, '\n');
     }
 }

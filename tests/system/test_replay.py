@@ -111,6 +111,14 @@ def test_text_that_is_no_number_is_counted(replay):
     assert "1 turned away by value > 300" in done.stderr
 
 
+def test_explain_spells_every_value_of_a_waiting_event(replay):
+    done = replay('''rule r when a: "a" and not "b" (after[0s, 1h] a)
+                     then emit "x" (open = a.open, n = a.n, door = a.door, at = a.at) end''',
+                  [("a", 0, {"open": True, "n": 1.5, "door": "north", "at": [1, 2]})],
+                  "--explain", "r")
+    assert "open=true n=1.5 door=north at=[1,2]" in done.stderr
+
+
 def test_days_follow_the_zone_and_carry_the_files_times(replay):
     done = replay('rule r when w: "t" every 1d in "Europe/Rome" then emit "day" end',
                   [("t", 0, {"time": "2026-03-29T12:00:00Z"})])
