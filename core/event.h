@@ -25,7 +25,8 @@ enum ebb_flag {
     EBB_FUTURE = 2,
     EBB_INCOMPLETE = 4,
     EBB_OUT_OF_RANGE = 8,
-    EBB_LOCAL = 16, /* Not to be forwarded. It is not shown among an event's flags. */
+    EBB_LOCAL = 16,      /* Not to be forwarded. It is not shown among an event's flags. */
+    EBB_FORWARDED = 128, /* It came from another node. Nor is this shown. */
 };
 
 enum { EBB_SHOWN_FLAGS = 4 };

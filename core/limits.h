@@ -8,6 +8,7 @@ enum {
     EBB_MAX_PARTS = 1024,
     EBB_MAX_TOPIC_BYTES = 1024,
     EBB_MAX_ID_BYTES = 1024,
+    EBB_NODE_NAME_SIZE = 64 + 1,
     EBB_MAX_NESTING = 64,
     EBB_MAX_AHEAD_MS = 5 * 60 * 1000, /* The default of a setting. */
 };

@@ -10,6 +10,7 @@ libebbtide_a_SOURCES += \
 	core/event_encode.c core/event_encode.h \
 	core/event_fields.c core/event_fields.h \
 	core/event_line.c core/event_line.h \
+	core/horizon.c core/horizon.h \
 	core/json.c core/json.h \
 	core/limits.h \
 	core/map.c core/map.h \
@@ -21,4 +22,5 @@ libebbtide_a_SOURCES += \
 	core/text.c core/text.h \
 	core/timer.h \
 	core/timestamp.c core/timestamp.h \
-	core/topic.c core/topic.h
+	core/topic.c core/topic.h \
+	core/wire.c core/wire.h

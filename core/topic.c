@@ -88,3 +88,30 @@ bool ebb_filter_matches(struct ebb_text filter, struct ebb_text topic)
             return ebb_text_is(filter, "#"); /* "a/#" matches "a". */
     }
 }
+
+bool ebb_filters_take(struct ebb_text *filters, struct ebb_text *filter)
+{
+    if (filters->length == 0)
+        return false;
+    const char *end = memchr(filters->bytes, '\n', filters->length);
+    *filter = (struct ebb_text){filters->bytes,
+                                end != NULL ? (size_t)(end - filters->bytes) : filters->length};
+    *filters = ebb_text_after(*filters, filter->length + (end != NULL ? 1 : 0));
+    return true;
+}
+
+enum ebb_status ebb_filters_check(struct ebb_text filters, struct ebb_error *error)
+{
+    for (struct ebb_text filter; ebb_filters_take(&filters, &filter);)
+        EBB_TRY(ebb_filter_check(filter, error));
+    return EBB_OK;
+}
+
+bool ebb_filters_match(struct ebb_text filters, struct ebb_text topic)
+{
+    for (struct ebb_text filter; ebb_filters_take(&filters, &filter);) {
+        if (ebb_filter_matches(filter, topic))
+            return true;
+    }
+    return false;
+}

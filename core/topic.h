@@ -22,6 +22,11 @@ bool ebb_filter_has_wildcard(struct ebb_text filter);
 /* `filter` has passed ebb_filter_check. A leading wildcard matches no reserved topic. */
 bool ebb_filter_matches(struct ebb_text filter, struct ebb_text topic);
 
+/* A list of filters is text with one on each line. Take moves the first to `*filter`, if any. */
+bool ebb_filters_take(struct ebb_text *filters, struct ebb_text *filter);
+enum ebb_status ebb_filters_check(struct ebb_text filters, struct ebb_error *error);
+bool ebb_filters_match(struct ebb_text filters, struct ebb_text topic);
+
 /* Moves the first level of `*rest` to `*level`. Returns false if that level was the last. */
 bool ebb_topic_take_level(struct ebb_text *rest, struct ebb_text *level);
 

@@ -9,6 +9,7 @@
 #define EBB_FUSION_ENGINE_H
 
 #include "core/event.h"
+#include "core/horizon.h"
 
 struct ebb_engine;
 
@@ -67,7 +68,8 @@ enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event 
                                     struct ebb_arena *arena);
 
 /* INPUT. Emits what follows at once from `event`, which has passed ingress and has its id, and
- * whose `stored` is when it arrived. What ingress rules emit is emitted here. */
+ * whose `stored` is when it arrived. What ingress rules emit is emitted here, unless the event
+ * is EBB_FORWARDED. */
 void ebb_engine_feed(struct ebb_engine *engine, const struct ebb_event *event);
 
 /* INPUT. Moves the clock, never backwards, and emits what that settles. A topic's horizon is the
@@ -76,6 +78,28 @@ void ebb_engine_advance(struct ebb_engine *engine, int64_t clock);
 
 /* INPUT. As ebb_engine_advance, for a host that could not hear since the last advance. */
 void ebb_engine_resume(struct ebb_engine *engine, int64_t clock);
+
+/* What a node that forwards events here has said, after the events that it speaks of. */
+struct ebb_child_report {
+    const char *name;
+    struct ebb_text forward;      /* The topics that it sends, as a checked list of filters. */
+    struct ebb_horizons horizons; /* None: it no longer sends, and is not waited for. */
+    int64_t at;                   /* By the engine's clock. A cut is counted from the last. */
+};
+
+/* INPUT. Emits nothing: it takes effect at the next advance. A rule that has gone on without a node
+ * flags its results EBB_INCOMPLETE, and names the node in their part `cut_off`. */
+void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *report);
+
+/* What was last heard from a child. It is valid until the next INPUT. */
+bool ebb_engine_child(const struct ebb_engine *engine, const char *name,
+                      struct ebb_child_report *report);
+
+/* What the node can promise its parent at `clock`, which is before ebb_engine_next_due. The host
+ * must advance at least that far before it feeds the engine again. `promised` is the least horizon
+ * of the last promise, or EBB_NO_TIME: deaf times long before it are left out. */
+void ebb_engine_promise(const struct ebb_engine *engine, const char *node, int64_t clock,
+                        int64_t promised, struct ebb_horizons *horizons);
 
 /* Ends a replay: open windows close, and deadlines fire up to and including `until`. Afterwards
  * only the calls that look are meaningful. */

@@ -2,7 +2,9 @@ libebbtide_a_SOURCES += \
 	fusion/condition.c fusion/condition.h \
 	fusion/engine.h \
 	fusion/engine/agenda.c fusion/engine/agenda.h \
+	fusion/engine/ceilings.c \
 	fusion/engine/checkpoint.c \
+	fusion/engine/children.c fusion/engine/children.h \
 	fusion/engine/clock.c \
 	fusion/engine/deliver.c \
 	fusion/engine/emit.c \
@@ -32,7 +34,6 @@ libebbtide_a_SOURCES += \
 	fusion/engine/warm_up.c \
 	fusion/engine/window.c fusion/engine/window.h \
 	fusion/engine/window_forms.c \
-	fusion/engine/wire.c fusion/engine/wire.h \
 	fusion/language/evaluate.c fusion/language/evaluate.h \
 	fusion/language/field.h \
 	fusion/language/functions.c fusion/language/functions.h \
@@ -54,6 +55,10 @@ FUSION_RIG = tests/unit/fusion/rig.c tests/unit/fusion/rig.h
 check_PROGRAMS += tests/unit/fusion/test_engine
 tests_unit_fusion_test_engine_SOURCES = tests/unit/fusion/test_engine.c $(FUSION_RIG)
 tests_unit_fusion_test_engine_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/fusion/test_children
+tests_unit_fusion_test_children_SOURCES = tests/unit/fusion/test_children.c $(FUSION_RIG)
+tests_unit_fusion_test_children_LDADD = $(UNIT_LIBS)
 
 check_PROGRAMS += tests/unit/fusion/test_state
 tests_unit_fusion_test_state_SOURCES = tests/unit/fusion/test_state.c $(FUSION_RIG)

@@ -1,7 +1,8 @@
-/* A checkpoint is, in the encoding of wire.h:
+/* A checkpoint is, in the encoding of core/wire.h:
  *
  *   "EBBC", the version, the settings, the rule files, the clock and the grace,
  *   for each statement: its name, standing, counters, the names of its columns and its cells,
+ *   from version 2 the children and how they restrain each statement,
  *   and the hash of all that, in eight bytes, lowest first.
  *
  * It holds events, keys, times and totals. Plans, indexes and the agenda are made again. */
@@ -11,7 +12,7 @@
 
 #include "fusion/engine/join.h"
 
-enum { FORMAT = 1, MAGIC_BYTES = 4, HASH_BYTES = 8 };
+enum { FORMAT = 2, MAGIC_BYTES = 4, HASH_BYTES = 8 };
 
 static void save_rules(struct ebb_buffer *out, const struct ebb_rule_set *rules)
 {
@@ -172,6 +173,7 @@ void ebb_engine_save(const struct ebb_engine *engine, struct ebb_buffer *checkpo
         ebb_put_time(checkpoint, engine->grace_until);
     for (size_t i = 0; i < engine->rules.count; i++)
         save_statement(checkpoint, engine->rules.statements[i]);
+    ebb_children_save(checkpoint, engine);
     unsigned char hash[HASH_BYTES];
     write_hash(ebb_text_after(ebb_buffer_text(checkpoint), start), hash);
     ebb_buffer_add(checkpoint, hash, sizeof hash);
@@ -189,9 +191,9 @@ enum ebb_status ebb_engine_restore(struct ebb_engine *engine, struct ebb_text ch
         return ebb_fail(error, EBB_INVALID, "the checkpoint is damaged: its hash is wrong");
     struct ebb_reader in = {ebb_text_after(checkpoint, MAGIC_BYTES)};
     unsigned version = (unsigned)ebb_get_count(&in, UINT32_MAX);
-    if (version != FORMAT)
+    if (version < 1 || version > FORMAT)
         return ebb_fail(error, EBB_INVALID,
-                        "the checkpoint has version %u, and this release reads version %d", version,
+                        "the checkpoint has version %u, and this release reads up to %d", version,
                         FORMAT);
     EBB_TRY(restore_rules(&in, engine, error));
     engine->clock = engine->now = ebb_get_time(&in);
@@ -201,6 +203,8 @@ enum ebb_status ebb_engine_restore(struct ebb_engine *engine, struct ebb_text ch
     ebb_free_routers(engine);
     for (size_t i = 0; i < engine->rules.count && !in.failed; i++)
         restore_statement(&in, engine->rules.statements[i]);
+    if (version >= 2)
+        ebb_children_restore(&in, engine);
     ebb_build_routers(engine, engine->routers, false);
     if (!ebb_require(&in, in.rest.length == 0))
         return ebb_fail(error, EBB_INVALID, "the checkpoint is damaged: it does not fit its rules");

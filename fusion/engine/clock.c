@@ -7,12 +7,16 @@
 #include "core/suggest.h"
 #include "core/topic.h"
 
-unsigned ebb_unheard(const struct ebb_statement *statement, int64_t deadline)
+static bool was_deaf(const struct ebb_statement *statement, int64_t deadline)
 {
     const struct ebb_engine *engine = statement->engine;
-    return deadline + statement->lag >= engine->unheard_from && deadline < engine->unheard_to
-               ? EBB_INCOMPLETE
-               : 0;
+    return deadline + statement->lag >= engine->unheard_from && deadline < engine->unheard_to;
+}
+
+unsigned ebb_unheard(const struct ebb_statement *statement, int64_t deadline)
+{
+    return was_deaf(statement, deadline) || ebb_child_was_deaf(statement, deadline) ? EBB_INCOMPLETE
+                                                                                    : 0;
 }
 
 /* Stops the horizon of `waiting`, and of all that it feeds, until the grace is over. A resume has
@@ -44,7 +48,7 @@ static bool must_wait(struct ebb_engine *engine, const struct ebb_cell *cell)
     if (engine->warm_up != NULL)
         return !statement->fresh;
     if (engine->grace_until != EBB_FOREVER && !statement->held &&
-        cell->phase == EBB_PHASE_SILENCE && ebb_unheard(statement, cell->at) != 0)
+        cell->phase == EBB_PHASE_SILENCE && was_deaf(statement, cell->at))
         hold(engine, statement);
     return statement->held;
 }
@@ -58,6 +62,8 @@ static void fire_first(struct ebb_engine *engine, struct ebb_agenda *agenda)
         ebb_agenda_set(&engine->parked, first.cell, 0);
         return;
     }
+    if (engine->children.count > 0 && ebb_children_detain(engine, first.cell))
+        return;
     ebb_agenda_cancel(first.cell);
     if (agenda == &engine->chores) {
         first.cell->table->type->fire(first.cell);
@@ -127,6 +133,7 @@ void ebb_engine_advance(struct ebb_engine *engine, int64_t clock)
     clock = next_clock(engine, clock);
     if (engine->clock == EBB_NEVER)
         start_clock(engine, clock);
+    ebb_children_advance(engine, clock);
     engine->clock = clock;
     if (clock >= engine->grace_until)
         end_grace(engine);
@@ -164,7 +171,7 @@ void ebb_engine_finish(struct ebb_engine *engine, int64_t until)
 int64_t ebb_engine_next_due(const struct ebb_engine *engine)
 {
     int64_t due = ebb_agenda_due(&engine->agenda);
-    due = due == EBB_FOREVER ? due : due + 1;
+    due = ebb_min(due == EBB_FOREVER ? due : due + 1, ebb_children_next_due(engine));
     return engine->parked.count > 0 ? ebb_min(due, engine->grace_until) : due;
 }
 

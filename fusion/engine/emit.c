@@ -16,11 +16,30 @@ void ebb_draft_part(struct ebb_engine *engine, size_t *count, struct ebb_text ke
     engine->parts[(*count)++] = (struct ebb_part){key, value.text, (enum ebb_kind)value.type};
 }
 
+/* It takes the place of a copied part with that key. */
+static void name_the_cut_off(struct ebb_statement *statement, size_t *count)
+{
+    struct ebb_engine *engine = statement->engine;
+    struct ebb_part part = {EBB_TEXT("cut_off"), ebb_text_of(statement->restraint.doubted)};
+    for (size_t i = 0; i < *count; i++) {
+        if (ebb_text_equal(engine->parts[i].key, part.key)) {
+            engine->parts[i] = part;
+            return;
+        }
+    }
+    ebb_draft_part(engine, count, part.key, ebb_string_value(part.value));
+}
+
 void ebb_emit_draft(struct ebb_statement *statement, const struct ebb_match *match,
                     struct ebb_text topic, size_t count)
 {
     struct ebb_engine *engine = statement->engine;
     const struct ebb_row *first = engine->scope.rows[EBB_FIRST_SLOT];
+    unsigned flags = match->flags;
+    if (statement->restraint.doubted != NULL && ebb_is_doubtful(statement, match)) {
+        flags |= EBB_INCOMPLETE;
+        name_the_cut_off(statement, &count);
+    }
     struct ebb_event event = {
         .id = EBB_TEXT(""),
         .topic = topic,
@@ -31,7 +50,7 @@ void ebb_emit_draft(struct ebb_statement *statement, const struct ebb_match *mat
         .time = ebb_max(EBB_MIN_TIME, ebb_min(match->time, EBB_MAX_TIME)),
         .end = ebb_max(EBB_MIN_TIME, ebb_min(match->end, EBB_MAX_TIME)),
         .stored = EBB_NO_TIME,
-        .flags = match->flags,
+        .flags = flags,
         .parts = engine->parts,
         .part_count = count,
         .causes = match->causes,

@@ -202,6 +202,16 @@ static void add_waiting(struct ebb_buffer *out, const struct ebb_statement *stat
     ebb_json_close(out, ']');
 }
 
+static void add_children(struct ebb_buffer *out, const struct ebb_statement *statement)
+{
+    struct ebb_buffer awaited = {0};
+    ebb_children_name_awaited(statement, &awaited);
+    ebb_json_optional(out, "waits_for", ebb_buffer_text(&awaited));
+    if (statement->restraint.doubt_until == EBB_UNBOUNDED)
+        ebb_json_string(out, "goes_on_without", statement->restraint.doubted);
+    ebb_buffer_free(&awaited);
+}
+
 enum ebb_status ebb_engine_explain(const struct ebb_engine *engine, struct ebb_text name,
                                    struct ebb_buffer *out, struct ebb_error *error)
 {
@@ -231,6 +241,7 @@ enum ebb_status ebb_engine_explain(const struct ebb_engine *engine, struct ebb_t
     ebb_json_time(out, "horizon", horizon < EBB_MIN_TIME ? EBB_NO_TIME : horizon);
     if (statement->held)
         ebb_json_time(out, "held_until", engine->grace_until);
+    add_children(out, statement);
     add_patterns(out, statement, totals);
     add_waiting(out, statement);
     ebb_json_close(out, '}');

@@ -370,6 +370,7 @@ static enum ebb_status retain_for_wait(struct planner *planner, size_t wait, siz
     if (age >= EBB_UNBOUNDED && !planner->syntax->states_within)
         return refuse_unbounded(planner, pattern);
     store->retention = ebb_max(store->retention, age + ebb_max(age, LEAST_TOLERANCE));
+    planner->statement->hindsight = ebb_max(planner->statement->hindsight, age);
     return EBB_OK;
 }
 

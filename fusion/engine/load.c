@@ -209,6 +209,7 @@ static void install(struct draft *draft)
     free_rule_set(rules);
     *rules = draft->rules;
     ebb_link(rules);
+    ebb_children_link(engine);
     ebb_unpark(engine);
     for (size_t i = 0; i < rules->count; i++) {
         if (rules->statements[i]->fresh) {
@@ -275,6 +276,7 @@ void ebb_engine_free(struct ebb_engine **engine)
     ebb_free_routers(ended);
     ebb_park_all(ended);
     free_rule_set(&ended->rules);
+    ebb_children_free(&ended->children);
     ebb_agenda_free(&ended->agenda);
     ebb_agenda_free(&ended->chores);
     ebb_agenda_free(&ended->parked);

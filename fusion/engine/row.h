@@ -2,8 +2,8 @@
 #ifndef EBB_FUSION_ENGINE_ROW_H
 #define EBB_FUSION_ENGINE_ROW_H
 
+#include "core/wire.h"
 #include "fusion/engine/pool.h"
-#include "fusion/engine/wire.h"
 #include "fusion/language/field.h"
 
 /* Copies `values`, each of which has text or is missing. The caller holds the row. */

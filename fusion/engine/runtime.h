@@ -60,6 +60,7 @@ struct ebb_engine {
     int64_t unheard_from, unheard_to;
     int64_t resumed_from; /* During a resume, the clock before it; else EBB_NEVER. */
     struct ebb_rule_set rules;
+    struct ebb_children children;
 
     struct ebb_arena derived; /* The rest is room to work in. */
     size_t derived_bytes;
@@ -82,8 +83,8 @@ struct ebb_match {
 /* Every event that ends before it has arrived. */
 static inline int64_t ebb_horizon(const struct ebb_statement *statement)
 {
-    return statement->held ? statement->floor
-                           : ebb_max(statement->floor, statement->engine->now - statement->lag);
+    int64_t own = ebb_min(statement->engine->now - statement->lag, statement->restraint.ceiling);
+    return statement->held ? statement->floor : ebb_max(statement->floor, own);
 }
 
 /* Gives the engine's scope to `statement`, with no rows. */
@@ -127,7 +128,7 @@ void ebb_fire_due(struct ebb_engine *engine, int64_t clock);
 void ebb_park_all(struct ebb_engine *engine); /* Before lags or ranks change. */
 void ebb_unpark(struct ebb_engine *engine);
 
-/* EBB_INCOMPLETE if `deadline` fell in time that the node could not hear, else 0. */
+/* EBB_INCOMPLETE if `deadline` fell in time that the node or a child could not hear, else 0. */
 unsigned ebb_unheard(const struct ebb_statement *statement, int64_t deadline);
 
 /* emit.c */

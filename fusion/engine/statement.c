@@ -60,8 +60,10 @@ enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *
                                    .floor = EBB_NEVER,
                                    .syntax = *syntax,
                                    .lookback = syntax->duration,
+                                   .hindsight = syntax->duration,
                                    .deaf_until = EBB_NEVER,
                                    .fired_at = EBB_NEVER};
+    ebb_restraint_start(&made->restraint);
     *syntax = (struct ebb_syntax){0};
     syntax = &made->syntax;
     made->routes = ebb_arena_alloc(&syntax->arena, syntax->pattern_count * sizeof(void *));
@@ -80,6 +82,7 @@ enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *
         made->form->prepare(made);
     enum ebb_status status = made->form->compile ? made->form->compile(made, at, error) : EBB_OK;
     made->lookback += syntax->cooldown;
+    made->hindsight += syntax->cooldown;
     if (status != EBB_OK)
         ebb_statement_free(&made);
     *statement = made;
@@ -98,6 +101,7 @@ void ebb_statement_free(struct ebb_statement **statement)
     if (*statement == NULL)
         return;
     ebb_statement_clear(*statement);
+    ebb_restraint_free(&(*statement)->restraint);
     ebb_syntax_free(&(*statement)->syntax);
     free((*statement)->problem);
     free(*statement);
@@ -119,6 +123,16 @@ bool ebb_statement_keeps_state(const struct ebb_statement *statement)
             return true;
     }
     return syntax->form != EBB_FORM_JOIN || syntax->cooldown > 0;
+}
+
+bool ebb_statement_awaits_horizon(const struct ebb_statement *statement)
+{
+    const struct ebb_syntax *syntax = &statement->syntax;
+    for (size_t i = 0; i < syntax->pattern_count; i++) {
+        if (syntax->patterns[i].role != EBB_ROLE_EVERY)
+            return true;
+    }
+    return syntax->form != EBB_FORM_JOIN && syntax->form != EBB_FORM_DEDUPE;
 }
 
 void ebb_statement_tally(const struct ebb_statement *statement, uint64_t *counts)

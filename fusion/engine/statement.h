@@ -3,7 +3,7 @@
 #define EBB_FUSION_ENGINE_STATEMENT_H
 
 #include "fusion/engine.h"
-#include "fusion/engine/agenda.h"
+#include "fusion/engine/children.h"
 #include "fusion/language/evaluate.h"
 
 #define EBB_NEVER (-4 * EBB_UNBOUNDED) /* Before every time: a clock that has not started. */
@@ -64,11 +64,13 @@ struct ebb_statement {
     bool fresh; /* Since the last load, and so may be warmed up. */
     bool feeds; /* Other statements, perhaps. */
     bool makes_collections;
+    struct ebb_restraint restraint;
     struct ebb_syntax syntax;
 
     struct ebb_table tables[EBB_TABLES];
     int64_t delay;      /* How far behind its horizon what it emits can end. */
     int64_t lookback;   /* The history that its state depends on. */
+    int64_t hindsight;  /* How long before the end of a result a missing event can matter. */
     int64_t deaf_until; /* It was paused or stopped up to then. */
     int64_t fired_at;
     struct ebb_text *track_topics;
@@ -132,6 +134,7 @@ void ebb_statement_free(struct ebb_statement **statement);
 void ebb_statement_clear(struct ebb_statement *statement); /* Its state, not its counters. */
 void ebb_statement_start(struct ebb_statement *statement);
 bool ebb_statement_keeps_state(const struct ebb_statement *statement);
+bool ebb_statement_awaits_horizon(const struct ebb_statement *statement); /* For some results. */
 void ebb_table_start(struct ebb_table *table, struct ebb_statement *owner,
                      const struct ebb_cell_type *type);
 

@@ -35,7 +35,7 @@ int64_t ebb_engine_warm_since(const struct ebb_engine *engine)
     int64_t since = EBB_FOREVER;
     for (size_t i = 0; i < rules->count; i++) {
         if (needs_history(rules->statements[i]))
-            since = ebb_min(since, engine->clock - rules->statements[i]->lag - spans[i] - own[i]);
+            since = ebb_min(since, ebb_horizon(rules->statements[i]) - spans[i] - own[i]);
     }
     free(spans);
     return ebb_max(since, EBB_MIN_TIME);
@@ -64,7 +64,8 @@ void ebb_engine_warm(struct ebb_engine *engine, const struct ebb_event *event)
         begin(engine);
     /* What an earlier version of a new statement emitted is derived again by the new one. */
     const struct ebb_statement *origin = ebb_find_statement(&engine->rules, event->rule);
-    if (origin != NULL && origin->fresh && origin->syntax.kind != EBB_STATEMENT_INGRESS)
+    if (origin != NULL && origin->fresh && origin->syntax.kind != EBB_STATEMENT_INGRESS &&
+        (event->flags & EBB_FORWARDED) == 0)
         return;
     ebb_deliver(engine, event);
     struct ebb_warm_up *warm_up = engine->warm_up;

@@ -94,6 +94,8 @@ void ebb_explain_print(struct ebb_buffer *out, yajl_val rule)
     print_if_given(out, "horizon: %s\n", text(rule, "horizon"));
     print_if_given(out, "held until %s, for events from time that the node could not hear\n",
                    text(rule, "held_until"));
+    print_if_given(out, "waits for the events of %s\n", text(rule, "waits_for"));
+    print_if_given(out, "goes on without the events of %s\n", text(rule, "goes_on_without"));
     print_if_given(out, "problem: %s\n", text(rule, "problem"));
     for (size_t i = 0; i < EBB_COUNT(losses); i++) {
         const char *count = text(rule, losses[i].key);

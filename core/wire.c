@@ -1,4 +1,6 @@
-#include "fusion/engine/wire.h"
+#include "core/wire.h"
+
+#include "core/timestamp.h"
 
 void ebb_put_count(struct ebb_buffer *out, uint64_t count)
 {
@@ -56,6 +58,12 @@ int64_t ebb_get_time(struct ebb_reader *in)
 {
     uint64_t folded = ebb_get_count(in, UINT64_C(1) << 60);
     return (folded & 1) != 0 ? -(int64_t)(folded >> 1) - 1 : (int64_t)(folded >> 1);
+}
+
+int64_t ebb_get_instant(struct ebb_reader *in)
+{
+    int64_t time = ebb_get_time(in);
+    return ebb_require(in, time >= EBB_MIN_TIME && time <= EBB_MAX_TIME) ? time : 0;
 }
 
 double ebb_get_real(struct ebb_reader *in)

@@ -1,6 +1,7 @@
-/* The encoding of checkpoints: integers of seven bits a byte, lowest first, whatever the host. */
-#ifndef EBB_FUSION_ENGINE_WIRE_H
-#define EBB_FUSION_ENGINE_WIRE_H
+/* The encoding of checkpoints and overlay frames: integers of seven bits a byte, lowest first,
+ * whatever the host. */
+#ifndef EBB_CORE_WIRE_H
+#define EBB_CORE_WIRE_H
 
 #include "core/buffer.h"
 
@@ -18,7 +19,8 @@ struct ebb_reader {
 uint64_t ebb_get_count(struct ebb_reader *in, uint64_t most);
 size_t ebb_get_length(struct ebb_reader *in); /* Of a list whose items take at least a byte. */
 bool ebb_get_flag(struct ebb_reader *in);
-int64_t ebb_get_time(struct ebb_reader *in); /* Small enough to add to others. */
+int64_t ebb_get_time(struct ebb_reader *in);    /* Small enough to add to others. */
+int64_t ebb_get_instant(struct ebb_reader *in); /* Within the years 0000-9999. */
 double ebb_get_real(struct ebb_reader *in);
 struct ebb_text ebb_get_bytes(struct ebb_reader *in); /* Borrowed from the input. */
 struct ebb_text ebb_get_text(struct ebb_reader *in);  /* Likewise, and clean. */

@@ -1,0 +1,320 @@
+/* The list of children, which statements each can reach, and what this node promises in turn. */
+#include "fusion/engine/runtime.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/topic.h"
+#include "fusion/engine/topic_shape.h"
+
+static bool listens_under(const struct ebb_syntax *syntax, struct ebb_text filters)
+{
+    struct ebb_buffer sent = {0}, wanted = {0};
+    struct ebb_text filter;
+    bool listens = false;
+    while (!listens && ebb_filters_take(&filters, &filter)) {
+        ebb_buffer_truncate(&sent, 0);
+        ebb_shape_of_filter(&sent, filter);
+        for (size_t i = 0; i < syntax->pattern_count && !listens; i++) {
+            ebb_buffer_truncate(&wanted, 0);
+            ebb_shape_of_filter(&wanted, syntax->patterns[i].filter);
+            listens = ebb_topic_is_reserved(filter) ==
+                          ebb_topic_is_reserved(syntax->patterns[i].filter) &&
+                      ebb_shapes_overlap(ebb_buffer_text(&sent), ebb_buffer_text(&wanted));
+        }
+    }
+    ebb_buffer_free(&sent);
+    ebb_buffer_free(&wanted);
+    return listens;
+}
+
+/* A statement waits at least as long as the feeders whose results the horizon settles. */
+static void link_cover(const struct ebb_rule_set *rules, struct ebb_cover *cover)
+{
+    int64_t *covered = ebb_alloc((rules->count + 1) * sizeof *covered);
+    cover->waits = ebb_resize(cover->waits, rules->count + 1, sizeof *cover->waits);
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct ebb_syntax *syntax = &rules->statements[i]->syntax;
+        covered[i] = syntax->kind != EBB_STATEMENT_INGRESS &&
+                     listens_under(syntax, ebb_text_of(cover->forward));
+    }
+    if (rules->count > 0)
+        ebb_graph_spread(rules->graph, covered, NULL);
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct ebb_statement *statement = rules->statements[i];
+        bool settles = covered[i] != 0 && ebb_statement_awaits_horizon(statement);
+        cover->waits[i] = settles ? ebb_min(statement->syntax.wait, EBB_UNBOUNDED) : 0;
+    }
+    if (rules->count > 0)
+        ebb_graph_spread(rules->graph, cover->waits, NULL);
+    for (size_t i = 0; i < rules->count; i++) {
+        int64_t own = ebb_min(rules->statements[i]->syntax.wait, EBB_UNBOUNDED);
+        cover->waits[i] =
+            covered[i] != 0 ? ebb_max(ebb_max(cover->waits[i], own), EBB_CHILD_SILENCE) : -1;
+    }
+    free(covered);
+}
+
+static void link_offsets(struct ebb_children *children, const struct ebb_rule_set *rules)
+{
+    int64_t *delays = ebb_alloc((rules->count + 1) * sizeof *delays);
+    free(children->offsets);
+    children->offsets = ebb_alloc((rules->count + 1) * sizeof *children->offsets);
+    children->reach = 0;
+    for (size_t i = 0; i < rules->count; i++)
+        delays[i] = rules->statements[i]->delay;
+    if (rules->count > 0)
+        ebb_graph_spread(rules->graph, children->offsets, delays);
+    for (size_t i = 0; i < rules->count; i++)
+        children->reach = ebb_max(children->reach, children->offsets[i] + delays[i]);
+    free(delays);
+}
+
+void ebb_children_link(struct ebb_engine *engine)
+{
+    struct ebb_children *children = &engine->children;
+    link_offsets(children, &engine->rules);
+    for (size_t i = 0; i < children->cover_count; i++)
+        link_cover(&engine->rules, &children->covers[i]);
+    if (children->count > 0) {
+        ebb_set_ceilings(engine, engine->clock, false);
+        children->changed = true;
+    }
+}
+
+static bool is_in_use(const struct ebb_children *children, size_t cover)
+{
+    for (size_t i = 0; i < children->count; i++) {
+        if (children->all[i].cover == cover)
+            return true;
+    }
+    return false;
+}
+
+static size_t find_cover(struct ebb_engine *engine, struct ebb_text forward)
+{
+    struct ebb_children *children = &engine->children;
+    size_t at = 0;
+    while (at < children->cover_count && !ebb_text_is(forward, children->covers[at].forward))
+        at++;
+    if (at < children->cover_count)
+        return at;
+    for (at = 0; at < children->cover_count && is_in_use(children, at);)
+        at++;
+    if (at == children->cover_count) {
+        children->covers =
+            ebb_grow(children->covers, &children->cover_capacity, at + 1, sizeof *children->covers);
+        children->covers[children->cover_count++] = (struct ebb_cover){0};
+    }
+    struct ebb_cover *cover = &children->covers[at];
+    free(cover->forward);
+    cover->forward = ebb_must(strndup(forward.length > 0 ? forward.bytes : "", forward.length));
+    link_cover(&engine->rules, cover);
+    return at;
+}
+
+static struct ebb_child_state *find_child(const struct ebb_children *children, const char *name)
+{
+    for (size_t i = 0; i < children->count; i++) {
+        if (strcmp(children->all[i].name, name) == 0)
+            return &children->all[i];
+    }
+    return NULL;
+}
+
+static struct ebb_child_state *add_child(struct ebb_children *children, const char *name)
+{
+    children->all =
+        ebb_grow(children->all, &children->capacity, children->count + 1, sizeof *children->all);
+    struct ebb_child_state *child = &children->all[children->count++];
+    *child = (struct ebb_child_state){.cover = SIZE_MAX};
+    snprintf(child->name, sizeof child->name, "%s", name);
+    return child;
+}
+
+/* The earliest time about which some statement, or this node's parent, may still conclude. */
+static int64_t unsettled_since(const struct ebb_engine *engine)
+{
+    int64_t since = engine->clock - engine->rules.settings.lateness;
+    for (size_t i = 0; i < engine->rules.count; i++)
+        since = ebb_min(since, ebb_horizon(engine->rules.statements[i]));
+    return since - engine->children.reach;
+}
+
+/* A deaf time from before the admission concerns nobody here. One that still does is not lost
+ * when the next comes: the two are joined. */
+static void merge_deaf_times(const struct ebb_engine *engine, const struct ebb_child_state *child,
+                             struct ebb_horizons *heard)
+{
+    for (size_t i = 0; i < heard->count; i++) {
+        if (heard->promises[i].deaf_to <= child->admitted)
+            heard->promises[i].deaf_from = heard->promises[i].deaf_to = 0;
+    }
+    if (ebb_horizons_supersede(heard, &child->horizons))
+        return;
+    struct ebb_promise *own = &heard->promises[0];
+    int64_t since = unsettled_since(engine);
+    for (size_t i = 0; i < child->horizons.count; i++) {
+        struct ebb_horizons one = {1, {child->horizons.promises[i]}};
+        const struct ebb_promise *old = &one.promises[0];
+        if (old->deaf_to <= since || ebb_horizons_supersede(heard, &one))
+            continue;
+        own->deaf_from =
+            own->deaf_to != 0 ? ebb_min(own->deaf_from, old->deaf_from) : old->deaf_from;
+        own->deaf_to = ebb_max(own->deaf_to, old->deaf_to);
+    }
+}
+
+void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *report)
+{
+    struct ebb_children *children = &engine->children;
+    struct ebb_child_state *child = find_child(children, report->name);
+    if (report->horizons.count == 0) {
+        if (child == NULL)
+            return;
+        ebb_doubt_covered(engine, &children->covers[child->cover], child->name);
+        size_t later = (size_t)(children->all + --children->count - child);
+        memmove(child, child + 1, later * sizeof *child);
+        children->changed = true;
+        return;
+    }
+    if (child == NULL) {
+        child = add_child(children, report->name);
+        child->admitted = report->at;
+    }
+    struct ebb_horizons heard = report->horizons;
+    merge_deaf_times(engine, child, &heard);
+    child->horizons = heard;
+    child->heard = report->at;
+    child->cover = find_cover(engine, report->forward);
+    children->changed = true;
+}
+
+bool ebb_engine_child(const struct ebb_engine *engine, const char *name,
+                      struct ebb_child_report *report)
+{
+    const struct ebb_child_state *child = find_child(&engine->children, name);
+    if (child == NULL)
+        return false;
+    *report = (struct ebb_child_report){child->name,
+                                        ebb_text_of(engine->children.covers[child->cover].forward),
+                                        child->horizons, child->heard};
+    return true;
+}
+
+static int64_t own_horizon(const struct ebb_engine *engine, int64_t clock)
+{
+    const struct ebb_rule_set *rules = &engine->rules;
+    int64_t horizon = clock - rules->settings.lateness;
+    for (size_t i = 0; i < rules->settings.topic_lateness_count; i++)
+        horizon = ebb_min(horizon, clock - rules->settings.topic_lateness[i].lateness);
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct ebb_statement *statement = rules->statements[i];
+        int64_t settled = statement->held ? statement->floor : clock - statement->lag;
+        horizon = ebb_min(horizon, ebb_min(settled, statement->restraint.stall) - statement->delay);
+    }
+    return horizon;
+}
+
+void ebb_engine_promise(const struct ebb_engine *engine, const char *node, int64_t clock,
+                        int64_t promised, struct ebb_horizons *horizons)
+{
+    const struct ebb_children *children = &engine->children;
+    struct ebb_promise *own = &horizons->promises[0];
+    *horizons = (struct ebb_horizons){1, {{.horizon = own_horizon(engine, clock)}}};
+    snprintf(own->node, sizeof own->node, "%s", node);
+    if (engine->unheard_to != EBB_NEVER) {
+        own->deaf_from = engine->unheard_from;
+        own->deaf_to = engine->unheard_to;
+    }
+    for (size_t i = 0; i < children->count; i++) {
+        const struct ebb_child_state *child = &children->all[i];
+        for (size_t j = 0; j < child->horizons.count; j++) {
+            struct ebb_promise below = child->horizons.promises[j];
+            bool is_recent =
+                below.deaf_to != 0 && below.deaf_to + engine->rules.settings.grace >= promised;
+            below.horizon = ebb_max(below.horizon - children->reach, EBB_MIN_TIME);
+            if (below.cut_at == 0 && clock > child->heard + EBB_CHILD_SILENCE)
+                below.cut_at = child->heard;
+            if (below.cut_at == 0)
+                own->horizon = ebb_min(own->horizon, below.horizon);
+            if (below.cut_at != 0 || is_recent)
+                ebb_horizons_add(horizons, &below);
+        }
+    }
+    own->horizon = ebb_max(own->horizon, EBB_MIN_TIME);
+}
+
+void ebb_children_free(struct ebb_children *children)
+{
+    for (size_t i = 0; i < children->cover_count; i++) {
+        free(children->covers[i].forward);
+        free(children->covers[i].waits);
+    }
+    free(children->covers);
+    free(children->all);
+    free(children->offsets);
+    *children = (struct ebb_children){0};
+}
+
+void ebb_children_save(struct ebb_buffer *out, const struct ebb_engine *engine)
+{
+    const struct ebb_children *children = &engine->children;
+    ebb_put_count(out, children->changed);
+    ebb_put_count(out, children->has_waiting);
+    ebb_put_time(out, children->give_up);
+    ebb_put_count(out, children->count);
+    for (size_t i = 0; i < children->count; i++) {
+        const struct ebb_child_state *child = &children->all[i];
+        ebb_put_text(out, ebb_text_of(child->name));
+        ebb_put_text(out, ebb_text_of(children->covers[child->cover].forward));
+        ebb_put_horizons(out, &child->horizons);
+        ebb_put_time(out, child->admitted);
+        ebb_put_time(out, child->heard);
+    }
+    for (size_t i = 0; i < engine->rules.count; i++) {
+        const struct ebb_restraint *restraint = &engine->rules.statements[i]->restraint;
+        ebb_put_time(out, restraint->ceiling);
+        ebb_put_time(out, restraint->stall);
+        ebb_put_time(out, restraint->deaf_from);
+        ebb_put_time(out, restraint->deaf_to);
+        ebb_put_count(out, restraint->in_grace);
+        ebb_put_time(out, restraint->doubt_until);
+        ebb_put_text(out, ebb_text_of(restraint->doubted));
+    }
+}
+
+void ebb_children_restore(struct ebb_reader *in, struct ebb_engine *engine)
+{
+    struct ebb_children *children = &engine->children;
+    children->changed = ebb_get_flag(in);
+    children->has_waiting = ebb_get_flag(in);
+    children->give_up = ebb_get_time(in);
+    for (size_t left = ebb_get_length(in); left > 0 && !in->failed; left--) {
+        char name[EBB_NODE_NAME_SIZE];
+        struct ebb_error error;
+        ebb_get_node_name(in, name);
+        struct ebb_text forward = ebb_get_text(in);
+        if (!ebb_require(in, ebb_filters_check(forward, &error) == EBB_OK))
+            return;
+        struct ebb_child_state *child = add_child(children, name);
+        child->cover = find_cover(engine, forward);
+        ebb_get_horizons(in, &child->horizons);
+        child->admitted = ebb_get_instant(in);
+        child->heard = ebb_get_instant(in);
+    }
+    for (size_t i = 0; i < engine->rules.count; i++) {
+        struct ebb_restraint *restraint = &engine->rules.statements[i]->restraint;
+        restraint->ceiling = ebb_get_time(in);
+        restraint->stall = ebb_get_time(in);
+        restraint->deaf_from = ebb_get_time(in);
+        restraint->deaf_to = ebb_get_time(in);
+        restraint->in_grace = ebb_get_flag(in);
+        children->in_grace |= restraint->in_grace;
+        restraint->doubt_until = ebb_get_time(in);
+        struct ebb_text doubted = ebb_get_text(in);
+        if (doubted.length > 0)
+            restraint->doubted = ebb_must(strndup(doubted.bytes, doubted.length));
+    }
+}
