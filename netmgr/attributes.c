@@ -81,6 +81,25 @@ void ebb_attributes_unpack(struct ebb_text packed, struct ebb_attributes *attrib
     }
 }
 
+bool ebb_attributes_are_sound(struct ebb_text packed)
+{
+    /* A byte of a document in another encoding takes up to three in UTF-8. */
+    if (packed.length > (size_t)3 * EBB_MAX_ATTRIBUTES_XML_BYTES)
+        return false;
+    struct ebb_attributes attributes;
+    ebb_attributes_unpack(packed, &attributes);
+    size_t length = 0;
+    for (size_t i = 0; i < attributes.count; i++) {
+        const struct ebb_part *item = &attributes.items[i];
+        if (ebb_text_clean_length(item->key) < item->key.length ||
+            ebb_text_clean_length(item->value) < item->value.length ||
+            ebb_attribute_value(attributes.items, i, item->key).bytes != NULL)
+            return false;
+        length += item->key.length + item->value.length + 2;
+    }
+    return length == packed.length;
+}
+
 struct ebb_text ebb_attribute_value(const struct ebb_part *items, size_t count, struct ebb_text key)
 {
     const struct ebb_event holder = {.parts = items, .part_count = count};

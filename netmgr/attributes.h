@@ -21,6 +21,9 @@ void ebb_attributes_write_xml(struct ebb_buffer *out, const struct ebb_part *ite
 void ebb_attributes_pack(struct ebb_buffer *out, const struct ebb_part *items, size_t count);
 void ebb_attributes_unpack(struct ebb_text packed, struct ebb_attributes *attributes);
 
+/* Whether packed bytes from elsewhere are whole, clean and within the limits. */
+bool ebb_attributes_are_sound(struct ebb_text packed);
+
 /* NULL bytes if there is no such key. */
 struct ebb_text ebb_attribute_value(const struct ebb_part *items, size_t count,
                                     struct ebb_text key);

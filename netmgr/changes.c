@@ -25,8 +25,12 @@ static enum ebb_status decline_on(struct ebb_nm_job *job, enum ebb_status expect
     return status == expected ? EBB_OK : status;
 }
 
-static enum ebb_status decline_unless_changeable(struct ebb_nm_job *job, enum ebb_status status)
+/* Another node's HID gets a Fault instead, which tells the caller where to turn. */
+static enum ebb_status decline_unless_changeable(struct ebb_nm_job *job, struct ebb_text hid,
+                                                 enum ebb_status status)
 {
+    if (status == EBB_CONFLICT)
+        EBB_TRY(ebb_directory_refuse_remote(job->directory->db, hid, job->error));
     return decline_on(job, EBB_CONFLICT, decline_on(job, EBB_NOT_FOUND, status));
 }
 
@@ -139,15 +143,16 @@ enum ebb_status ebb_nm_renew_info(struct ebb_nm_job *job)
     char canonical[EBB_HID_SIZE];
     ebb_buffer_add_text(&job->result.text, ebb_hid_canonical(hid, canonical));
     return decline_unless_changeable(
-        job, ebb_directory_update(job->directory, hid, description, endpoint, job->error));
+        job, hid, ebb_directory_update(job->directory, hid, description, endpoint, job->error));
 }
 
 static enum ebb_status replace_attributes(struct ebb_nm_job *job, struct ebb_text hid,
                                           const struct ebb_attributes *attributes)
 {
-    return decline_unless_changeable(
-        job, ebb_directory_set_attributes(job->directory, hid, attributes->items, attributes->count,
-                                          job->error));
+    return decline_unless_changeable(job, hid,
+                                     ebb_directory_set_attributes(job->directory, hid,
+                                                                  attributes->items,
+                                                                  attributes->count, job->error));
 }
 
 enum ebb_status ebb_nm_renew_attributes(struct ebb_nm_job *job)
@@ -162,7 +167,7 @@ enum ebb_status ebb_nm_renew_endpoint(struct ebb_nm_job *job)
     struct ebb_text hid, endpoint, unchanged = {0};
     EBB_TRY(ebb_soap_arguments(job->call, job->error, "-SS", &hid, &endpoint));
     return decline_unless_changeable(
-        job, ebb_directory_update(job->directory, hid, unchanged, endpoint, job->error));
+        job, hid, ebb_directory_update(job->directory, hid, unchanged, endpoint, job->error));
 }
 
 enum ebb_status ebb_nm_remove(struct ebb_nm_job *job)

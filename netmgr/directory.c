@@ -7,7 +7,8 @@
 #include "netmgr/certificates.h"
 
 /* `role` names the service of one of the node's own HIDs. `des` repeats the attribute Des, which
- * counts as a description, so that it can be indexed. */
+ * counts as a description, so that it can be indexed. A HID's page follows from its row, so a
+ * renewal stays within one page. */
 static const char *const schema_steps[] = {
     "CREATE TABLE hid_certificates (id INTEGER PRIMARY KEY, reference TEXT NOT NULL UNIQUE,"
     " public_key BLOB NOT NULL, secret_key BLOB NOT NULL, attributes BLOB, des TEXT,"
@@ -18,6 +19,31 @@ static const char *const schema_steps[] = {
     " created INTEGER NOT NULL);"
     "CREATE INDEX hids_by_description ON hids (description);"
     "CREATE INDEX hids_by_certificate ON hids (certificate) WHERE certificate IS NOT NULL",
+
+    "CREATE TABLE hid_nodes (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, name TEXT NOT NULL,"
+    " address TEXT NOT NULL, reachable INTEGER NOT NULL);"
+    "CREATE TABLE remote_hids (id INTEGER PRIMARY KEY, node INTEGER NOT NULL,"
+    " page INTEGER NOT NULL, hid TEXT NOT NULL, serial INTEGER NOT NULL, created INTEGER NOT NULL,"
+    " description TEXT NOT NULL, endpoint TEXT NOT NULL, attributes BLOB NOT NULL, des TEXT,"
+    " UNIQUE (node, page, hid));"
+    "CREATE INDEX remote_hids_by_hid ON remote_hids (hid);"
+    "CREATE INDEX remote_hids_by_description ON remote_hids (description);"
+    "CREATE INDEX remote_hids_by_des ON remote_hids (des) WHERE des IS NOT NULL;"
+    "CREATE INDEX hids_by_page ON hids (id % 64);"
+    "CREATE TABLE hid_pages (page INTEGER PRIMARY KEY, stamp INTEGER NOT NULL);"
+    "INSERT INTO hid_pages SELECT DISTINCT id % 64, 1 FROM hids;"
+    "CREATE TRIGGER hid_added AFTER INSERT ON hids BEGIN"
+    " INSERT INTO hid_pages VALUES (new.id % 64, 1)"
+    " ON CONFLICT (page) DO UPDATE SET stamp = stamp + 1; END;"
+    "CREATE TRIGGER hid_removed AFTER DELETE ON hids BEGIN"
+    " UPDATE hid_pages SET stamp = stamp + 1 WHERE page = old.id % 64; END;"
+    "CREATE TRIGGER hid_changed AFTER UPDATE ON hids"
+    " WHEN (old.hid, old.description, old.endpoint, old.certificate)"
+    " IS NOT (new.hid, new.description, new.endpoint, new.certificate) BEGIN"
+    " UPDATE hid_pages SET stamp = stamp + 1 WHERE page = new.id % 64; END;"
+    "CREATE TRIGGER hid_attributes_changed AFTER UPDATE ON hid_certificates"
+    " WHEN old.attributes IS NOT new.attributes BEGIN UPDATE hid_pages SET stamp = stamp + 1"
+    " WHERE page IN (SELECT id % 64 FROM hids WHERE certificate = new.reference); END",
 };
 
 const struct ebb_schema ebb_directory_schema = {"directory", schema_steps, EBB_COUNT(schema_steps)};
@@ -108,6 +134,26 @@ enum ebb_status ebb_directory_create_certified(const struct ebb_directory *direc
                       reference, hid);
 }
 
+static bool refuse_if_remote(void *error, const struct ebb_hid_entry *entry)
+{
+    if (entry->remote)
+        ebb_error_set(error, EBB_CONFLICT,
+                      "the HID %.*s is registered at the node \"%s\"; change or remove it there",
+                      EBB_QUOTE(entry->hid), entry->node.name);
+    return false;
+}
+
+enum ebb_status ebb_directory_refuse_remote(struct ebb_db *db, struct ebb_text hid,
+                                            struct ebb_error *error)
+{
+    struct ebb_error refusal = {0};
+    EBB_TRY(ebb_directory_find(&(struct ebb_directory){.db = db}, EBB_FIND_HID, hid,
+                               refuse_if_remote, &refusal, error));
+    if (refusal.status != EBB_OK)
+        *error = refusal;
+    return refusal.status;
+}
+
 static enum ebb_status find_changeable(struct ebb_db *db, struct ebb_text hid, struct found *found,
                                        struct ebb_error *error)
 {
@@ -125,8 +171,10 @@ static enum ebb_status find_changeable(struct ebb_db *db, struct ebb_text hid, s
         own = ebb_rows_text(&rows, 2).bytes != NULL;
     }
     EBB_TRY(ebb_rows_close(&rows, error));
-    if (!exists)
+    if (!exists) {
+        EBB_TRY(ebb_directory_refuse_remote(db, ebb_text_of(found->text), error));
         return ebb_fail(error, EBB_NOT_FOUND, "the HID %s is not registered", found->text);
+    }
     if (own)
         return ebb_fail(error, EBB_CONFLICT, "the HID %s is the node's own", found->text);
     return EBB_OK;
@@ -295,6 +343,7 @@ enum ebb_status ebb_directory_register_node(const struct ebb_directory *director
     const struct own_service network = {"NetworkManager", "NetworkManagerApplication",
                                         EBB_TEXT("Desc")};
     const struct own_service events = {"EventManager", "EventManagerPort", EBB_TEXT("Des")};
+    EBB_TRY(ebb_db_run(directory->db, error, "UPDATE hid_nodes SET reachable = 0", ""));
     EBB_TRY(register_own(directory, &network, node_name, base_url, error));
     return register_own(directory, &events, node_name, base_url, error);
 }

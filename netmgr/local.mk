@@ -3,9 +3,12 @@ libebbtide_a_SOURCES += \
 	netmgr/certificates.c netmgr/certificates.h \
 	netmgr/changes.c netmgr/lookups.c netmgr/operations.h \
 	netmgr/directory.c netmgr/directory_search.c netmgr/directory.h \
+	netmgr/page.c netmgr/page.h netmgr/replica.c \
 	netmgr/query.c netmgr/query.h \
 	netmgr/service.c netmgr/service.h
 
-check_PROGRAMS += tests/unit/netmgr/test_directory tests/unit/netmgr/test_query
+check_PROGRAMS += tests/unit/netmgr/test_directory tests/unit/netmgr/test_query \
+	tests/unit/netmgr/test_replica
 tests_unit_netmgr_test_directory_LDADD = $(UNIT_LIBS)
 tests_unit_netmgr_test_query_LDADD = $(UNIT_LIBS)
+tests_unit_netmgr_test_replica_LDADD = $(UNIT_LIBS)

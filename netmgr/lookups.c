@@ -8,6 +8,7 @@ struct listing {
     int64_t most;  /* Below 1 for no limit. */
     int64_t level; /* If not 0, a HID must have `context` there. */
     int64_t context;
+    bool only_here;
 };
 
 static bool list_hid(void *context, const struct ebb_hid_entry *entry)
@@ -26,22 +27,45 @@ static enum ebb_status list(struct ebb_nm_job *job, enum ebb_hid_search search,
                             struct ebb_text text, struct listing listing)
 {
     listing.result = &job->result;
+    if (listing.only_here)
+        return ebb_directory_find_here(job->directory, search, text, list_hid, &listing,
+                                       job->error);
     return ebb_directory_find(job->directory, search, text, list_hid, &listing, job->error);
+}
+
+static enum ebb_status find_all(struct ebb_nm_job *job, bool only_here)
+{
+    EBB_TRY(ebb_soap_arguments(job->call, job->error, ""));
+    return list(job, EBB_FIND_ALL, EBB_TEXT(""), (struct listing){.only_here = only_here});
 }
 
 enum ebb_status ebb_nm_find_all(struct ebb_nm_job *job)
 {
-    EBB_TRY(ebb_soap_arguments(job->call, job->error, ""));
-    return list(job, EBB_FIND_ALL, EBB_TEXT(""), (struct listing){0});
+    return find_all(job, false);
 }
 
-enum ebb_status ebb_nm_find_described(struct ebb_nm_job *job)
+enum ebb_status ebb_nm_find_all_here(struct ebb_nm_job *job)
+{
+    return find_all(job, true);
+}
+
+static enum ebb_status find_described(struct ebb_nm_job *job, bool only_here)
 {
     struct ebb_text pattern;
     EBB_TRY(ebb_soap_arguments(job->call, job->error, "s", &pattern));
     if (pattern.bytes == NULL)
         return EBB_OK;
-    return list(job, EBB_FIND_DESCRIPTION, pattern, (struct listing){0});
+    return list(job, EBB_FIND_DESCRIPTION, pattern, (struct listing){.only_here = only_here});
+}
+
+enum ebb_status ebb_nm_find_described(struct ebb_nm_job *job)
+{
+    return find_described(job, false);
+}
+
+enum ebb_status ebb_nm_find_described_here(struct ebb_nm_job *job)
+{
+    return find_described(job, true);
 }
 
 enum ebb_status ebb_nm_find_in_context(struct ebb_nm_job *job)
@@ -92,9 +116,8 @@ static bool take_endpoint(void *job, const struct ebb_hid_entry *entry)
 
 static bool take_address(void *context, const struct ebb_hid_entry *entry)
 {
-    (void)entry;
     struct ebb_nm_job *job = context;
-    return answer(job, job->directory->address);
+    return answer(job, entry->remote ? ebb_text_of(entry->node.address) : job->directory->address);
 }
 
 static bool take_attributes(void *context, const struct ebb_hid_entry *entry)

@@ -29,8 +29,8 @@ ebb_nm_operation ebb_nm_create, ebb_nm_create_described, ebb_nm_create_crypto,
     ebb_nm_renew_attributes, ebb_nm_renew_endpoint, ebb_nm_remove, ebb_nm_remove_all;
 
 /* In lookups.c. */
-ebb_nm_operation ebb_nm_find_all, ebb_nm_find_described, ebb_nm_find_in_context,
-    ebb_nm_find_by_attributes, ebb_nm_get_description, ebb_nm_get_endpoint, ebb_nm_get_address,
-    ebb_nm_get_attributes;
+ebb_nm_operation ebb_nm_find_all, ebb_nm_find_all_here, ebb_nm_find_described,
+    ebb_nm_find_described_here, ebb_nm_find_in_context, ebb_nm_find_by_attributes,
+    ebb_nm_get_description, ebb_nm_get_endpoint, ebb_nm_get_address, ebb_nm_get_attributes;
 
 #endif

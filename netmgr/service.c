@@ -26,7 +26,6 @@ struct operation {
     const char *fixed_answer;
 };
 
-/* Every HID is on this node, so the "Host" operations find the same ones as their twins. */
 static const struct operation operations[] = {
     {"createHID", ebb_nm_create, STRING, EBB_SOAP_WRITES},
     {"createHIDwDesc", ebb_nm_create_described, STRING, EBB_SOAP_WRITES},
@@ -42,12 +41,12 @@ static const struct operation operations[] = {
 
     {"getHIDs", ebb_nm_find_all, VECTOR, EBB_SOAP_READS},
     {"getHIDsAsString", ebb_nm_find_all, STRING, EBB_SOAP_READS},
-    {"getHostHIDs", ebb_nm_find_all, VECTOR, EBB_SOAP_READS},
-    {"getHostHIDsAsString", ebb_nm_find_all, STRING, EBB_SOAP_READS},
+    {"getHostHIDs", ebb_nm_find_all_here, VECTOR, EBB_SOAP_READS},
+    {"getHostHIDsAsString", ebb_nm_find_all_here, STRING, EBB_SOAP_READS},
     {"getHIDsbyDescription", ebb_nm_find_described, VECTOR, EBB_SOAP_READS},
     {"getHIDsbyDescriptionAsString", ebb_nm_find_described, STRING, EBB_SOAP_READS},
-    {"getHostHIDsbyDescription", ebb_nm_find_described, ARRAY, EBB_SOAP_READS},
-    {"getHostHIDsbyDescriptionAsString", ebb_nm_find_described, SPACE_FIRST, EBB_SOAP_READS},
+    {"getHostHIDsbyDescription", ebb_nm_find_described_here, ARRAY, EBB_SOAP_READS},
+    {"getHostHIDsbyDescriptionAsString", ebb_nm_find_described_here, SPACE_FIRST, EBB_SOAP_READS},
     {"getContextHIDs", ebb_nm_find_in_context, VECTOR, EBB_SOAP_READS},
     {"getContextHIDsAsString", ebb_nm_find_in_context, STRING, EBB_SOAP_READS},
     {"getHIDByAttributes", ebb_nm_find_by_attributes, ARRAY_OR_STRING, EBB_SOAP_READS},

@@ -6,6 +6,8 @@
 static const struct ebb_column columns[] = {
     {"HID", {"hid"}},
     {"DESCRIPTION", {"description"}},
+    {"NODE", {"node"}},
+    {"REACHABLE", {"reachable"}},
     {"ENDPOINT", {"endpoint"}},
     {"ATTRIBUTES", {"attributes"}},
     {NULL},
@@ -42,9 +44,9 @@ static const struct ebb_command *const subcommands[] = {
                        "Register an endpoint, and print its new HID"),
     EBB_REMOTE_COMMAND("find", "PATTERN", 1, 1, find,
                        "Find by description, with *, or by a query such as '(PID==x)'"),
-    EBB_REMOTE_COMMAND("list", NULL, 0, 0, find, "List every HID"),
+    EBB_REMOTE_COMMAND("list", NULL, 0, 0, find, "List every HID in the network"),
     EBB_REMOTE_COMMAND("remove", "HID", 1, 1, remove_hid,
-                       "Remove a HID, and end its subscriptions"),
+                       "Remove a HID of this node, and end its subscriptions"),
     NULL,
 };
 

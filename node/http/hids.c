@@ -4,8 +4,10 @@
 #include "eventmgr/outbound.h"
 #include "node/http/routes.h"
 
-static bool write_entry(void *out, const struct ebb_hid_entry *entry)
+static bool write_entry(void *context, const struct ebb_hid_entry *entry)
 {
+    struct ebb_exchange *exchange = context;
+    struct ebb_buffer *out = &exchange->reply;
     ebb_json_open(out, NULL, '{');
     ebb_json_text(out, "hid", entry->hid);
     ebb_json_text(out, "description", entry->description);
@@ -17,6 +19,8 @@ static bool write_entry(void *out, const struct ebb_hid_entry *entry)
     }
     ebb_json_time(out, "created", entry->created);
     ebb_json_bool(out, "own", entry->own);
+    ebb_json_string(out, "node", entry->remote ? entry->node.name : exchange->node->settings->name);
+    ebb_json_bool(out, "reachable", entry->node.reachable);
     ebb_json_close(out, '}');
     return true;
 }
@@ -34,7 +38,7 @@ enum ebb_status ebb_route_hids(struct ebb_exchange *exchange, struct ebb_db *db,
         text = ebb_parameter(&exchange->parameters, "query");
     }
     ebb_json_open(&exchange->reply, NULL, '[');
-    EBB_TRY(ebb_directory_find(&directory, search, text, write_entry, &exchange->reply, error));
+    EBB_TRY(ebb_directory_find(&directory, search, text, write_entry, exchange, error));
     ebb_buffer_add_string(&exchange->reply, "]\n");
     return EBB_OK;
 }
@@ -52,8 +56,8 @@ enum ebb_status ebb_route_create_hid(struct ebb_exchange *exchange, struct ebb_d
         EBB_TRY(ebb_outbound_check_url(endpoint, error));
     EBB_TRY(ebb_directory_create(&directory, description, endpoint, hid, error));
     exchange->code = 201;
-    return ebb_directory_find(&directory, EBB_FIND_HID, ebb_text_of(hid), write_entry,
-                              &exchange->reply, error);
+    return ebb_directory_find(&directory, EBB_FIND_HID, ebb_text_of(hid), write_entry, exchange,
+                              error);
 }
 
 enum ebb_status ebb_route_remove_hid(struct ebb_exchange *exchange, struct ebb_db *db,
