@@ -79,6 +79,13 @@ void ebb_engine_advance(struct ebb_engine *engine, int64_t clock);
 /* INPUT. As ebb_engine_advance, for a host that could not hear since the last advance. */
 void ebb_engine_resume(struct ebb_engine *engine, int64_t clock);
 
+/* INPUT. For a host whose clock has been wrong by `step` ever since it read `since`. The clock
+ * becomes `clock`, even if that is earlier, and every statement is new: warm them up. */
+void ebb_engine_start_over(struct ebb_engine *engine, int64_t since, int64_t step, int64_t clock);
+
+/* EBB_NO_TIME before the first advance. */
+int64_t ebb_engine_clock(const struct ebb_engine *engine);
+
 /* What a node that forwards events here has said, after the events that it speaks of. */
 struct ebb_child_report {
     const char *name;
@@ -91,9 +98,7 @@ struct ebb_child_report {
  * flags its results EBB_INCOMPLETE, and names the node in their part `cut_off`. */
 void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *report);
 
-/* What was last heard from a child. It is valid until the next INPUT. */
-bool ebb_engine_child(const struct ebb_engine *engine, const char *name,
-                      struct ebb_child_report *report);
+bool ebb_engine_has_children(const struct ebb_engine *engine);
 
 /* What the node can promise its parent at `clock`, which is before ebb_engine_next_due. The host
  * must advance at least that far before it feeds the engine again. `promised` is the least horizon

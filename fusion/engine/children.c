@@ -191,16 +191,9 @@ void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *r
     children->changed = true;
 }
 
-bool ebb_engine_child(const struct ebb_engine *engine, const char *name,
-                      struct ebb_child_report *report)
+bool ebb_engine_has_children(const struct ebb_engine *engine)
 {
-    const struct ebb_child_state *child = find_child(&engine->children, name);
-    if (child == NULL)
-        return false;
-    *report = (struct ebb_child_report){child->name,
-                                        ebb_text_of(engine->children.covers[child->cover].forward),
-                                        child->horizons, child->heard};
-    return true;
+    return engine->children.count > 0;
 }
 
 static int64_t own_horizon(const struct ebb_engine *engine, int64_t clock)

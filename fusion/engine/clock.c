@@ -154,6 +154,34 @@ void ebb_engine_resume(struct ebb_engine *engine, int64_t clock)
     engine->resumed_from = EBB_NEVER;
 }
 
+void ebb_engine_start_over(struct ebb_engine *engine, int64_t since, int64_t step, int64_t clock)
+{
+    ebb_engine_warm_end(engine);
+    engine->clock = engine->now = clock;
+    engine->grace_until = EBB_FOREVER;
+    engine->unheard_from += engine->unheard_from >= since ? step : 0;
+    engine->unheard_to += engine->unheard_to >= since ? step : 0;
+    if (engine->unheard_to <= engine->unheard_from)
+        engine->unheard_from = engine->unheard_to = EBB_NEVER;
+    for (size_t i = 0; i < engine->rules.count; i++) {
+        struct ebb_statement *statement = engine->rules.statements[i];
+        ebb_statement_clear(statement);
+        ebb_restraint_free(&statement->restraint);
+        ebb_restraint_start(&statement->restraint);
+        statement->floor = statement->fired_at = EBB_NEVER;
+        statement->deaf_until += statement->deaf_until >= since ? step : 0;
+        statement->held = false;
+        statement->fresh = engine->has_fresh = true;
+        ebb_statement_start(statement);
+    }
+    ebb_children_link(engine);
+}
+
+int64_t ebb_engine_clock(const struct ebb_engine *engine)
+{
+    return engine->clock == EBB_NEVER ? EBB_NO_TIME : engine->clock;
+}
+
 void ebb_engine_finish(struct ebb_engine *engine, int64_t until)
 {
     if (engine->grace_until != EBB_FOREVER)
