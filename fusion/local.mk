@@ -24,6 +24,8 @@ libebbtide_a_SOURCES += \
 	fusion/engine/row.c fusion/engine/row.h \
 	fusion/engine/run.c \
 	fusion/engine/runtime.h \
+	fusion/engine/sieve.c fusion/engine/sieve.h \
+	fusion/engine/sieve_compile.c fusion/engine/sieve_step.h \
 	fusion/engine/silence.c \
 	fusion/engine/spacing.c \
 	fusion/engine/statement.c fusion/engine/statement.h \
@@ -39,6 +41,8 @@ libebbtide_a_SOURCES += \
 	fusion/language/functions.c fusion/language/functions.h \
 	fusion/language/grammar.h \
 	fusion/language/lexer.c fusion/language/lexer.h \
+	fusion/language/name.h \
+	fusion/language/number.h \
 	fusion/language/parse_action.c \
 	fusion/language/parse_expression.c \
 	fusion/language/parse_name.c \
@@ -59,6 +63,10 @@ tests_unit_fusion_test_engine_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/fusion/test_children
 tests_unit_fusion_test_children_SOURCES = tests/unit/fusion/test_children.c $(FUSION_RIG)
 tests_unit_fusion_test_children_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/fusion/test_sieve
+tests_unit_fusion_test_sieve_SOURCES = tests/unit/fusion/test_sieve.c $(FUSION_RIG)
+tests_unit_fusion_test_sieve_LDADD = $(UNIT_LIBS)
 
 check_PROGRAMS += tests/unit/fusion/test_state
 tests_unit_fusion_test_state_SOURCES = tests/unit/fusion/test_state.c $(FUSION_RIG)

@@ -64,7 +64,7 @@ static bool is_repeat(struct ebb_statement *dedupe, struct ebb_table *kept)
     return repeat;
 }
 
-static bool is_hidden(struct ebb_engine *engine, struct ebb_router *router)
+EBB_APART bool is_hidden(struct ebb_engine *engine, struct ebb_router *router)
 {
     const struct ebb_hit *hits;
     size_t count = ebb_router_find(router, engine->scope.event, &hits);
@@ -100,16 +100,8 @@ static bool goes_back(struct ebb_statement *origin, const struct ebb_statement *
     return true;
 }
 
-static inline void route(struct ebb_engine *engine, const struct ebb_event *event,
-                         struct ebb_statement *origin)
+EBB_APART void offer_to_each(const struct ebb_hit *hits, size_t count, struct ebb_statement *origin)
 {
-    struct ebb_router **routers = engine->warm_up ? engine->warm_up->routers : engine->routers;
-    engine->scope.event = event;
-    if ((routers[EBB_GATE_DEDUPE] != NULL && is_hidden(engine, routers[EBB_GATE_DEDUPE])) ||
-        routers[EBB_GATE_RULES] == NULL)
-        return;
-    const struct ebb_hit *hits;
-    size_t count = ebb_router_find(routers[EBB_GATE_RULES], event, &hits);
     for (size_t i = 0; i < count;) {
         struct ebb_statement *statement = hits[i].statement;
         unsigned routed = 0;
@@ -120,6 +112,20 @@ static inline void route(struct ebb_engine *engine, const struct ebb_event *even
         offer(statement, routed);
         ebb_check_limits(statement);
     }
+}
+
+EBB_INLINE void route(struct ebb_engine *engine, const struct ebb_event *event,
+                      struct ebb_statement *origin)
+{
+    struct ebb_router **routers = engine->warm_up ? engine->warm_up->routers : engine->routers;
+    engine->scope.event = event;
+    if ((routers[EBB_GATE_DEDUPE] != NULL && is_hidden(engine, routers[EBB_GATE_DEDUPE])) ||
+        routers[EBB_GATE_RULES] == NULL)
+        return;
+    const struct ebb_hit *hits;
+    size_t count = ebb_router_find(routers[EBB_GATE_RULES], event, &hits);
+    if (count > 0)
+        offer_to_each(hits, count, origin);
 }
 
 void ebb_deliver_derived(struct ebb_engine *engine)
@@ -136,12 +142,20 @@ void ebb_deliver_derived(struct ebb_engine *engine)
 void ebb_deliver(struct ebb_engine *engine, const struct ebb_event *event)
 {
     route(engine, event, NULL);
-    ebb_deliver_derived(engine);
+    if (engine->first_derived != NULL)
+        ebb_deliver_derived(engine);
+}
+
+EBB_APART void feed_first(struct ebb_engine *engine, const struct ebb_event *event)
+{
+    ebb_engine_warm_end(engine);
+    ebb_deliver(engine, event);
 }
 
 void ebb_engine_feed(struct ebb_engine *engine, const struct ebb_event *event)
 {
     if (engine->has_fresh)
-        ebb_engine_warm_end(engine);
-    ebb_deliver(engine, event);
+        feed_first(engine, event);
+    else
+        ebb_deliver(engine, event);
 }

@@ -108,6 +108,10 @@ void ebb_build_routers(struct ebb_engine *engine, struct ebb_router **routers, b
         if (wanted && !statement->paused)
             add_routes(statement, routers, !warming);
     }
+    for (size_t gate = 0; gate < EBB_GATES; gate++) {
+        if (routers[gate] != NULL)
+            ebb_router_compile(routers[gate]);
+    }
 }
 
 void ebb_free_routers(struct ebb_engine *engine)

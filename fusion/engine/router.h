@@ -1,19 +1,16 @@
 /* Finds the patterns that an event concerns, at a cost that does not grow with their number.
- *
- * A topic leads to the filters that match it, and from each of those a tree of equality tests,
- * shared by all rules, leads to patterns. Each node counts its visits, from which explain works
- * out what each condition turned away without any rule having been touched. */
+ * To a sieve a topic is one more condition; a filter with wildcards has its own inlet instead. */
 #ifndef EBB_FUSION_ENGINE_ROUTER_H
 #define EBB_FUSION_ENGINE_ROUTER_H
 
-#include "fusion/language/syntax.h"
+#include "fusion/engine/sieve.h"
 
-struct ebb_router;
-struct ebb_route;
-
-struct ebb_hit {
-    struct ebb_statement *statement;
-    uint32_t order; /* The statement's rank times EBB_MAX_PATTERNS, plus the pattern's index. */
+struct ebb_router {
+    struct ebb_inlet topics; /* For the filters without wildcards. */
+    struct ebb_level *wildcards;
+    struct ebb_hit *hits; /* With room for every route. */
+    struct ebb_sieve sieve;
+    struct ebb_arena nodes;
 };
 
 /* Makes the router if `*router` is NULL. With `indexed`, events must also pass the pattern's
@@ -21,15 +18,20 @@ struct ebb_hit {
 const struct ebb_route *ebb_router_add(struct ebb_router **router,
                                        const struct ebb_pattern *pattern, bool indexed,
                                        struct ebb_hit hit);
+void ebb_router_compile(struct ebb_router *router); /* Once, after the last add. */
 void ebb_router_free(struct ebb_router **router);
 
-/* The hits are in order, and valid until the next call. */
-size_t ebb_router_find(struct ebb_router *router, const struct ebb_event *event,
-                       const struct ebb_hit **hits);
+/* Adds the hits under wildcards to those before `end`, sorts them all and counts them. */
+size_t ebb_router_finish(struct ebb_router *router, const struct ebb_event *event,
+                         struct ebb_hit *end);
 
-/* Adds to the counters; `turned_away` is by clause number, or NULL unless the route is indexed.
- * Returns how many events matched the pattern's filter. */
-uint64_t ebb_route_tally(const struct ebb_route *route, const struct ebb_pattern *pattern,
-                         uint64_t *turned_away, uint64_t *not_numeric);
+/* The hits are in order, and valid until the next call. */
+static inline size_t ebb_router_find(struct ebb_router *router, const struct ebb_event *event,
+                                     const struct ebb_hit **hits)
+{
+    struct ebb_hit *end = ebb_sieve_run(&router->sieve, &router->topics, event, router->hits);
+    size_t count = (size_t)(end - (*hits = router->hits));
+    return router->wildcards != NULL || count > 1 ? ebb_router_finish(router, event, end) : count;
+}
 
 #endif

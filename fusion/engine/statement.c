@@ -137,13 +137,11 @@ bool ebb_statement_awaits_horizon(const struct ebb_statement *statement)
 
 void ebb_statement_tally(const struct ebb_statement *statement, uint64_t *counts)
 {
-    uint64_t *turned_away =
-        ebb_statement_is_indexed(statement) ? &counts[ebb_turned_away_at(statement, 0)] : NULL;
+    uint64_t *turned_away = &counts[ebb_turned_away_at(statement, 0)];
     for (size_t i = 0; i < statement->syntax.pattern_count; i++) {
         if (statement->routes[i] != NULL)
             counts[ebb_reached_at(i)] +=
-                ebb_route_tally(statement->routes[i], &statement->syntax.patterns[i], turned_away,
-                                &counts[EBB_COUNT_NOT_NUMERIC]);
+                ebb_route_tally(statement->routes[i], turned_away, &counts[EBB_COUNT_NOT_NUMERIC]);
     }
 }
 

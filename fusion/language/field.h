@@ -3,6 +3,7 @@
 #ifndef EBB_FUSION_LANGUAGE_FIELD_H
 #define EBB_FUSION_LANGUAGE_FIELD_H
 
+#include "fusion/language/name.h"
 #include "fusion/language/value.h"
 
 enum ebb_field_kind {
@@ -19,55 +20,6 @@ struct ebb_field {
     struct ebb_text key;
 };
 
-static inline uint64_t ebb_load_8(const char *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
-/* All the bytes of a text shorter than eight, in one word. */
-static inline uint64_t ebb_load_short(const char *bytes, size_t length)
-{
-    if (length >= 4) {
-        uint32_t head, tail;
-        memcpy(&head, bytes, sizeof head);
-        memcpy(&tail, bytes + length - 4, sizeof tail);
-        return (uint64_t)head << 32 | tail;
-    }
-    const unsigned char *at = (const unsigned char *)bytes;
-    return length == 0 ? 0 : (uint64_t)at[0] << 16 | (uint64_t)at[length / 2] << 8 | at[length - 1];
-}
-
-/* ebb_text_equal without a call, which would cost more than comparing a short name does. */
-static inline bool ebb_name_equal(struct ebb_text a, struct ebb_text b)
-{
-    if (a.length != b.length)
-        return false;
-    if (a.length < 8)
-        return ebb_load_short(a.bytes, a.length) == ebb_load_short(b.bytes, a.length);
-    for (size_t at = 0; at + 8 < a.length; at += 8) {
-        if (ebb_load_8(a.bytes + at) != ebb_load_8(b.bytes + at))
-            return false;
-    }
-    return ebb_load_8(a.bytes + a.length - 8) == ebb_load_8(b.bytes + a.length - 8);
-}
-
-/* For tables in memory only: it differs between machines. */
-static inline uint32_t ebb_name_hash(struct ebb_text text)
-{
-    const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
-    uint64_t hash = text.length;
-    for (size_t at = 0; at + 8 < text.length; at += 8) {
-        hash = (hash ^ ebb_load_8(text.bytes + at)) * odd;
-        hash ^= hash >> 32;
-    }
-    hash ^= text.length < 8 ? ebb_load_short(text.bytes, text.length)
-                            : ebb_load_8(text.bytes + text.length - 8);
-    hash *= odd;
-    return (uint32_t)(((hash ^ (hash >> 32)) * odd) >> 32);
-}
-
 static inline struct ebb_value ebb_time_value(int64_t time)
 {
     return time == EBB_NO_TIME ? EBB_MISSING
@@ -77,6 +29,14 @@ static inline struct ebb_value ebb_time_value(int64_t time)
 static inline struct ebb_value ebb_optional_value(struct ebb_text text)
 {
     return text.length > 0 ? ebb_string_value(text) : EBB_MISSING;
+}
+
+static inline struct ebb_text ebb_envelope_text(const struct ebb_event *event,
+                                                enum ebb_field_kind kind)
+{
+    return kind == EBB_FIELD_TOPIC    ? event->topic
+           : kind == EBB_FIELD_SOURCE ? event->source
+                                      : event->id;
 }
 
 static inline struct ebb_value ebb_field_read(const struct ebb_field *field,
@@ -95,9 +55,7 @@ static inline struct ebb_value ebb_field_read(const struct ebb_field *field,
     }
     if (field->kind >= EBB_FIELD_TIME)
         return ebb_time_value(field->kind == EBB_FIELD_TIME ? event->time : event->end);
-    return ebb_optional_value(field->kind == EBB_FIELD_TOPIC    ? event->topic
-                              : field->kind == EBB_FIELD_SOURCE ? event->source
-                                                                : event->id);
+    return ebb_optional_value(ebb_envelope_text(event, field->kind));
 }
 
 /* A row has these columns, then the statement's keys, then the other fields that it reads. If an
