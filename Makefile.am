@@ -25,6 +25,7 @@ include netmgr/local.mk
 include eventmgr/local.mk
 include fusion/local.mk
 include node/local.mk
+include node/tunnel/local.mk
 include tests/local.mk
 include tests/bench/local.mk
 

@@ -4,7 +4,6 @@
 
 #include "core/event_decode.h"
 #include "core/memory.h"
-#include "eventmgr/outbound.h"
 #include "eventmgr/soap/notify.h"
 
 /* A form that has worked is doubted only now and then: a fault is most likely about the event,
@@ -21,6 +20,7 @@ struct callback {
     struct ebb_buffer soap_namespace;
     struct ebb_feed *feed;
     struct ebb_post *post;
+    struct ebb_hid_post *hid_post;
 
     int forms_tried; /* For the event in hand. */
     int faults;      /* Attempts in a row that ended in one. */
@@ -122,6 +122,7 @@ static void on_reply(void *context, const struct ebb_post_result *result)
     struct callback *callback = context;
     struct ebb_error why = {0};
     callback->post = NULL;
+    callback->hid_post = NULL;
     if (result->status == 0)
         settle(callback, EBB_UNREACHED, result->failure);
     else if (callback->kind == EBB_TO_WEBHOOK)
@@ -131,27 +132,26 @@ static void on_reply(void *context, const struct ebb_post_result *result)
 }
 
 static enum ebb_status start_post(struct callback *callback, struct ebb_text body,
-                                  struct ebb_buffer *url, struct ebb_error *error)
+                                  struct ebb_error *error)
 {
     const struct ebb_callback_context *context = callback->context;
     struct ebb_text target = ebb_buffer_text(&callback->target);
-    if (callback->kind == EBB_TO_HID || callback->kind == EBB_TO_DESCRIPTION) {
-        EBB_TRY(context->resolve(context->db, callback->kind, target, url, error));
-        target = ebb_buffer_text(url);
-        EBB_TRY(ebb_outbound_check_url(target, error));
-    }
     bool soap = callback->kind != EBB_TO_WEBHOOK;
     const char *const webhook_headers[] = {"Content-Type", "application/x-ndjson", NULL};
     const char *const soap_headers[] = {"Content-Type", "text/xml; charset=utf-8", "SOAPAction",
                                         ebb_notify_action(current_form(callback)), NULL};
     struct ebb_post_request request = {
-        .url = target.bytes,
         .headers = soap ? soap_headers : webhook_headers,
+        .timeout = context->timeout,
         .most_reply_bytes = MOST_REPLY_BYTES,
         .body = body,
         .done = on_reply,
         .context = callback,
     };
+    if (callback->kind == EBB_TO_HID || callback->kind == EBB_TO_DESCRIPTION)
+        return context->hids.start(context->hids.context, context->db, callback->kind, target,
+                                   &request, &callback->hid_post, error);
+    request.url = target.bytes;
     callback->post = ebb_post_start(context->poster, &request);
     return callback->post != NULL ? EBB_OK : ebb_fail(error, EBB_IO, "libcurl refused the request");
 }
@@ -159,12 +159,10 @@ static enum ebb_status start_post(struct callback *callback, struct ebb_text bod
 static void send_batch(struct ebb_transport *transport, struct ebb_feed *feed, struct ebb_text body)
 {
     struct callback *callback = (struct callback *)transport;
-    struct ebb_buffer url = {0};
     struct ebb_error error;
     callback->feed = feed;
-    if (start_post(callback, body, &url, &error) != EBB_OK)
+    if (start_post(callback, body, &error) != EBB_OK)
         settle(callback, EBB_UNREACHED, error.message);
-    ebb_buffer_free(&url);
 }
 
 static void cancel(struct ebb_transport *transport)
@@ -172,6 +170,9 @@ static void cancel(struct ebb_transport *transport)
     struct callback *callback = (struct callback *)transport;
     callback->forms_tried = 0;
     ebb_post_cancel(&callback->post);
+    if (callback->hid_post != NULL)
+        callback->context->hids.cancel(callback->hid_post);
+    callback->hid_post = NULL;
 }
 
 static void destroy(struct ebb_transport *transport)

@@ -6,17 +6,25 @@
 #include "eventmgr/poster.h"
 #include "wsdl/call.h"
 
-/* Appends the URL at which a HID or a description is to be called now. */
-typedef enum ebb_status ebb_resolve_fn(struct ebb_db *db, enum ebb_subscriber kind,
-                                       struct ebb_text target, struct ebb_buffer *url,
-                                       struct ebb_error *error);
+struct ebb_hid_post;
+
+/* Calls a HID, or the HID that a description stands for now, at whichever node it is. */
+struct ebb_hid_caller {
+    /* As ebb_post_start, but the request has no URL and the result no `post`. */
+    enum ebb_status (*start)(void *context, struct ebb_db *db, enum ebb_subscriber kind,
+                             struct ebb_text target, const struct ebb_post_request *request,
+                             struct ebb_hid_post **post, struct ebb_error *error);
+    void (*cancel)(struct ebb_hid_post *post);
+    void *context;
+};
 
 /* What these transports share. It must outlive them. */
 struct ebb_callback_context {
     struct ebb_db *db;
     struct ebb_poster *poster;
     struct ebb_soap_parser *parser;
-    ebb_resolve_fn *resolve;
+    struct ebb_hid_caller hids;
+    int64_t timeout;
 };
 
 /* For every kind of subscriber but a reader. */

@@ -152,7 +152,8 @@ struct ebb_delivery *ebb_delivery_new(const struct ebb_delivery_setup *setup)
         (struct ebb_callback_context){.db = setup->db,
                                       .poster = ebb_poster_new(setup->base, setup->timeout),
                                       .parser = ebb_soap_parser_new(),
-                                      .resolve = setup->resolve};
+                                      .hids = setup->hids,
+                                      .timeout = setup->timeout};
     delivery->reader_transport.largest_batch = 1;
     delivery->fanout = ebb_fanout_new(setup->head);
     delivery->sync_timer = ebb_must(evtimer_new(setup->base, sync_now, delivery));

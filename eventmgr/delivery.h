@@ -14,7 +14,7 @@ struct ebb_delivery_setup {
     int64_t head;
     int64_t timeout;
     int64_t longest_backoff;
-    ebb_resolve_fn *resolve;
+    struct ebb_hid_caller hids;
 
     /* Leads to one later ebb_delivery_saved. `progress` is valid during the call. */
     void (*save)(void *context, int64_t subscription, const struct ebb_progress *progress);

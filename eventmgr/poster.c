@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/queue.h>
 
 #include "core/buffer.h"
@@ -130,7 +131,7 @@ static size_t keep_reply(char *bytes, size_t one, size_t length, void *context)
     size_t room = post->request.most_reply_bytes - post->reply.length;
     post->cut_short |= length > room;
     ebb_buffer_add(&post->reply, bytes, length < room ? length : room);
-    return length;
+    return post->cut_short && post->request.stop_at_most ? 0 : length;
 }
 
 static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct curl_sockaddr *to)
@@ -142,21 +143,36 @@ static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct
                         : socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
 }
 
-static void add_header(struct ebb_post *post, const char *name, const char *value)
+static void add_line(struct ebb_post *post, const char *line)
+{
+    post->headers = ebb_must(curl_slist_append(post->headers, line));
+}
+
+/* To libcurl, "Name;" is an empty header, and "Name:" is none where it would add its own. */
+static void add_headers(struct ebb_post *post)
 {
     struct ebb_buffer line = {0};
-    ebb_buffer_printf(&line, "%s: %s", name, value);
-    post->headers = ebb_must(curl_slist_append(post->headers, line.bytes));
+    bool typed = false;
+    for (const char *const *header = post->request.headers; *header != NULL; header += 2) {
+        ebb_buffer_truncate(&line, 0);
+        ebb_buffer_printf(&line, "%s%s%s", header[0], header[1][0] != '\0' ? ": " : ";", header[1]);
+        add_line(post, line.bytes);
+        typed = typed || strcasecmp(header[0], "Content-Type") == 0;
+    }
     ebb_buffer_free(&line);
+    if (!typed)
+        add_line(post, "Content-Type:");
+    if (post->request.only_once)
+        add_line(post, "Connection: close");
+    add_line(post, "Expect:"); /* Small servers mishandle 100-continue. */
 }
 
 static bool configure(struct ebb_post *post)
 {
     const struct ebb_post_request *request = &post->request;
     CURL *easy = post->easy;
-    for (const char *const *header = request->headers; *header != NULL; header += 2)
-        add_header(post, header[0], header[1]);
-    add_header(post, "Expect", ""); /* Small servers mishandle 100-continue. */
+    int64_t timeout = request->timeout > 0 ? request->timeout : post->poster->timeout;
+    add_headers(post);
     return !curl_easy_setopt(easy, CURLOPT_URL, request->url) &&
            !curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") &&
            !curl_easy_setopt(easy, CURLOPT_PROXY, "") &&
@@ -165,7 +181,9 @@ static bool configure(struct ebb_post *post)
            !curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L) &&
            !curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
            !curl_easy_setopt(easy, CURLOPT_USERAGENT, "Ebbtide/" PACKAGE_VERSION) &&
-           !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)post->poster->timeout) &&
+           !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)timeout) &&
+           !curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->only_once) &&
+           !curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->only_once) &&
            !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) &&
            !curl_easy_setopt(easy, CURLOPT_HTTPHEADER, post->headers) &&
            (request->body.bytes == NULL ||

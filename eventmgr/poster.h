@@ -18,14 +18,19 @@ struct ebb_post_result {
     const struct ebb_post *post;
 };
 
+/* Called once, from the loop. The post ends when it returns. */
+typedef void ebb_post_fn(void *context, const struct ebb_post_result *result);
+
 struct ebb_post_request {
     const char *url;
     const char *const *headers; /* Names and values in turn, ending with NULL. */
     struct ebb_text body;       /* Borrowed until `done` or the cancel. NULL bytes make a GET. */
+    int64_t timeout;            /* 0 for the poster's. */
     size_t most_reply_bytes;
-
-    /* Called once, from the loop. The post ends when it returns. */
-    void (*done)(void *context, const struct ebb_post_result *result);
+    bool stop_at_most; /* A longer reply fails at once, with `cut_short`. */
+    bool only_once;    /* It gets a connection of its own, since libcurl sends a request again if a
+                          kept one dies under it. */
+    ebb_post_fn *done;
     void *context;
 };
 

@@ -107,10 +107,11 @@ struct ebb_hid_entry {
 typedef bool ebb_hid_fn(void *context, const struct ebb_hid_entry *entry);
 
 enum ebb_hid_search {
-    EBB_FIND_ALL,         /* The text is ignored. */
-    EBB_FIND_HID,         /* The text is a HID. */
-    EBB_FIND_DESCRIPTION, /* The text is a description, in which '*' is a wildcard. */
-    EBB_FIND_ATTRIBUTES,  /* The text is a query such as ((PID==x)&&(SID==y)). */
+    EBB_FIND_ALL,               /* The text is ignored. */
+    EBB_FIND_HID,               /* The text is a HID. */
+    EBB_FIND_DESCRIPTION,       /* The text is a description, in which '*' is a wildcard. */
+    EBB_FIND_EXACT_DESCRIPTION, /* The same without wildcards. */
+    EBB_FIND_ATTRIBUTES,        /* The text is a query such as ((PID==x)&&(SID==y)). */
 };
 
 /* Visits what matches in the whole network: reachable HIDs before the others, newest first. */
@@ -123,15 +124,19 @@ enum ebb_status ebb_directory_find_here(const struct ebb_directory *directory,
                                         enum ebb_hid_search search, struct ebb_text text,
                                         ebb_hid_fn *visit, void *context, struct ebb_error *error);
 
-/* Each appends an endpoint to `url`, or returns EBB_NOT_FOUND. The endpoint is as the client gave
- * it, and need not be a URL. The second takes the newest HID whose description or Des
- * attribute is exactly that. */
-enum ebb_status ebb_directory_endpoint_of_hid(struct ebb_db *db, struct ebb_text hid,
-                                              struct ebb_buffer *url, struct ebb_error *error);
-enum ebb_status ebb_directory_endpoint_of_description(struct ebb_db *db,
-                                                      struct ebb_text description,
-                                                      struct ebb_buffer *url,
-                                                      struct ebb_error *error);
+/* Where a call to a HID has to go. */
+struct ebb_hid_place {
+    char hid[EBB_HID_SIZE];
+    bool remote;
+    char endpoint[EBB_MAX_ENDPOINT_BYTES + 1]; /* If local. As it was given, so maybe no URL. */
+    char node_key[EBB_NODE_KEY_BYTES];         /* If remote. */
+    char node_name[128];                       /* If remote. For messages; it may be cut. */
+};
+
+/* Takes the first HID that ebb_directory_find would visit, or gives EBB_NOT_FOUND. */
+enum ebb_status ebb_directory_locate(struct ebb_db *db, enum ebb_hid_search search,
+                                     struct ebb_text text, struct ebb_hid_place *place,
+                                     struct ebb_error *error);
 
 /* Nodes share their HIDs as pages, each of which replaces its predecessor whole. */
 enum { EBB_DIRECTORY_PAGES = 64, EBB_MAX_PAGE_BYTES = 16 * 1024 * 1024 };

@@ -1,6 +1,8 @@
 /* The reading half of directory.h. */
 #include "netmgr/directory.h"
 
+#include <stdio.h>
+
 #include "netmgr/attributes.h"
 #include "netmgr/query.h"
 
@@ -70,8 +72,9 @@ static bool visit_row(const struct visit *visit, struct ebb_rows *rows, bool rem
 
 static bool is_exact(enum ebb_hid_search search, struct ebb_text text)
 {
-    return search == EBB_FIND_DESCRIPTION &&
-           (text.length == 0 || !memchr(text.bytes, '*', text.length));
+    if (search != EBB_FIND_DESCRIPTION)
+        return search == EBB_FIND_EXACT_DESCRIPTION;
+    return text.length == 0 || memchr(text.bytes, '*', text.length) == NULL;
 }
 
 static struct ebb_rows local_candidates(struct ebb_db *db, enum ebb_hid_search search,
@@ -162,35 +165,29 @@ enum ebb_status ebb_directory_find_here(const struct ebb_directory *directory,
                 (struct visit){.take = visit, .context = context}, error);
 }
 
-static enum ebb_status take_endpoint(struct ebb_rows rows, const char *what, struct ebb_text name,
-                                     struct ebb_buffer *url, struct ebb_error *error)
+static bool take_place(void *context, const struct ebb_hid_entry *entry)
 {
-    bool found = ebb_rows_next(&rows);
-    if (found)
-        ebb_buffer_add_text(url, ebb_rows_text(&rows, 0));
-    EBB_TRY(ebb_rows_close(&rows, error));
-    if (!found)
-        return ebb_fail(error, EBB_NOT_FOUND, "the %s \"%.*s\" is not registered", what,
-                        EBB_QUOTE(name));
+    struct ebb_hid_place *place = context;
+    snprintf(place->hid, sizeof place->hid, "%s", entry->hid.bytes);
+    place->remote = entry->remote;
+    if (!entry->remote) {
+        snprintf(place->endpoint, sizeof place->endpoint, "%s", entry->endpoint.bytes);
+    } else if (entry->node.key.length == sizeof place->node_key) {
+        memcpy(place->node_key, entry->node.key.bytes, sizeof place->node_key);
+        snprintf(place->node_name, sizeof place->node_name, "%s", entry->node.name);
+    }
+    return false;
+}
+
+enum ebb_status ebb_directory_locate(struct ebb_db *db, enum ebb_hid_search search,
+                                     struct ebb_text text, struct ebb_hid_place *place,
+                                     struct ebb_error *error)
+{
+    *place = (struct ebb_hid_place){0};
+    EBB_TRY(
+        find(db, search, text, true, (struct visit){.take = take_place, .context = place}, error));
+    if (place->hid[0] == '\0')
+        return ebb_fail(error, EBB_NOT_FOUND, "the %s \"%.*s\" is not registered",
+                        search == EBB_FIND_HID ? "HID" : "description", EBB_QUOTE(text));
     return EBB_OK;
-}
-
-enum ebb_status ebb_directory_endpoint_of_hid(struct ebb_db *db, struct ebb_text hid,
-                                              struct ebb_buffer *url, struct ebb_error *error)
-{
-    char canonical[EBB_HID_SIZE];
-    struct ebb_rows rows = ebb_db_query(db, "SELECT endpoint FROM hids WHERE hid = ?", "t",
-                                        ebb_hid_canonical(hid, canonical));
-    return take_endpoint(rows, "HID", hid, url, error);
-}
-
-enum ebb_status ebb_directory_endpoint_of_description(struct ebb_db *db,
-                                                      struct ebb_text description,
-                                                      struct ebb_buffer *url,
-                                                      struct ebb_error *error)
-{
-    struct ebb_rows rows = ebb_db_query(
-        db, "SELECT endpoint FROM hids WHERE id = (" DESCRIBED_AS_PARAMETER " ORDER BY 1 DESC)",
-        "t", description);
-    return take_endpoint(rows, "description", description, url, error);
 }

@@ -5,17 +5,21 @@
 
 #include "netmgr/certificates.h"
 #include "netmgr/directory.h"
+#include "netmgr/sessions.h"
 #include "wsdl/call.h"
 
 struct ebb_nm_result {
-    struct ebb_buffer text; /* A string, or HIDs that are each followed by a space. */
-    size_t count;           /* Of those HIDs. */
+    struct ebb_buffer text; /* A string, or HIDs or sessions that are each followed by a space. */
+    size_t count;           /* Of those. */
     char reference[EBB_REFERENCE_SIZE];
-    bool declined; /* The answer is null, or false. */
+    struct ebb_text session; /* Of a sendData. */
+    bool declined;           /* The answer is null, or false. */
 };
 
 struct ebb_nm_job {
     const struct ebb_directory *directory;
+    struct ebb_sessions *sessions; /* These two only for the session operations. */
+    int64_t now;
     const struct ebb_soap_call *call;
     struct ebb_nm_result result;
     struct ebb_error *error;
@@ -32,5 +36,9 @@ ebb_nm_operation ebb_nm_create, ebb_nm_create_described, ebb_nm_create_crypto,
 ebb_nm_operation ebb_nm_find_all, ebb_nm_find_all_here, ebb_nm_find_described,
     ebb_nm_find_described_here, ebb_nm_find_in_context, ebb_nm_find_by_attributes,
     ebb_nm_get_description, ebb_nm_get_endpoint, ebb_nm_get_address, ebb_nm_get_attributes;
+
+/* In session_operations.c. */
+ebb_nm_operation ebb_nm_open_session, ebb_nm_close_session, ebb_nm_get_session_parameter,
+    ebb_nm_set_session_parameter, ebb_nm_adopt_session, ebb_nm_list_sessions;
 
 #endif

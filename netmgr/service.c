@@ -13,6 +13,7 @@ enum shape {
     STRING,
     SPACE_FIRST, /* A string of HIDs with the space before each. */
     CRYPTO_HID,
+    SENT,
     ARRAY,
     ARRAY_OR_STRING, /* The encoded proxy declares a string. */
     VECTOR,
@@ -20,7 +21,7 @@ enum shape {
 
 struct operation {
     const char *name;
-    ebb_nm_operation *run; /* NULL if the answer is fixed, or if this version has none. */
+    ebb_nm_operation *run; /* NULL if the answer is fixed, or comes from another HID. */
     enum shape shape;
     enum ebb_soap_need need;
     const char *fixed_answer;
@@ -62,14 +63,14 @@ static const struct operation operations[] = {
     {"getNMPosition", NULL, STRING, EBB_SOAP_READS, "NULL;NULL"},
     {"getNMPositionAuth", NULL, STRING, EBB_SOAP_READS, "NULL;NULL"},
 
-    {"sendData"},
-    {"receiveData"},
-    {"openSession"},
-    {"closeSession"},
-    {"getSessionParameter"},
-    {"setSessionParameter"},
-    {"addSessionRemoteClient"},
-    {"synchronizeSessionsList"},
+    {"openSession", ebb_nm_open_session, STRING, EBB_SOAP_SESSIONS},
+    {"closeSession", ebb_nm_close_session, VOID, EBB_SOAP_SESSIONS},
+    {"getSessionParameter", ebb_nm_get_session_parameter, STRING, EBB_SOAP_SESSIONS},
+    {"setSessionParameter", ebb_nm_set_session_parameter, VOID, EBB_SOAP_SESSIONS},
+    {"addSessionRemoteClient", ebb_nm_adopt_session, VOID, EBB_SOAP_SESSIONS},
+    {"synchronizeSessionsList", ebb_nm_list_sessions, VECTOR, EBB_SOAP_SESSIONS},
+    {"sendData", NULL, SENT, EBB_SOAP_SENDS},
+    {"receiveData", NULL, SENT, EBB_SOAP_SENDS},
 };
 
 static enum ebb_status find_operation(const struct ebb_soap_call *call,
@@ -77,14 +78,7 @@ static enum ebb_status find_operation(const struct ebb_soap_call *call,
 {
     *found = ebb_soap_dispatch(call, "Network Manager", operations, EBB_COUNT(operations),
                                sizeof *operations, error);
-    if (*found == NULL)
-        return EBB_INVALID;
-    if ((*found)->run == NULL && (*found)->fixed_answer == NULL)
-        return ebb_fail(
-            error, EBB_INVALID,
-            "%s is not in this version, which has no sessions; call /SOAPTunneling/0/HID/0/",
-            (*found)->name);
-    return EBB_OK;
+    return *found != NULL ? EBB_OK : EBB_INVALID;
 }
 
 enum ebb_status ebb_nm_need(const struct ebb_soap_call *call, enum ebb_soap_need *need,
@@ -129,6 +123,10 @@ static void write_content(struct ebb_buffer *out, enum shape shape,
         ebb_xml_write(out, "HID", text);
         ebb_xml_write(out, "certRef", ebb_text_of(result->reference));
         break;
+    case SENT:
+        ebb_xml_write(out, "data", text);
+        ebb_xml_write(out, "sessionID", result->session);
+        break;
     case ARRAY:
     case ARRAY_OR_STRING:
     case VECTOR:
@@ -150,6 +148,13 @@ static void write_encoded(struct ebb_buffer *out, enum shape shape,
                           " xsi:type=\"n:CryptoHIDResult\"><HID xsi:type=\"xsd:string\">%s</HID>"
                           "<certRef xsi:type=\"xsd:string\">%s</certRef>",
                           text.bytes, result->reference);
+        break;
+    case SENT:
+        ebb_buffer_add_string(out, " xsi:type=\"n:NMResponse\"><data xsi:type=\"xsd:string\">");
+        ebb_xml_escape(out, text);
+        ebb_buffer_add_string(out, "</data><sessionID xsi:type=\"xsd:string\">");
+        ebb_xml_escape(out, result->session);
+        ebb_xml_close(out, "sessionID");
         break;
     case ARRAY:
         ebb_buffer_printf(out, " xsi:type=\"e:Array\" e:arrayType=\"xsd:string[%zu]\">",
@@ -213,20 +218,62 @@ static void write_reply(struct ebb_buffer *out, const struct ebb_soap_call *call
     ebb_soap_close(out, &wrapper);
 }
 
+static enum ebb_status serve(struct ebb_nm_job *job, struct ebb_buffer *reply)
+{
+    const struct operation *operation;
+    EBB_TRY(find_operation(job->call, &operation, job->error));
+    enum ebb_status status = EBB_OK;
+    if (operation->run != NULL)
+        status = operation->run(job);
+    else
+        ebb_buffer_add_text(&job->result.text, ebb_text_of(operation->fixed_answer));
+    if (status == EBB_OK)
+        write_reply(reply, job->call, operation, &job->result);
+    ebb_buffer_free(&job->result.text);
+    return status;
+}
+
 enum ebb_status ebb_nm_serve(const struct ebb_directory *directory,
                              const struct ebb_soap_call *call, struct ebb_buffer *reply,
                              struct ebb_error *error)
 {
+    struct ebb_nm_job job = {.directory = directory, .call = call, .error = error};
+    return serve(&job, reply);
+}
+
+enum ebb_status ebb_nm_serve_session(const struct ebb_directory *directory,
+                                     struct ebb_sessions *sessions, int64_t now,
+                                     const struct ebb_soap_call *call, struct ebb_buffer *reply,
+                                     struct ebb_error *error)
+{
+    struct ebb_nm_job job = {
+        .directory = directory, .sessions = sessions, .now = now, .call = call, .error = error};
+    return serve(&job, reply);
+}
+
+enum ebb_status ebb_nm_read_sending(const struct ebb_soap_call *call,
+                                    struct ebb_nm_sending *sending, struct ebb_error *error)
+{
+    EBB_TRY(ebb_soap_arguments(call, error, "ssSs", &sending->session, &sending->parties.sender,
+                               &sending->parties.receiver, &sending->data));
+    sending->session = ebb_text_trim(sending->session);
+    if (sending->session.length == 0)
+        sending->session = EBB_TEXT(EBB_NO_SESSION);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_nm_reply_sent(const struct ebb_soap_call *call, struct ebb_text session,
+                                  struct ebb_text data, struct ebb_buffer *reply,
+                                  struct ebb_error *error)
+{
     const struct operation *operation;
     EBB_TRY(find_operation(call, &operation, error));
-    struct ebb_nm_job job = {.directory = directory, .call = call, .error = error};
-    enum ebb_status status = EBB_OK;
-    if (operation->run != NULL)
-        status = operation->run(&job);
-    else
-        ebb_buffer_add_string(&job.result.text, operation->fixed_answer);
-    if (status == EBB_OK)
-        write_reply(reply, call, operation, &job.result);
-    ebb_buffer_free(&job.result.text);
-    return status;
+    if (ebb_text_check(data, error) != EBB_OK)
+        return ebb_wrap(error, "the receiver took the data, but its reply is not text that XML "
+                               "can carry, and needs /SOAPTunneling");
+    struct ebb_nm_result result = {.session = session};
+    ebb_buffer_add_text(&result.text, data);
+    write_reply(reply, call, operation, &result);
+    ebb_buffer_free(&result.text);
+    return EBB_OK;
 }

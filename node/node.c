@@ -9,12 +9,12 @@
 #include "core/report.h"
 #include "core/timer.h"
 #include "node/http/server.h"
+#include "node/tunnel/notifier.h"
 
 enum {
     STOP_PATIENCE_MS = 3000, /* For subscribers that have a batch in hand. */
     STOP_CHECK_MS = 20,
     TRIM_MS = 2000,
-    TUNNEL_TIMEOUT_MS = 60000,
 };
 
 enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, EVENT_COUNT };
@@ -51,13 +51,6 @@ struct ebb_directory ebb_node_directory(const struct ebb_node *node, struct ebb_
                                   .address = ebb_buffer_text(&node->address),
                                   .on_removed = end_subscriptions,
                                   .on_renewed = ebb_subscriptions_move_hid};
-}
-
-static enum ebb_status resolve(struct ebb_db *db, enum ebb_subscriber kind, struct ebb_text target,
-                               struct ebb_buffer *url, struct ebb_error *error)
-{
-    return kind == EBB_TO_HID ? ebb_directory_endpoint_of_hid(db, target, url, error)
-                              : ebb_directory_endpoint_of_description(db, target, url, error);
 }
 
 static enum ebb_status write_progress(struct ebb_job *job, struct ebb_db *db,
@@ -159,7 +152,8 @@ static void check_stop(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;
     struct runtime *runtime = context;
-    bool quiet = runtime->node.open_requests == 0 && runtime->node.tunnelled_calls == 0 &&
+    bool quiet = runtime->node.open_requests == 0 &&
+                 ebb_tunnel_totals(runtime->node.tunnel).under_way == 0 &&
                  ebb_delivery_totals(runtime->node.delivery).in_flight == 0;
     if ((quiet && runtime->quiet) || ebb_monotonic_time() >= runtime->stop_deadline)
         event_base_loopbreak(runtime->node.base);
@@ -219,7 +213,6 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_server_check_address(settings->listen, error));
     EBB_TRY(watch_events(runtime, error));
     EBB_TRY(ebb_data_folder_open(settings->data, &node->folder, error));
-    node->tunnel = ebb_poster_new(node->base, TUNNEL_TIMEOUT_MS);
     EBB_TRY(ebb_server_start(node, &runtime->server, error));
 
     const char *path = ebb_data_folder_database(node->folder);
@@ -230,11 +223,13 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->readers, error));
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->sql_readers, error));
 
+    node->sessions = ebb_sessions_new();
+    node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){.base = node->base, .db = node->db});
     struct ebb_delivery_setup delivering = {.base = node->base,
                                             .db = node->db,
                                             .timeout = settings->delivery_timeout,
                                             .longest_backoff = settings->max_backoff,
-                                            .resolve = resolve,
+                                            .hids = ebb_tunnel_notifier(node->tunnel),
                                             .save = save_progress,
                                             .context = node};
     EBB_TRY(ebb_history_head(node->db, &delivering.head, error));
@@ -250,7 +245,8 @@ static void stop(struct runtime *runtime)
     ebb_readers_stop(&node->readers);
     ebb_writer_stop(&node->writer);
     finish_jobs(runtime->finished_fd, 0, runtime);
-    ebb_poster_free(&node->tunnel);
+    ebb_tunnel_free(&node->tunnel);
+    ebb_sessions_free(&node->sessions);
     ebb_server_stop(&runtime->server);
     ebb_delivery_free(&node->delivery);
     ebb_db_close(&node->db);

@@ -10,9 +10,11 @@
 
 #include "eventmgr/delivery.h"
 #include "netmgr/directory.h"
+#include "netmgr/sessions.h"
 #include "node/store/data_folder.h"
 #include "node/store/readers.h"
 #include "node/store/writer.h"
+#include "node/tunnel/tunnel.h"
 
 struct ebb_node {
     /* Fixed once the node runs, so any thread may read them. */
@@ -30,9 +32,9 @@ struct ebb_node {
     struct ebb_readers *sql_readers;
     struct ebb_delivery *delivery;
     struct ebb_soap_parser *soap_parser;
-    struct ebb_poster *tunnel;
-    int64_t tunnelled_calls; /* Under way. */
-    int64_t open_requests;   /* Those that wait for another thread. */
+    struct ebb_tunnel *tunnel;
+    struct ebb_sessions *sessions;
+    int64_t open_requests; /* Those that wait for another thread. */
     int64_t open_streams;
 };
 

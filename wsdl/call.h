@@ -15,7 +15,14 @@ struct ebb_soap_request {
 };
 
 /* What a service needs from the node in order to serve a call. */
-enum ebb_soap_need { EBB_SOAP_READS, EBB_SOAP_WRITES, EBB_SOAP_PUBLISHES, EBB_SOAP_RETRIES };
+enum ebb_soap_need {
+    EBB_SOAP_READS,
+    EBB_SOAP_WRITES,
+    EBB_SOAP_PUBLISHES,
+    EBB_SOAP_RETRIES,
+    EBB_SOAP_SESSIONS,
+    EBB_SOAP_SENDS,
+};
 
 /* On success `*call` is the caller's. */
 enum ebb_status ebb_soap_parse(struct ebb_soap_parser *parser,

@@ -1,13 +1,18 @@
 /* Carries Hydra's two services over HTTP, each call to the thread that it needs. */
+#include <event2/keyvalq_struct.h>
+#include <strings.h>
+
 #include "core/clock.h"
 #include "eventmgr/soap/service.h"
 #include "netmgr/service.h"
 #include "node/http/routes.h"
+#include "node/tunnel/data.h"
 #include "wsdl/documents.h"
 
 struct soap_state {
     struct ebb_publication publication;
     struct ebb_soap_call *call;
+    struct ebb_nm_sending sending;
 };
 
 static void release(struct ebb_exchange *exchange)
@@ -82,13 +87,80 @@ enum ebb_status ebb_route_event_manager(struct ebb_exchange *exchange, struct eb
     return EBB_OK;
 }
 
+static enum ebb_status reply_sent(struct ebb_exchange *exchange, struct ebb_text data,
+                                  struct ebb_error *error)
+{
+    const struct soap_state *state = exchange->state;
+    struct ebb_text id = state->sending.session;
+    struct ebb_session *opened;
+    /* The receiver has had the call, so with no room for a session the answer is still given. */
+    if (ebb_text_is(id, EBB_NO_SESSION) &&
+        ebb_sessions_open(exchange->node->sessions, state->sending.parties, false,
+                          ebb_monotonic_time(), &opened, error) == EBB_OK)
+        id = ebb_session_id(opened);
+    return ebb_nm_reply_sent(state->call, id, data, &exchange->reply, error);
+}
+
+static void on_sent(void *context, const struct ebb_hid_reply *reply,
+                    const struct ebb_error *failure)
+{
+    struct ebb_exchange *exchange = context;
+    struct ebb_error *error = &exchange->job.error;
+    if (failure != NULL)
+        *error = *failure;
+    ebb_exchange_proceed(exchange, failure != NULL ? failure->status
+                                                   : reply_sent(exchange, reply->body, error));
+}
+
+/* So that a loop ends even if it passes through sendData. */
+static void copy_vias(const struct ebb_exchange *exchange, struct ebb_buffer *headers)
+{
+    for (const struct evkeyval *header =
+             evhttp_request_get_input_headers(exchange->request)->tqh_first;
+         header != NULL; header = header->next.tqe_next) {
+        if (strcasecmp(header->key, "Via") == 0)
+            ebb_headers_add(headers, EBB_TEXT("Via"), ebb_text_of(header->value));
+    }
+}
+
+static enum ebb_status send_data(struct ebb_exchange *exchange, struct ebb_error *error)
+{
+    struct ebb_node *node = exchange->node;
+    struct soap_state *state = exchange->state;
+    struct ebb_nm_sending *sending = &state->sending;
+    struct ebb_error refusal;
+    EBB_TRY(ebb_nm_read_sending(state->call, sending, error));
+    if (ebb_sessions_admit(node->sessions, sending->session, sending->parties.receiver,
+                           ebb_monotonic_time(), &refusal) != EBB_OK)
+        return ebb_nm_reply_sent(state->call, EBB_TEXT(EBB_BAD_SESSION),
+                                 ebb_text_of(refusal.message), &exchange->reply, error);
+    struct ebb_hid_request request = {.hid = sending->parties.receiver,
+                                      .timeout = EBB_TUNNEL_TIMEOUT_MS,
+                                      .most_reply_bytes = (size_t)node->settings->max_body};
+    struct ebb_buffer headers = {0};
+    copy_vias(exchange, &headers);
+    enum ebb_status status = ebb_data_read(sending->data, &headers, &request, error);
+    if (status == EBB_OK)
+        status = ebb_tunnel_call(node->tunnel, &request, on_sent, exchange, NULL, error);
+    ebb_buffer_free(&headers);
+    if (status == EBB_OK)
+        ebb_exchange_hold(exchange);
+    return status;
+}
+
 enum ebb_status ebb_route_network_manager(struct ebb_exchange *exchange, struct ebb_db *db,
                                           struct ebb_error *error)
 {
-    (void)db;
     enum ebb_soap_need need;
     EBB_TRY(parse(exchange, error));
     EBB_TRY(ebb_nm_need(call_of(exchange), &need, error));
+    if (need == EBB_SOAP_SENDS)
+        return send_data(exchange, error);
+    if (need == EBB_SOAP_SESSIONS) {
+        struct ebb_directory directory = ebb_node_directory(exchange->node, db);
+        return ebb_nm_serve_session(&directory, exchange->node->sessions, ebb_monotonic_time(),
+                                    call_of(exchange), &exchange->reply, error);
+    }
     ebb_exchange_hand_to(exchange, place_for(need), serve_directory, NULL);
     return EBB_OK;
 }

@@ -9,7 +9,6 @@ from harness import shared
 from hydra import Fault, XSI, body_of, em, is_nil, local_name, nm, properties, response_of
 
 CAPTURED_HID = "0.0.0.4711000000000000001"
-SESSION_OPERATIONS = re.compile("[sS]ession|(send|receive)Data")
 ARRAY_TYPE = "{http://schemas.xmlsoap.org/soap/encoding/}arrayType"
 
 
@@ -70,10 +69,6 @@ def register_captured_names(node):
 def test_network_manager_clients(start_node, client):
     node = start_node("--name", "demo")
     for operation, request, accepted in captures(client):
-        if SESSION_OPERATIONS.search(operation):
-            with pytest.raises(Fault, match="not in this version"):
-                response_of(node.send_raw(request))
-            continue
         if CAPTURED_HID.encode() in request or operation == "createCryptoHIDfromReference":
             register_captured_names(node)
         response = response_of(node.send_raw(request))
@@ -93,6 +88,23 @@ def test_only_remove_faults_on_an_unknown_hid(node, client):
         if operation == "removeHID":
             with pytest.raises(Fault, match=f"{CAPTURED_HID} is not registered"):
                 response_of(node.send_raw(request))
-        elif not SESSION_OPERATIONS.search(operation):
+        else:
             response = response_of(node.send_raw(request))
             assert list(map(local_name, response)) == list(map(local_name, accepted)), operation
+
+
+@pytest.mark.parametrize("client", ["java-nm-1.0", "cs-nm-enc"])
+def test_captured_data_reaches_its_receiver(node, new_receiver, client):
+    """Every argument of these captures is the one HID, so it names the session and is the data."""
+    sent = {operation: (request, accepted) for operation, request, accepted in captures(client)}
+    device = new_receiver(lambda request: (200, b"<ok/>")).start()
+    register_captured_names(node)
+    nm(node, "renewHIDEndpoint", "0", CAPTURED_HID, device.url)
+    for operation in "addSessionRemoteClient", "setSessionParameter":
+        response_of(node.send_raw(sent[operation][0]))
+    assert response_of(node.send_raw(sent["getSessionParameter"][0]))[0].text == CAPTURED_HID
+    for request, accepted in sent["sendData"], sent["receiveData"]:
+        response = response_of(node.send_raw(request))
+        assert shape(response) == shape(accepted)
+        assert [field.text for field in response[0]] == ["<ok/>", CAPTURED_HID]
+    assert [request.body for request in device.requests] == [CAPTURED_HID.encode()] * 2

@@ -71,3 +71,44 @@ def test_a_hung_device_holds_up_neither_other_calls_nor_a_stop(node, new_receive
     other = register(node, new_receiver().start().url)
     assert node.request("POST", f"/SOAPTunneling/0/{other}/0/", "x").status == 200
     node.stop()
+
+
+def test_headers_are_neither_invented_nor_lost_for_being_empty(node, new_receiver):
+    device = new_receiver().start()
+    path = f"/SOAPTunneling/0/{register(node, device.url)}%20/0/"
+    head = f"POST {path} HTTP/1.0\r\nContent-Length: 0\r\nSOAPAction:\r\n\r\n"
+    assert node.send_raw(head.encode()).status == 200
+    [request] = device.requests
+    assert (request.headers["SOAPAction"], request.headers["Content-Type"]) == ("", None)
+
+
+def test_a_call_is_never_sent_twice(node, new_receiver):
+    """Not even where a notify has left a connection open, and the device then drops the call."""
+    def answer(request):
+        if request.body == b"once":
+            raise ConnectionError
+        return hydra.NOTIFIED
+
+    device = new_receiver(answer).start()
+    hid = register(node, device.url)
+    hydra.em(node, "subscribeWithHID", ".*", hid)
+    node.publish({"topic": "a"})
+    wait_until(lambda: node.status()["delivered_events"] == 1)
+    assert node.request("POST", f"/SOAPTunneling/0/{hid}/0/", "once").status == 500
+    assert [request.body for request in device.requests[1:]] == [b"once"]
+
+
+def test_a_full_tunnel_refuses_calls_and_still_notifies(node, new_receiver, cleanup):
+    hung = new_receiver(lambda request: None).start()
+    subscriber = new_receiver(hydra.subscriber).start()
+    path = f"/SOAPTunneling/0/{register(node, hung.url)}/0/"
+    for number in range(1, 257):
+        waiting = cleanup.enter_context(socket.create_connection(("127.0.0.1", node.port)))
+        waiting.sendall(f"POST {path} HTTP/1.0\r\nContent-Length: 0\r\n\r\n".encode())
+        if number % 64 == 0:
+            wait_until(lambda: len(hung.requests) == number)
+    assert "limit of 256 calls" in fault_of(node, path)
+    hydra.em(node, "subscribeWithHID", ".*", register(node, subscriber.url))
+    node.publish({"topic": "a"})
+    wait_until(lambda: subscriber.accepted)
+    hung.closing.set()

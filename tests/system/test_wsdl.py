@@ -102,6 +102,16 @@ def test_zeep_calls_every_network_manager_operation(node):
         assert getattr(service, name)(*args) == expected
         assert getattr(service, f"{name}AsString")(*args).split() == expected
 
+    session = service.openSession("0", hid)
+    assert service.setSessionParameter(session, "k", "v") is None
+    assert service.getSessionParameter(session, "k") == "v"
+    assert service.addSessionRemoteClient("other", "0", hid) is None
+    assert service.synchronizeSessionsList("0", hid) == [session, "other"]
+    assert service.closeSession(session) is None
+    [network] = service.getHIDsbyDescription("NetworkManager*")
+    for send in service.sendData, service.receiveData:
+        assert ">OK<" in send("0", "0", network, hydra.request("startNM").decode()).data
+
     assert service.addContext(8, hid).startswith("0.8.6.")
     assert service.removeHID(hid) is service.removeAllHID() is None
     assert len(service.getHIDs()) == 2

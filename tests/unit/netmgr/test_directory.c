@@ -13,7 +13,7 @@
 
 struct rig {
     struct ebb_directory directory;
-    struct ebb_buffer url;
+    struct ebb_hid_place place;
     struct ebb_error error;
     char hid[EBB_HID_SIZE];
     char reference[EBB_REFERENCE_SIZE];
@@ -31,7 +31,6 @@ static int tear_down(void **state)
 {
     struct rig *rig = *state;
     ebb_db_close(&rig->directory.db);
-    ebb_buffer_free(&rig->url);
     free(rig);
     return 0;
 }
@@ -58,10 +57,10 @@ static enum ebb_status create_certified(struct rig *rig, const char *reference, 
 
 static const char *endpoint_of(struct rig *rig, const char *description)
 {
-    ebb_buffer_truncate(&rig->url, 0);
-    enum ebb_status status = ebb_directory_endpoint_of_description(
-        rig->directory.db, ebb_text_of(description), &rig->url, &rig->error);
-    return status == EBB_OK ? rig->url.bytes : rig->error.message;
+    enum ebb_status status =
+        ebb_directory_locate(rig->directory.db, EBB_FIND_EXACT_DESCRIPTION,
+                             ebb_text_of(description), &rig->place, &rig->error);
+    return status == EBB_OK ? rig->place.endpoint : rig->error.message;
 }
 
 static void a_description_leads_to_its_newest_hid(void **state)
