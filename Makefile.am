@@ -22,6 +22,7 @@ EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 LICENSE bootstrap docs tests
 include core/local.mk
 include wsdl/local.mk
 include netmgr/local.mk
+include netmgr/overlay/local.mk
 include eventmgr/local.mk
 include fusion/local.mk
 include node/local.mk

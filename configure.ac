@@ -18,7 +18,7 @@ AC_SUBST([ARFLAGS], [cr])
 
 dnl gsoapssl's flags change the library's structures, so every file gets them.
 PKG_CHECK_MODULES([DEPS], [gsoapssl sqlite3 >= 3.38 libevent >= 2.1 libcurl yajl libpcre2-8
-                           libsodium libconfuse], [],
+                           libsodium libconfuse libzmq >= 4.3], [],
                   [AC_MSG_ERROR([$DEPS_PKG_ERRORS; run ./bootstrap deps])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
 AC_PATH_PROG([SOAPCPP2], [soapcpp2])

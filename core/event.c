@@ -3,17 +3,29 @@
 #include "core/limits.h"
 #include "core/topic.h"
 
-const char *const ebb_flag_names[EBB_SHOWN_FLAGS] = {"late", "future", "incomplete",
-                                                     "out-of-range"};
+const char *ebb_flags_take(unsigned *flags)
+{
+    static const char *const by_bit[] = {"late", "future", "incomplete", "out-of-range", "", "unsynced"};
+    unsigned shown = *flags & EBB_SHOWN_FLAGS;
+    *flags = shown & (shown - 1);
+    return shown != 0 ? by_bit[__builtin_ctz(shown)] : NULL;
+}
+
+unsigned ebb_flag_named(struct ebb_text name)
+{
+    for (unsigned rest = EBB_SHOWN_FLAGS; rest != 0;) {
+        unsigned before = rest;
+        if (ebb_text_is(name, ebb_flags_take(&rest)))
+            return before ^ rest;
+    }
+    return 0;
+}
 
 void ebb_flags_join(struct ebb_buffer *out, unsigned flags, const char *separator)
 {
     size_t start = out->length;
-    for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
-        if ((flags & (1U << bit)) != 0)
-            ebb_buffer_printf(out, "%s%s", out->length > start ? separator : "",
-                              ebb_flag_names[bit]);
-    }
+    for (const char *name; (name = ebb_flags_take(&flags)) != NULL;)
+        ebb_buffer_printf(out, "%s%s", out->length > start ? separator : "", name);
 }
 
 const struct ebb_part *ebb_event_part(const struct ebb_event *event, struct ebb_text key)

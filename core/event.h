@@ -25,12 +25,23 @@ enum ebb_flag {
     EBB_FUTURE = 2,
     EBB_INCOMPLETE = 4,
     EBB_OUT_OF_RANGE = 8,
-    EBB_LOCAL = 16,      /* Not to be forwarded. It is not shown among an event's flags. */
-    EBB_FORWARDED = 128, /* It came from another node. Nor is this shown. */
+    EBB_UNSYNCED = 32, /* It was stamped by a clock that was plainly wrong. */
+
+    /* These are neither shown nor sent to another node. */
+    EBB_LOCAL = 16,       /* Not to be forwarded. */
+    EBB_PROVISIONAL = 64, /* It was stamped before the clock was set, and is corrected with it. */
+    EBB_FORWARDED = 128,  /* It came from another node. */
 };
 
-enum { EBB_SHOWN_FLAGS = 4 };
-extern const char *const ebb_flag_names[EBB_SHOWN_FLAGS]; /* By bit number. */
+enum {
+    EBB_SHOWN_FLAGS = EBB_LATE | EBB_FUTURE | EBB_INCOMPLETE | EBB_OUT_OF_RANGE | EBB_UNSYNCED,
+};
+
+/* Takes the lowest shown flag off `*flags` and gives its name, or NULL if there is none. */
+const char *ebb_flags_take(unsigned *flags);
+
+/* The shown flag with this name, or 0. */
+unsigned ebb_flag_named(struct ebb_text name);
 
 /* Appends the names of the shown flags that are set, with `separator` between them. */
 void ebb_flags_join(struct ebb_buffer *out, unsigned flags, const char *separator);

@@ -45,12 +45,10 @@ static void close_event(struct ebb_buffer *out, const struct ebb_event *event)
 {
     if (event->causes_omitted > 0)
         ebb_json_integer(out, "causes_omitted", (int64_t)event->causes_omitted);
-    if ((event->flags & ((1U << EBB_SHOWN_FLAGS) - 1)) != 0) {
+    if ((event->flags & EBB_SHOWN_FLAGS) != 0) {
         ebb_json_open(out, "flags", '[');
-        for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
-            if ((event->flags & (1U << bit)) != 0)
-                ebb_json_string(out, NULL, ebb_flag_names[bit]);
-        }
+        for (unsigned rest = event->flags & EBB_SHOWN_FLAGS; rest != 0;)
+            ebb_json_string(out, NULL, ebb_flags_take(&rest));
         ebb_json_close(out, ']');
     }
     ebb_buffer_add_string(out, "}\n");

@@ -118,10 +118,8 @@ static enum ebb_status read_flags(struct ebb_fields *fields, const struct ebb_pa
     const struct ebb_text *names;
     size_t count;
     EBB_TRY(read_list(fields, member, &names, &count, error));
-    for (size_t i = 0; i < count; i++) {
-        for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++)
-            *flags |= ebb_text_is(names[i], ebb_flag_names[bit]) ? 1U << bit : 0;
-    }
+    for (size_t i = 0; i < count; i++)
+        *flags |= ebb_flag_named(names[i]);
     return EBB_OK;
 }
 

@@ -123,6 +123,21 @@ enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t las
     return status;
 }
 
+enum ebb_status ebb_blocks_refresh_after(struct ebb_db *db, int64_t position,
+                                         struct ebb_error *error)
+{
+    for (;;) {
+        struct ebb_rows rows = ebb_db_query(
+            db, "SELECT first, last FROM blocks WHERE last > ? ORDER BY last", "i", position);
+        int64_t first = ebb_rows_next(&rows) ? ebb_rows_integer(&rows, 0) : 0;
+        position = first != 0 ? ebb_rows_integer(&rows, 1) : 0;
+        EBB_TRY(ebb_rows_close(&rows, error));
+        if (first == 0)
+            return EBB_OK;
+        EBB_TRY(ebb_blocks_refresh(db, first, position, error));
+    }
+}
+
 enum ebb_status ebb_blocks_seal(struct ebb_db *db, int64_t first, int64_t last,
                                 struct ebb_error *error)
 {

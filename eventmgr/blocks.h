@@ -27,6 +27,10 @@ enum ebb_status ebb_blocks_seal(struct ebb_db *db, int64_t first, int64_t last,
 enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t last,
                                    struct ebb_error *error);
 
+/* The same for every block with rows above `position`, after their times have changed. */
+enum ebb_status ebb_blocks_refresh_after(struct ebb_db *db, int64_t position,
+                                         struct ebb_error *error);
+
 /* Takes the next line off `*topics`. Returns false at the end. */
 bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic);
 

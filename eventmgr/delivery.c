@@ -146,8 +146,11 @@ struct ebb_delivery *ebb_delivery_new(const struct ebb_delivery_setup *setup)
 {
     struct ebb_delivery *delivery = ebb_alloc(sizeof *delivery);
     delivery->setup = *setup;
-    delivery->feeds = (struct ebb_feed_context){
-        .base = setup->base, .db = setup->db, .longest_backoff = setup->longest_backoff};
+    delivery->feeds = (struct ebb_feed_context){.base = setup->base,
+                                                .db = setup->db,
+                                                .longest_backoff = setup->longest_backoff,
+                                                .now = setup->now,
+                                                .now_context = setup->context};
     delivery->callbacks =
         (struct ebb_callback_context){.db = setup->db,
                                       .poster = ebb_poster_new(setup->base, setup->timeout),

@@ -16,6 +16,8 @@ struct ebb_delivery_setup {
     int64_t longest_backoff;
     struct ebb_hid_caller hids;
 
+    int64_t (*now)(void *context); /* By the clock that stamps events. */
+
     /* Leads to one later ebb_delivery_saved. `progress` is valid during the call. */
     void (*save)(void *context, int64_t subscription, const struct ebb_progress *progress);
     void *context;

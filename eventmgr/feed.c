@@ -4,7 +4,6 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "core/clock.h"
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/timer.h"
@@ -149,7 +148,9 @@ static void take_turn(evutil_socket_t unused, short what, void *context)
         feed->state = WAITING;
         return;
     }
-    struct reading reading = {.feed = feed, .expired_before = ebb_wall_time() - feed->max_age};
+    struct reading reading = {.feed = feed,
+                              .expired_before =
+                                  feed->context->now(feed->context->now_context) - feed->max_age};
     feed->batch_events = 0;
     enum ebb_status status = read_batch(&reading);
     ebb_cursor_advance(feed->cursor, reading.passed);

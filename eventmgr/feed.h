@@ -49,6 +49,8 @@ struct ebb_feed_context {
     struct event_base *base;
     struct ebb_db *db;
     int64_t longest_backoff;
+    int64_t (*now)(void *context); /* By the clock that stamps events. */
+    void *now_context;
     bool stopping; /* No new batch leaves. */
     int64_t delivered;
     int64_t failed_attempts;

@@ -1,5 +1,6 @@
 #include "eventmgr/history.h"
 
+#include "eventmgr/arrivals.h"
 #include "eventmgr/blocks.h"
 
 enum {
@@ -161,18 +162,19 @@ enum ebb_status ebb_history_head(struct ebb_db *db, int64_t *position, struct eb
 enum ebb_status ebb_history_locate(struct ebb_db *db, struct ebb_text id, int64_t *position,
                                    struct ebb_error *error)
 {
-    const char *dot = id.length > 0 ? memrchr(id.bytes, '.', id.length) : NULL;
-    struct ebb_text origin = {id.bytes, dot != NULL ? (size_t)(dot - id.bytes) : 0};
+    struct ebb_text origin;
     int64_t claimed, head;
     *position = -1;
     EBB_TRY(ebb_history_head(db, &head, error));
     /* After a restore from a backup, a client may know ids from past the end of their origin. */
-    if (dot != NULL && ebb_text_to_integer(ebb_text_after(id, origin.length + 1), &claimed))
+    if (ebb_id_split(id, &origin, &claimed))
         EBB_TRY(ebb_db_integer(db, position, error,
                                "SELECT min(?1, coalesce((SELECT after FROM origins"
                                " WHERE number = this.number + 1), ?2))"
                                " FROM origins AS this WHERE name = ?3",
                                "iit", claimed, head, origin));
+    if (*position < 0)
+        EBB_TRY(ebb_arrivals_locate(db, id, position, error));
     if (*position < 0)
         return ebb_fail(error, EBB_NOT_FOUND, "\"%.*s\" is not the id of an event of this node",
                         EBB_QUOTE(id));

@@ -46,7 +46,8 @@ enum ebb_status ebb_history_scan_back(struct ebb_db *db, const struct ebb_query 
 /* The last position ever written, or 0. */
 enum ebb_status ebb_history_head(struct ebb_db *db, int64_t *position, struct ebb_error *error);
 
-/* Where the event `id` is, or was until retention removed it. EBB_NOT_FOUND for a foreign id. */
+/* Where the event `id` is, or was until retention removed it. EBB_NOT_FOUND if the node never
+ * had an event of its origin. */
 enum ebb_status ebb_history_locate(struct ebb_db *db, struct ebb_text id, int64_t *position,
                                    struct ebb_error *error);
 

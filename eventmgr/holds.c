@@ -13,10 +13,9 @@ struct merge {
     size_t next_old;
 };
 
-static enum ebb_status add_hold(void *context, const struct ebb_subscription *subscription,
-                                struct ebb_error *error)
+static enum ebb_status add_hold(struct merge *merge, const struct ebb_subscription *subscription,
+                                enum ebb_syntax syntax, struct ebb_error *error)
 {
-    struct merge *merge = context;
     struct ebb_hold hold = {.subscription = subscription->id};
     for (; merge->next_old < merge->old->count; merge->next_old++) {
         struct ebb_hold *old = &merge->old->holds[merge->next_old];
@@ -28,7 +27,7 @@ static enum ebb_status add_hold(void *context, const struct ebb_subscription *su
         }
     }
     if (hold.topics == NULL)
-        EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
+        EBB_TRY(ebb_selector_new(syntax, subscription->topic,
                                  &hold.topics, error));
     hold.position = subscription->position;
     struct ebb_holds *fresh = &merge->fresh;
@@ -37,11 +36,32 @@ static enum ebb_status add_hold(void *context, const struct ebb_subscription *su
     return EBB_OK;
 }
 
+static enum ebb_status add_subscription(void *merge, const struct ebb_subscription *subscription,
+                                        struct ebb_error *error)
+{
+    return add_hold(merge, subscription, ebb_subscriber_syntax(subscription->kind), error);
+}
+
+static enum ebb_status add_parent(struct merge *merge, struct ebb_db *db, struct ebb_error *error)
+{
+    enum ebb_status status = EBB_OK;
+    struct ebb_rows rows = ebb_db_query(db, "SELECT filters, position FROM forwarding", "");
+    if (ebb_rows_next(&rows)) {
+        struct ebb_subscription cursor = {.id = EBB_HELD_FOR_PARENT,
+                                          .topic = ebb_rows_text(&rows, 0),
+                                          .position = ebb_rows_integer(&rows, 1)};
+        status = add_hold(merge, &cursor, EBB_SYNTAX_FILTERS, error);
+    }
+    return ebb_rows_finish(&rows, status, error);
+}
+
 enum ebb_status ebb_holds_refresh(struct ebb_holds *holds, struct ebb_db *db,
                                   struct ebb_error *error)
 {
     struct merge merge = {.old = holds};
-    enum ebb_status status = ebb_subscriptions_each(db, add_hold, &merge, error);
+    enum ebb_status status = add_parent(&merge, db, error);
+    if (status == EBB_OK)
+        status = ebb_subscriptions_each(db, add_subscription, &merge, error);
     ebb_holds_free(holds);
     *holds = merge.fresh;
     return status;

@@ -1,12 +1,14 @@
-/* Which subscription, if any, still needs an event: a view of the table for one transaction. */
+/* Which subscription or parent, if any, still needs an event: a view for one transaction. */
 #ifndef EBB_EVENTMGR_HOLDS_H
 #define EBB_EVENTMGR_HOLDS_H
 
 #include "core/db.h"
 #include "core/map.h"
 
+enum { EBB_HELD_FOR_PARENT = -1 };
+
 struct ebb_hold {
-    int64_t subscription;
+    int64_t subscription; /* Or EBB_HELD_FOR_PARENT. */
     int64_t position; /* Matching events above it are needed. */
     struct ebb_selector *topics;
     int64_t held_events; /* For the caller's tally. */

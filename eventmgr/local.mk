@@ -1,10 +1,12 @@
 libebbtide_a_SOURCES += \
+	eventmgr/arrivals.c eventmgr/arrivals.h \
 	eventmgr/blocks.c eventmgr/blocks.h \
 	eventmgr/callback.c eventmgr/callback.h \
 	eventmgr/cursor.c eventmgr/cursor.h \
 	eventmgr/delivery.c eventmgr/delivery.h \
 	eventmgr/fanout.c eventmgr/fanout.h \
 	eventmgr/feed.c eventmgr/feed.h \
+	eventmgr/forwarding.c eventmgr/forwarding.h \
 	eventmgr/history.c eventmgr/history.h \
 	eventmgr/holds.c eventmgr/holds.h \
 	eventmgr/log.c eventmgr/log.h \

@@ -13,6 +13,7 @@ enum { CLOCK_LETTERS = 7, RANDOM_LETTERS = 5, PROBE_BYTES = 512 * 1024, CHECKPOI
 struct ebb_log {
     struct ebb_db *db;
     struct ebb_buffer origin;
+    int64_t opened_after;
     int64_t committed_head;
     int64_t next_seal;
     struct ebb_notice appended;
@@ -65,7 +66,7 @@ enum ebb_status ebb_log_open(struct ebb_db *db, const char *node_name, int64_t n
     EBB_TRY(ebb_history_head(db, &head, error));
     struct ebb_log *made = ebb_alloc(sizeof *made);
     made->db = db;
-    made->committed_head = head;
+    made->opened_after = made->committed_head = head;
     make_origin(&made->origin, node_name, now);
     enum ebb_status status =
         ebb_db_run(db, error, "INSERT INTO origins (name, after) VALUES (?, ?)", "si",
@@ -132,12 +133,10 @@ enum ebb_status ebb_log_release(struct ebb_log *log, struct ebb_fingerprint fing
                       fingerprint.publisher_id, fingerprint.digest);
 }
 
-enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
-                               struct ebb_fingerprint fingerprint, struct ebb_buffer *id,
-                               struct ebb_error *error)
+static enum ebb_status insert(struct ebb_log *log, const struct ebb_event *event,
+                              struct ebb_fingerprint fingerprint, struct ebb_error *error)
 {
     int64_t position = ebb_log_head(log) + 1;
-    event->id = ebb_format_id(id, log->origin.bytes, position);
     ebb_buffer_truncate(&log->parts, 0);
     ebb_buffer_truncate(&log->causes, 0);
     ebb_encode_parts(&log->parts, event);
@@ -151,6 +150,36 @@ enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
                        ebb_buffer_text(&log->causes), ebb_buffer_text(&log->parts)));
     ebb_notice_add(&log->appended, event->topic);
     return EBB_OK;
+}
+
+enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
+                               struct ebb_fingerprint fingerprint, struct ebb_buffer *id,
+                               struct ebb_error *error)
+{
+    event->id = ebb_format_id(id, log->origin.bytes, ebb_log_head(log) + 1);
+    return insert(log, event, fingerprint, error);
+}
+
+enum ebb_status ebb_log_append_foreign(struct ebb_log *log, const struct ebb_event *event,
+                                       struct ebb_error *error)
+{
+    return insert(log, event, (struct ebb_fingerprint){{0}, 0}, error);
+}
+
+enum ebb_status ebb_log_correct(struct ebb_log *log, int64_t step, int64_t lateness,
+                                int64_t max_ahead, struct ebb_error *error)
+{
+    EBB_TRY(ebb_db_run(
+        log->db, error,
+        "UPDATE log SET stored = stored + ?1, time = time + iif(flags & ?2, ?1, 0),"
+        " flags = flags & ~iif(flags & ?2, ?2 | ?3, iif(time + duration <= stored + ?1 + ?4, ?5, 0)"
+        " | iif(time + duration >= stored + ?1 - ?6, ?7, 0)) WHERE position > ?8",
+        "iiiiiiii", step, (int64_t)EBB_PROVISIONAL, (int64_t)EBB_UNSYNCED, max_ahead,
+        (int64_t)EBB_FUTURE, lateness, (int64_t)EBB_LATE, log->opened_after));
+    EBB_TRY(ebb_db_run(log->db, error,
+                       "UPDATE publisher_ids SET stored = stored + ? WHERE position > ?", "ii", step,
+                       log->opened_after));
+    return ebb_blocks_refresh_after(log->db, log->opened_after, error);
 }
 
 static enum ebb_status seal_full_blocks(struct ebb_log *log, struct ebb_error *error)

@@ -44,6 +44,15 @@ enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
                                struct ebb_fingerprint fingerprint, struct ebb_buffer *id,
                                struct ebb_error *error);
 
+/* Writes another node's event at the next position, under the id that it has. */
+enum ebb_status ebb_log_append_foreign(struct ebb_log *log, const struct ebb_event *event,
+                                       struct ebb_error *error);
+
+/* The clock has been wrong by `step` since the log was opened. Moves the times that came from it,
+ * and clears the flags that it caused: `future` up to `max_ahead`, and `late` within `lateness`. */
+enum ebb_status ebb_log_correct(struct ebb_log *log, int64_t step, int64_t lateness,
+                                int64_t max_ahead, struct ebb_error *error);
+
 /* Call between transactions. It summarises the rows once there are enough, and folds the
  * write-ahead log into the database. Both can wait until publishers have had their answers. */
 enum ebb_status ebb_log_tidy(struct ebb_log *log, struct ebb_error *error);

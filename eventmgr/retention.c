@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "eventmgr/arrivals.h"
 #include "eventmgr/blocks.h"
 #include "eventmgr/history.h"
 #include "eventmgr/holds.h"
@@ -210,6 +211,7 @@ static enum ebb_status thin_block(struct run *run, struct ebb_span block, struct
         return EBB_OK;
     }
     EBB_TRY(ebb_blocks_refresh(db, block.after + 1, block.through, error));
+    EBB_TRY(ebb_arrivals_prune(db, block, error));
     return measure(run, error);
 }
 

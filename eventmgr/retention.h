@@ -1,7 +1,7 @@
 /* Removes the oldest events, by size and by age since storage. The caller owns the transaction.
  *
- *   (1) An event that matches a subscription and lies above its position is never removed. Such
- *       an event keeps only itself: those around it still go.
+ *   (1) An event that a subscription or the parent still needs is never removed. Such an event
+ *       keeps only itself: those around it still go.
  *   (2) A publisher's id is forgotten when its window ends or its event is removed.
  *   (3) When held events crowd out the rest, the newest twentieth of the log stays until the quota
  *       itself is reached, so that streams and recent history go on working. The node's reports
@@ -27,7 +27,7 @@ struct ebb_space {
     int64_t removed_events; /* Since the database was made. */
     bool has_more_to_do;    /* The run stopped for the sake of waiting publishers. */
     bool wants_checkpoint;  /* Events above `needed_after` would otherwise have gone. */
-    int64_t holder;         /* The subscription that holds back the most events, or 0. */
+    int64_t holder;         /* Who holds back the most events, as in holds.h, or 0. */
     int64_t held_events;
 };
 

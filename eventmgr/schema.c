@@ -49,8 +49,27 @@ static const char version_1[] =
     " delivered INTEGER NOT NULL DEFAULT 0, skipped INTEGER NOT NULL DEFAULT 0,"
     " expired INTEGER NOT NULL DEFAULT 0, UNIQUE (kind, target, topic));";
 
+static const char version_2[] =
+    "DROP VIEW events;"
+    "CREATE VIEW events (id, topic, time, \"end\", stored, source, device, class, rule, flags,"
+    " parts, causes) AS SELECT id, topic, " AS_TIME("time") ", " AS_TIME("(time + duration)") ", "
+    AS_TIME("stored") ", source, device, class, rule,"
+    " '[' || substr(iif(flags & 1, ',\"late\"', '') || iif(flags & 2, ',\"future\"', '') ||"
+    " iif(flags & 4, ',\"incomplete\"', '') || iif(flags & 8, ',\"out-of-range\"', '') ||"
+    " iif(flags & 32, ',\"unsynced\"', ''), 2) || ']', parts, coalesce(causes, '[]') FROM log;"
+
+    /* See arrivals.h. The index is on a column that adding to a run leaves alone. */
+    "CREATE TABLE arrivals (origin TEXT NOT NULL, first_number INTEGER NOT NULL,"
+    " last_number INTEGER NOT NULL, after INTEGER NOT NULL, through INTEGER NOT NULL,"
+    " PRIMARY KEY (origin, first_number)) WITHOUT ROWID;"
+    "CREATE INDEX arrivals_by_position ON arrivals (after);"
+
+    /* It has one row while the node has a parent. */
+    "CREATE TABLE forwarding (one INTEGER PRIMARY KEY, filters TEXT NOT NULL,"
+    " position INTEGER NOT NULL);";
+
 // clang-format on
 
-static const char *const steps[] = {version_1};
+static const char *const steps[] = {version_1, version_2};
 
 const struct ebb_schema ebb_events_schema = {"events", steps, EBB_COUNT(steps)};

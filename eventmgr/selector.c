@@ -8,6 +8,7 @@
 
 struct ebb_selector {
     struct ebb_regex *regex; /* NULL for a filter. */
+    bool is_list;
     bool names_reserved;
     size_t length;
     char pattern[];
@@ -20,9 +21,10 @@ enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern
     if (pattern.length == 0)
         return ebb_fail(error, EBB_INVALID, "the topic pattern is missing or empty");
     EBB_TRY(syntax == EBB_SYNTAX_REGEX ? ebb_regex_compile(pattern, &regex, error)
-                                       : ebb_filter_check(pattern, error));
+                                       : syntax == EBB_SYNTAX_FILTERS ? ebb_filters_check(pattern, error) : ebb_filter_check(pattern, error));
     struct ebb_selector *made = ebb_alloc(sizeof *made + pattern.length);
     made->regex = regex;
+    made->is_list = syntax == EBB_SYNTAX_FILTERS;
     made->names_reserved = ebb_text_starts_with(pattern, "\\$") ||
                            ebb_text_starts_with(pattern, "^\\$") ||
                            ebb_text_starts_with(pattern, "[$]");
@@ -42,8 +44,9 @@ void ebb_selector_free(struct ebb_selector **selector)
 
 bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic)
 {
+    struct ebb_text pattern = {selector->pattern, selector->length};
     if (selector->regex == NULL)
-        return ebb_filter_matches((struct ebb_text){selector->pattern, selector->length}, topic);
+        return (selector->is_list ? ebb_filters_match : ebb_filter_matches)(pattern, topic);
     if (ebb_topic_is_reserved(topic) && !selector->names_reserved)
         return false;
     /* Where the match cannot be decided, an unwanted notification is better than a lost one. */

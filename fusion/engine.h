@@ -98,6 +98,9 @@ struct ebb_child_report {
  * flags its results EBB_INCOMPLETE, and names the node in their part `cut_off`. */
 void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *report);
 
+/* What was last heard from a child. It may be heard again, and is valid until then. */
+bool ebb_engine_last_heard(const struct ebb_engine *engine, const char *name,
+                           struct ebb_child_report *report);
 bool ebb_engine_has_children(const struct ebb_engine *engine);
 
 /* What the node can promise its parent at `clock`, which is before ebb_engine_next_due. The host

@@ -3,16 +3,33 @@ ebbtide_SOURCES += \
 	node/input.c node/input.h \
 	node/main.c \
 	node/node.c node/node.h \
-	node/settings.c node/settings.h
+	node/settings.c node/settings.h \
+	node/timekeeper.c node/timekeeper.h
 
 ebbtide_SOURCES += \
 	node/store/data_folder.c node/store/data_folder.h \
 	node/store/job.c node/store/job.h \
+	node/store/marks.c node/store/marks.h \
 	node/store/pipeline.c node/store/pipeline.h \
+	node/store/pipeline_network.c \
+	node/store/pipeline_state.h \
 	node/store/quota.c node/store/quota.h \
 	node/store/readers.c node/store/readers.h \
 	node/store/rule_state.c node/store/rule_state.h \
 	node/store/writer.c node/store/writer.h
+
+ebbtide_SOURCES += \
+	node/network/admission.c \
+	node/network/attachment.c node/network/attachment.h \
+	node/network/identity.c node/network/identity.h \
+	node/network/inflow.c \
+	node/network/joining.c \
+	node/network/key_file.c node/network/key_file.h \
+	node/network/network.c node/network/network.h \
+	node/network/network_state.h \
+	node/network/outflow.c \
+	node/network/peers.c \
+	node/network/replicas.c
 
 ebbtide_SOURCES += \
 	node/http/early_errors.c node/http/early_errors.h \
@@ -20,6 +37,7 @@ ebbtide_SOURCES += \
 	node/http/hids.c \
 	node/http/history.c \
 	node/http/parameters.c node/http/parameters.h \
+	node/http/peers.c \
 	node/http/problem.c node/http/problem.h \
 	node/http/publish.c \
 	node/http/routes.c node/http/routes.h \
@@ -44,6 +62,7 @@ ebbtide_SOURCES += \
 	node/commands/commands.h \
 	node/commands/hid.c \
 	node/commands/history.c \
+	node/commands/peers.c \
 	node/commands/pub.c \
 	node/commands/rules.c \
 	node/commands/run.c \

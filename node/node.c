@@ -9,6 +9,8 @@
 #include "core/report.h"
 #include "core/timer.h"
 #include "node/http/server.h"
+#include "node/network/identity.h"
+#include "node/network/key_file.h"
 #include "node/tunnel/notifier.h"
 
 enum {
@@ -21,6 +23,9 @@ enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, EVENT_COUNT
 
 struct runtime {
     struct ebb_node node;
+    struct ebb_settings settings; /* With a name and a role. */
+    struct ebb_identity identity;
+    struct ebb_error refusal; /* By the parent that it was to join. */
     struct ebb_server *server;
     struct ebb_queue *finished;
     int finished_fd;
@@ -47,7 +52,7 @@ static enum ebb_status end_subscriptions(struct ebb_db *db, struct ebb_text hid,
 struct ebb_directory ebb_node_directory(const struct ebb_node *node, struct ebb_db *db)
 {
     return (struct ebb_directory){.db = db,
-                                  .now = ebb_wall_time(),
+                                  .now = ebb_timekeeper_now(node->timekeeper),
                                   .address = ebb_buffer_text(&node->address),
                                   .on_removed = end_subscriptions,
                                   .on_renewed = ebb_subscriptions_move_hid};
@@ -77,7 +82,21 @@ static void save_progress(void *context, int64_t subscription, const struct ebb_
 
 static void announce(void *context, const struct ebb_notice *notice)
 {
-    ebb_delivery_announce(((struct ebb_node *)context)->delivery, notice);
+    struct ebb_node *node = context;
+    if (node->delivery != NULL) /* Else the start has failed. */
+        ebb_delivery_announce(node->delivery, notice);
+}
+
+static int64_t network_time(void *node)
+{
+    return ebb_timekeeper_now(((struct ebb_node *)node)->timekeeper);
+}
+
+static void take_outlook(void *context, const struct ebb_outlook *outlook)
+{
+    struct ebb_network *network = ebb_attachment_network(((struct ebb_node *)context)->attachment);
+    if (network != NULL)
+        ebb_network_take_outlook(network, outlook);
 }
 
 static enum ebb_status read_rules(const struct ebb_settings *settings, struct ebb_rule_files *rules,
@@ -204,6 +223,53 @@ static enum ebb_status register_node(struct ebb_node *node, struct ebb_db *db,
     return status == EBB_OK ? ebb_db_commit(db, error) : status;
 }
 
+static enum ebb_status find_identity(struct runtime *runtime, struct ebb_error *error)
+{
+    const struct ebb_identity *identity = &runtime->identity;
+    EBB_TRY(ebb_identity_open(&runtime->identity, &runtime->settings,
+                              ebb_data_folder_writer(runtime->node.folder), ebb_key_file_open,
+                              error));
+    struct ebb_clock_setup clock = {identity->has_parent, runtime->settings.clock_patience * 1000,
+                                    identity->skew};
+    runtime->node.timekeeper = ebb_timekeeper_new(ebb_real_clocks, &clock);
+    return EBB_OK;
+}
+
+static struct ebb_directory directory_of(void *node, struct ebb_db *db)
+{
+    return ebb_node_directory(node, db);
+}
+
+static void sync_subscriptions(void *node)
+{
+    ebb_delivery_sync(((struct ebb_node *)node)->delivery); /* Some may have lost their HID. */
+}
+
+static void stop_refused(void *node, const struct ebb_error *why)
+{
+    struct runtime *runtime = node; /* Its first member. */
+    runtime->refusal = *why;
+    event_active(runtime->events[ON_TERM], EV_SIGNAL, 1);
+}
+
+static enum ebb_status attach(struct runtime *runtime, struct ebb_error *error)
+{
+    struct ebb_node *node = &runtime->node;
+    struct ebb_network_setup setup = {.settings = node->settings,
+                                      .keys = &runtime->identity.keys,
+                                      .timekeeper = node->timekeeper,
+                                      .db = node->db,
+                                      .writer = node->writer,
+                                      .http_address = node->address.bytes,
+                                      .directory = directory_of,
+                                      .on_directory_changed = sync_subscriptions,
+                                      .on_refused = stop_refused,
+                                      .context = node};
+    EBB_TRY(ebb_attachment_start(node->base, &setup, &node->attachment, error));
+    node->overlay = ebb_network_overlay(ebb_attachment_network(node->attachment));
+    return EBB_OK;
+}
+
 static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rules,
                              struct ebb_error *error)
 {
@@ -213,34 +279,51 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_server_check_address(settings->listen, error));
     EBB_TRY(watch_events(runtime, error));
     EBB_TRY(ebb_data_folder_open(settings->data, &node->folder, error));
+    EBB_TRY(find_identity(runtime, error));
     EBB_TRY(ebb_server_start(node, &runtime->server, error));
 
     const char *path = ebb_data_folder_database(node->folder);
-    struct ebb_writer_setup writing = {
-        ebb_data_folder_writer(node->folder), settings, rules, runtime->finished, announce, node};
+    struct ebb_writer_setup writing = {.db = ebb_data_folder_writer(node->folder),
+                                       .settings = settings,
+                                       .rules = rules,
+                                       .timekeeper = node->timekeeper,
+                                       .finished = runtime->finished,
+                                       .on_commit = announce,
+                                       .on_outlook =
+                                           runtime->identity.has_parent ? take_outlook : NULL,
+                                       .context = node};
     EBB_TRY(register_node(node, writing.db, error));
     EBB_TRY(ebb_db_open(path, EBB_DB_READ, &node->db, error));
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->readers, error));
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->sql_readers, error));
 
+    int64_t head; /* Before the writer adds to the log, as it announces all that it adds. */
+    EBB_TRY(ebb_history_head(node->db, &head, error));
+    EBB_TRY(ebb_writer_start(&writing, &node->writer, error));
+    if (runtime->identity.is_networked)
+        EBB_TRY(attach(runtime, error));
+
     node->sessions = ebb_sessions_new();
     node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){.base = node->base, .db = node->db});
     struct ebb_delivery_setup delivering = {.base = node->base,
                                             .db = node->db,
+                                            .head = head,
+                                            .now = network_time,
                                             .timeout = settings->delivery_timeout,
                                             .longest_backoff = settings->max_backoff,
                                             .hids = ebb_tunnel_notifier(node->tunnel),
                                             .save = save_progress,
                                             .context = node};
-    EBB_TRY(ebb_history_head(node->db, &delivering.head, error));
     node->delivery = ebb_delivery_new(&delivering);
-    return ebb_writer_start(&writing, &node->writer, error); /* Last: it announces from here on. */
+    return EBB_OK;
 }
 
 static void stop(struct runtime *runtime)
 {
     struct ebb_node *node = &runtime->node;
     atomic_store(&node->stopping, true);
+    if (ebb_attachment_network(node->attachment) != NULL)
+        ebb_network_stop(ebb_attachment_network(node->attachment));
     ebb_readers_stop(&node->sql_readers);
     ebb_readers_stop(&node->readers);
     ebb_writer_stop(&node->writer);
@@ -249,6 +332,8 @@ static void stop(struct runtime *runtime)
     ebb_sessions_free(&node->sessions);
     ebb_server_stop(&runtime->server);
     ebb_delivery_free(&node->delivery);
+    ebb_attachment_free(&node->attachment);
+    ebb_timekeeper_free(&node->timekeeper);
     ebb_db_close(&node->db);
     ebb_data_folder_close(&node->folder);
 
@@ -266,10 +351,11 @@ static void stop(struct runtime *runtime)
 
 enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_error *error)
 {
-    struct runtime runtime = {.node = {.settings = settings,
-                                       .started = ebb_wall_time(),
+    struct runtime runtime = {.node = {.settings = &runtime.settings,
+                                       .started = ebb_monotonic_time(),
                                        .base = ebb_must(event_base_new()),
                                        .soap_parser = ebb_soap_parser_new()},
+                              .settings = *settings,
                               .finished = ebb_queue_new(),
                               .finished_fd = -1};
     struct ebb_rule_files rules = {0};
@@ -277,11 +363,18 @@ enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_err
     ebb_rule_files_free(&rules);
     if (status == EBB_OK) {
         ebb_report(EBB_INFO, "node %s is listening on http://%s with its data in %s",
-                   settings->name, runtime.node.address.bytes, settings->data);
+                   runtime.settings.name, runtime.node.address.bytes, settings->data);
+        if (settings->overlay != NULL)
+            ebb_report(EBB_INFO, "other nodes can dial it at %s",
+                       ebb_attachment_address(runtime.node.attachment));
         if (event_base_dispatch(runtime.node.base) != 0)
             status = ebb_fail(error, EBB_IO, "the event loop failed");
     }
     stop(&runtime);
+    if (status == EBB_OK && runtime.refusal.status != EBB_OK) {
+        *error = runtime.refusal;
+        return error->status;
+    }
     if (status == EBB_OK)
         ebb_report(EBB_INFO, "stopped");
     return status;

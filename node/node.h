@@ -1,6 +1,6 @@
 /* A running node: the managers, wired together. Routes reach them through this structure.
  *
- *     event loop    HTTP and SOAP parsing, delivery
+ *     event loop    HTTP and SOAP parsing, delivery, the overlay
  *     writer        every write, and the rules
  *     readers       history and look-ups; users' SQL has threads of its own */
 #ifndef EBB_NODE_NODE_H
@@ -11,6 +11,7 @@
 #include "eventmgr/delivery.h"
 #include "netmgr/directory.h"
 #include "netmgr/sessions.h"
+#include "node/network/attachment.h"
 #include "node/store/data_folder.h"
 #include "node/store/readers.h"
 #include "node/store/writer.h"
@@ -22,7 +23,9 @@ struct ebb_node {
     struct ebb_data_folder *folder;
     struct ebb_buffer address; /* HOST:PORT, as it is bound. */
     struct ebb_writer *writer;
-    int64_t started;
+    struct ebb_timekeeper *timekeeper;
+    struct ebb_attachment *attachment; /* NULL for a node that is in no network. */
+    int64_t started;                   /* By the monotonic clock. */
     atomic_bool stopping;
 
     /* The loop's. */
@@ -32,6 +35,7 @@ struct ebb_node {
     struct ebb_readers *sql_readers;
     struct ebb_delivery *delivery;
     struct ebb_soap_parser *soap_parser;
+    struct ebb_overlay *overlay; /* NULL likewise. */
     struct ebb_tunnel *tunnel;
     struct ebb_sessions *sessions;
     int64_t open_requests; /* Those that wait for another thread. */

@@ -1,7 +1,6 @@
 #include "node/settings.h"
 
 #include <confuse.h>
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +10,9 @@
 #include "core/memory.h"
 #include "core/size.h"
 #include "core/topic.h"
+#include "netmgr/overlay/frames.h"
 
-enum { MOST_NAME_BYTES = 64, LEAST_QUOTA = 256 * 1024, MOST_BODY = 1 << 30, MOST_CONFIG = 1 << 20 };
+enum { MOST_NAME_BYTES = EBB_NODE_NAME_SIZE - 1, LEAST_QUOTA = 256 * 1024, MOST_BODY = 1 << 30, MOST_CONFIG = 1 << 20 };
 
 #define DAY INT64_C(86400000)
 
@@ -21,7 +21,12 @@ enum { MOST_NAME_BYTES = 64, LEAST_QUOTA = 256 * 1024, MOST_BODY = 1 << 30, MOST
     X("data", "DIR", read_path, data, "Where the node keeps everything (ebbtide-data)")            \
     X("listen", "HOST:PORT", read_text, listen, "A loopback address (127.0.0.1:8082)")             \
     X("name", "NAME", read_name, name, "Starts each event's id (the host's name)")                 \
-    X("role", "ROLE", read_role, role, "gateway, fusion or central (central)")                     \
+    X("role", "ROLE", read_role, role, "gateway, fusion or central (gateway if it has a parent)") \
+    X("overlay", "tcp://HOST:PORT", read_overlay, overlay, "Where to listen for other nodes") \
+    X("advertise", "tcp://HOST:PORT", read_advertised, advertise, "What they should dial (that)") \
+    X("join", "INVITATION", read_invitation, invitations[EBB_PARENT], "Joins a parent") \
+    X("fallback", "INVITATION", read_invitation, invitations[EBB_FALLBACK], "Joins a second one") \
+    X("forward", "FILTER", add_forward, forward, "Topics to send to the parent; may repeat (#)") \
     X("rules", "PATH", add_rules, rule_paths, "A rule file or a folder of them; may repeat")       \
     X("lateness", "[FILTER=]D", add_lateness, engine, "How long rules wait for events (1s)")       \
     X("grace", "D", read_span, engine.grace, "Their further wait after an outage (30s)")           \
@@ -34,7 +39,10 @@ enum { MOST_NAME_BYTES = 64, LEAST_QUOTA = 256 * 1024, MOST_BODY = 1 << 30, MOST
     X("max-body", "SIZE", read_size, max_body, "The largest request (16MiB)")                      \
     X("max-ahead", "D", read_span, max_ahead, "Events further ahead are flagged future (5m)")      \
     X("delivery-timeout", "D", read_span, delivery_timeout, "For a subscriber's answer (10s)")     \
-    X("max-backoff", "D", read_span, max_backoff, "The longest wait between attempts (10s)")
+    X("max-backoff", "D", read_span, max_backoff, "The longest wait between attempts (10s)") \
+    X("link-timeout", "D", read_span, link_timeout, "The silence that ends a link (5s)") \
+    X("failover", "D", read_span, failover, "Without the parent, until the fallback is used (10s)") \
+    X("clock-patience", "D", read_span, clock_patience, "Until a clock step is believed (5m)")
 
 #define AS_OPTION(name, value, reader, field, help) {name, value, help},
 #define AS_SETTING(name, value, reader, field, help)                                               \
@@ -74,17 +82,9 @@ static enum ebb_status read_path(const struct given *given, struct ebb_error *er
     return status;
 }
 
-static bool fits_name(char c)
-{
-    return isalnum((unsigned char)c) || c == '-' || c == '_' || c == '.';
-}
-
 static enum ebb_status read_name(const struct given *given, struct ebb_error *error)
 {
-    size_t length = 0;
-    while (fits_name(given->text[length]))
-        length++;
-    if (given->text[length] != '\0' || length > MOST_NAME_BYTES)
+    if (!ebb_is_node_name(ebb_text_of(given->text)))
         return ebb_fail(error, EBB_INVALID, "a name is up to %d letters, digits, '-', '_' and '.'",
                         MOST_NAME_BYTES);
     return read_text(given, error);
@@ -96,6 +96,40 @@ static enum ebb_status read_role(const struct given *given, struct ebb_error *er
     if (strcmp(role, "gateway") != 0 && strcmp(role, "fusion") != 0 && strcmp(role, "central") != 0)
         return ebb_fail(error, EBB_INVALID, "\"%.80s\" is not gateway, fusion or central", role);
     return read_text(given, error);
+}
+
+static enum ebb_status read_overlay(const struct given *given, struct ebb_error *error)
+{
+    struct ebb_address address;
+    EBB_TRY(ebb_address_parse(ebb_text_of(given->text), &address, error));
+    return read_text(given, error);
+}
+
+static enum ebb_status read_advertised(const struct given *given, struct ebb_error *error)
+{
+    EBB_TRY(ebb_address_check_dialable(ebb_text_of(given->text), error));
+    return read_text(given, error);
+}
+
+static enum ebb_status read_invitation(const struct given *given, struct ebb_error *error)
+{
+    struct ebb_invitation *invitation = ebb_arena_alloc(&given->settings->arena, sizeof *invitation);
+    *(const struct ebb_invitation **)given->field = invitation;
+    return ebb_invitation_parse(ebb_text_of(given->text), invitation, error);
+}
+
+static enum ebb_status add_forward(const struct given *given, struct ebb_error *error)
+{
+    struct ebb_text *forward = given->field, filter = ebb_text_of(given->text);
+    struct ebb_buffer list = {0};
+    EBB_TRY(ebb_filter_check(filter, error));
+    if (strchr(given->text, '\n') != NULL || forward->length + filter.length >= EBB_MAX_FORWARD_BYTES)
+        return ebb_fail(error, EBB_INVALID, "each filter is one line, and all come to at most 8 KiB");
+    ebb_buffer_add_text(&list, *forward);
+    ebb_buffer_printf(&list, "%s%s", list.length > 0 ? "\n" : "", given->text);
+    *forward = ebb_arena_text(&given->settings->arena, ebb_buffer_text(&list));
+    ebb_buffer_free(&list);
+    return EBB_OK;
 }
 
 static enum ebb_status read_size(const struct given *given, struct ebb_error *error)
@@ -226,7 +260,7 @@ static const char *host_name(struct ebb_arena *arena)
     char name[256] = "";
     size_t length = 0;
     if (gethostname(name, sizeof name - 1) == 0) {
-        while (fits_name(name[length]) && name[length] != '.' && length < MOST_NAME_BYTES)
+        while (name[length] != '.' && ebb_is_node_name((struct ebb_text){name, length + 1}))
             length++;
     }
     return length > 0 ? ebb_arena_text(arena, (struct ebb_text){name, length}).bytes : "node";
@@ -240,6 +274,16 @@ static enum ebb_status check_together(struct ebb_settings *settings, struct ebb_
         return ebb_fail(error, EBB_INVALID, "max-body must be between 1KiB and 1GiB");
     if (settings->delivery_timeout == 0 || settings->max_backoff == 0)
         return ebb_fail(error, EBB_INVALID, "delivery-timeout and max-backoff must be above 0");
+    if (settings->link_timeout < 1000)
+        return ebb_fail(error, EBB_INVALID, "link-timeout must be at least 1s");
+    if (settings->advertise != NULL && settings->overlay == NULL)
+        return ebb_fail(error, EBB_INVALID, "advertise needs overlay, the address to listen on");
+    const struct ebb_invitation *const *invitations = settings->invitations;
+    if (invitations[EBB_PARENT] != NULL && invitations[EBB_FALLBACK] != NULL &&
+        ebb_key_equal(&invitations[EBB_PARENT]->parent, &invitations[EBB_FALLBACK]->parent))
+        return ebb_fail(error, EBB_INVALID, "join and fallback are invitations from the same node");
+    if (settings->forward.length == 0)
+        settings->forward = EBB_TEXT("#");
     if (settings->retention_bytes < 0)
         settings->retention_bytes = settings->quota / 10 * 7;
     return EBB_OK;
@@ -251,7 +295,6 @@ enum ebb_status ebb_settings_read(struct ebb_settings *settings, const struct eb
     *settings = (struct ebb_settings){
         .data = "ebbtide-data",
         .listen = "127.0.0.1:8082",
-        .role = "central",
         .quota = INT64_C(8) << 30,
         .retention_bytes = -1,
         .retention_age = EBB_FOREVER,
@@ -260,9 +303,12 @@ enum ebb_status ebb_settings_read(struct ebb_settings *settings, const struct eb
         .max_ahead = EBB_MAX_AHEAD_MS,
         .delivery_timeout = 10000,
         .max_backoff = 10000,
+        .link_timeout = 5000,
+        .failover = 10000,
+        .clock_patience = 5 * 60 * 1000,
         .engine = EBB_ENGINE_DEFAULTS,
     };
-    settings->name = host_name(&settings->arena);
+    settings->host_name = host_name(&settings->arena);
     const char *text = ebb_args_value(args, "config");
     if (text != NULL)
         EBB_TRY(read_file(settings, text, args, error));

@@ -4,15 +4,25 @@
 #define EBB_NODE_SETTINGS_H
 
 #include "fusion/engine.h"
+#include "netmgr/overlay/card.h"
 #include "node/cli.h"
 
 struct ebb_settings {
     const char *data;
     const char *listen;
-    const char *name;
+    const char *name; /* These two are NULL unless given. A node picks them as it starts. */
     const char *role;
+    const char *host_name; /* Fit for a name. */
     const char **rule_paths;
     size_t rule_path_count;
+
+    const char *overlay; /* These may be NULL. */
+    const char *advertise;
+    const struct ebb_invitation *invitations[EBB_PARENT_RANKS];
+    struct ebb_text forward; /* A list of filters. */
+    int64_t link_timeout;
+    int64_t failover;
+    int64_t clock_patience;
 
     int64_t quota;
     int64_t retention_bytes;

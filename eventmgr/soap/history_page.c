@@ -41,10 +41,8 @@ static enum ebb_status write_event(void *context, struct ebb_event *event, struc
     ebb_xml_close(out, "parts");
     for (size_t i = 0; i < event->cause_count; i++)
         ebb_xml_write(out, "cause", event->causes[i]);
-    for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
-        if ((event->flags & (1U << bit)) != 0)
-            ebb_xml_write(out, "flag", ebb_text_of(ebb_flag_names[bit]));
-    }
+    for (unsigned rest = event->flags & EBB_SHOWN_FLAGS; rest != 0;)
+        ebb_xml_write(out, "flag", ebb_text_of(ebb_flags_take(&rest)));
     ebb_xml_close(out, "event");
     return EBB_OK;
 }

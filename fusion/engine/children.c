@@ -191,6 +191,17 @@ void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *r
     children->changed = true;
 }
 
+bool ebb_engine_last_heard(const struct ebb_engine *engine, const char *name,
+                           struct ebb_child_report *report)
+{
+    const struct ebb_child_state *child = find_child(&engine->children, name);
+    if (child != NULL)
+        *report = (struct ebb_child_report){
+            name, ebb_text_of(engine->children.covers[child->cover].forward), child->horizons,
+            child->heard};
+    return child != NULL;
+}
+
 bool ebb_engine_has_children(const struct ebb_engine *engine)
 {
     return engine->children.count > 0;

@@ -149,10 +149,8 @@ void ebb_describe_parts(struct ebb_buffer *out, const struct ebb_event *event)
         ebb_buffer_add_text(out, part->value);
         ebb_buffer_add_string(out, quoted ? "\"" : "");
     }
-    for (unsigned bit = 0; bit < EBB_SHOWN_FLAGS; bit++) {
-        if ((event->flags & 1U << bit) != 0)
-            ebb_buffer_printf(out, "%s[%s]", out->length > start ? " " : "", ebb_flag_names[bit]);
-    }
+    for (unsigned rest = event->flags & EBB_SHOWN_FLAGS; rest != 0;)
+        ebb_buffer_printf(out, "%s[%s]", out->length > start ? " " : "", ebb_flags_take(&rest));
 }
 
 void ebb_table_event(struct ebb_table *table, const struct ebb_event *event)

@@ -45,7 +45,7 @@ static enum ebb_status fetch(struct inquiry *inquiry, const char *id, struct ebb
     return ebb_decoder_feed(inquiry->decoder, ebb_client_reply(inquiry->client), error);
 }
 
-/* `event` is NULL for one that retention has removed. */
+/* `event` is NULL for one that is not in the log. */
 static void add_json(struct ebb_buffer *out, const char *id, const struct ebb_event *event,
                      struct place place)
 {
@@ -87,7 +87,7 @@ static void add_line(struct inquiry *inquiry, const char *id, const struct ebb_e
     if (event != NULL)
         describe(&line, event);
     else
-        ebb_buffer_add_string(&line, "(removed by retention)");
+        ebb_buffer_add_string(&line, "(not here: removed by retention, or not forwarded)");
     ebb_add_printable(&inquiry->out, ebb_buffer_text(&line));
     ebb_buffer_add_char(&inquiry->out, '\n');
     ebb_buffer_free(&line);

@@ -54,6 +54,10 @@ static const struct route routes[] = {
     {"POST", "/api/v1/hids", EBB_ON_WRITER_TABLES, ebb_route_create_hid, "description endpoint"},
     {"DELETE", "/api/v1/hids/*", EBB_ON_WRITER_TABLES, ebb_route_remove_hid, ""},
 
+    {"GET", "/api/v1/peers", EBB_ON_LOOP, ebb_route_peers, ""},
+    {"DELETE", "/api/v1/peers/*", EBB_ON_LOOP, ebb_route_revoke, ""},
+    {"POST", "/api/v1/invitations", EBB_ON_WRITER_TABLES, ebb_route_invite, "expires"},
+
     {"GET", "/api/v1/rules", EBB_ON_WRITER_RULES, ebb_route_rules, ""},
     {"GET", "/api/v1/rules/*/explain", EBB_ON_WRITER_RULES, ebb_route_explain, ""},
     {"POST", "/api/v1/reload", EBB_ON_WRITER_RULES, ebb_route_reload, ""},

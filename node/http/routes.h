@@ -33,6 +33,11 @@ ebb_step_fn ebb_route_hids;
 ebb_step_fn ebb_route_create_hid;
 ebb_step_fn ebb_route_remove_hid;
 
+/* peers.c */
+ebb_step_fn ebb_route_peers;
+ebb_step_fn ebb_route_invite;
+ebb_step_fn ebb_route_revoke;
+
 /* rules.c */
 ebb_step_fn ebb_route_rules;
 ebb_step_fn ebb_route_explain;

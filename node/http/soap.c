@@ -53,7 +53,8 @@ static enum ebb_status reply_published(struct ebb_exchange *exchange, struct ebb
 static enum ebb_status serve_events(struct ebb_exchange *exchange, struct ebb_db *db,
                                     struct ebb_error *error)
 {
-    return ebb_em_serve(db, call_of(exchange), ebb_wall_time(), &exchange->reply, error);
+    return ebb_em_serve(db, call_of(exchange), ebb_timekeeper_now(exchange->node->timekeeper),
+                        &exchange->reply, error);
 }
 
 static enum ebb_status serve_directory(struct ebb_exchange *exchange, struct ebb_db *db,

@@ -17,6 +17,31 @@ struct figure {
 
 typedef void figure_fn(struct ebb_buffer *out, const struct figure *figure);
 
+static void write_network_figures(struct ebb_exchange *exchange, const struct ebb_intake *intake,
+                                  figure_fn *write)
+{
+    const struct ebb_attachment *attachment = exchange->node->attachment;
+    struct ebb_network_totals totals = ebb_network_totals(ebb_attachment_network(attachment));
+    const struct figure figures[] = {
+        {"nodes", false, totals.nodes, "Nodes in the network, with this one"},
+        {"unreachable_nodes", false, totals.unreachable_nodes, "Those that cannot be reached"},
+        {"backlog", false, totals.backlog,
+         "Events in the log beyond what the parent has acknowledged"},
+        {"forwarded_events", true, totals.sent, "Events sent to a parent, with repeats"},
+        {"received_events", true, intake->received, "Events from children that were stored"},
+        {"repeated_events", true, intake->received_again, "Those that had been stored already"},
+        {"declined_batches", true, totals.declined, "Children's batches that were sent back"},
+        {"relayed_frames", true, totals.frames.relayed, "Frames passed on for other nodes"},
+        {"unsent_frames", true, totals.frames.unsent, "Frames that found no link or no room"},
+        {"unreadable_frames", true, totals.frames.unreadable,
+         "Frames that were dropped as unsound"},
+        {"refused_callers", true, ebb_attachment_turned_away(attachment),
+         "Connections with an unknown key"},
+    };
+    for (size_t i = 0; i < EBB_COUNT(figures); i++)
+        write(&exchange->reply, &figures[i]);
+}
+
 /* One list, so that the status and the metrics cannot disagree. */
 static void write_figures(struct ebb_exchange *exchange, const struct ebb_writer_state *writer,
                           figure_fn *write)
@@ -25,7 +50,8 @@ static void write_figures(struct ebb_exchange *exchange, const struct ebb_writer
     const struct ebb_receipt *published = &writer->intake.published;
     struct ebb_delivery_totals delivery = ebb_delivery_totals(node->delivery);
     const struct figure figures[] = {
-        {"uptime_seconds", false, (ebb_wall_time() - node->started) / 1000, "Time since the start"},
+        {"uptime_seconds", false, (ebb_monotonic_time() - node->started) / 1000,
+         "Time since the start"},
         {"events", false, writer->head - writer->space.removed_events, "Events in the log"},
         {"removed_events", true, writer->space.removed_events, "Events that retention removed"},
         {"used_bytes", false, writer->space.used_bytes, "Space that counts against the quota"},
@@ -47,6 +73,8 @@ static void write_figures(struct ebb_exchange *exchange, const struct ebb_writer
     };
     for (size_t i = 0; i < EBB_COUNT(figures); i++)
         write(&exchange->reply, &figures[i]);
+    if (node->attachment != NULL)
+        write_network_figures(exchange, &writer->intake, write);
 }
 
 static void write_member(struct ebb_buffer *out, const struct figure *figure)
@@ -117,6 +145,7 @@ enum ebb_status ebb_route_index(struct ebb_exchange *exchange, struct ebb_db *db
                       "/api/v1/events?last=20                         the newest events\n"
                       "/api/v1/stream                                 events as they come\n"
                       "/api/v1/status, /healthz, /metrics             how the node is doing\n"
+                      "/api/v1/peers                                  the nodes of its network\n"
                       "/axis/services/EventManagerPort?wsdl           publish and subscribe\n"
                       "/axis/services/NetworkManagerApplication?wsdl  register and find HIDs\n"
                       "/services/EventSubscriber?wsdl                 what a subscriber serves\n",

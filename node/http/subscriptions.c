@@ -1,7 +1,6 @@
 /* Making, changing and ending subscriptions. */
 #include <inttypes.h>
 
-#include "core/clock.h"
 #include "core/json.h"
 #include "node/http/routes.h"
 
@@ -62,7 +61,7 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
     subscription->kind = url.length > 0 ? EBB_TO_WEBHOOK : EBB_TO_READER;
     subscription->target = url.length > 0 ? url : name;
     subscription->topic = ebb_parameter(parameters, "topic");
-    subscription->created = ebb_wall_time();
+    subscription->created = ebb_timekeeper_now(exchange->node->timekeeper);
     ebb_exchange_hand_to(exchange, EBB_ON_WRITER_TABLES, add, add_location);
     return ebb_parameter_duration(parameters, "max_age", &subscription->max_age, error);
 }

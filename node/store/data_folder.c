@@ -12,6 +12,7 @@
 #include "core/memory.h"
 #include "eventmgr/schema.h"
 #include "netmgr/directory.h"
+#include "netmgr/overlay/ties.h"
 #include "node/store/rule_state.h"
 
 struct ebb_data_folder {
@@ -54,7 +55,7 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
                                    struct ebb_error *error)
 {
     static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
-                                                       &ebb_rules_schema};
+                                                       &ebb_rules_schema, &ebb_overlay_schema};
     EBB_TRY(make_folders(path, error));
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->lock < 0 || flock(folder->lock, LOCK_EX | LOCK_NB) != 0)

@@ -14,7 +14,7 @@ struct ebb_job {
 
     struct ebb_job *next;
     size_t bytes; /* What it holds while it waits. */
-    int64_t submitted;
+    int64_t submitted; /* By the network clock, once the job runs. */
     int kind; /* The writer's own. */
 };
 

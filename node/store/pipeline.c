@@ -1,47 +1,20 @@
-#include "node/store/pipeline.h"
+#include "node/store/pipeline_state.h"
 
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "core/report.h"
-#include "node/store/rule_state.h"
+#include "node/store/marks.h"
 
 /* A checkpoint follows this many inputs, so restart time does not grow with the history. A large
  * state waits for more, which keeps its cost for each event level. */
 enum { INPUTS_PER_CHECKPOINT = 50000, STATE_BYTES_PER_INPUT = 64 };
 
-struct ebb_pipeline {
-    struct ebb_db *db;
-    struct ebb_log *log;
-    const struct ebb_settings *settings;
-    struct ebb_engine *engine;
-    struct ebb_recovery *recovery; /* Set while the engine's output is in the log already. */
-    struct ebb_checkpoint checkpoint;
-    int64_t journalled; /* Moves since the checkpoint. */
-    int64_t clock;
-    int64_t now;
-
-    struct ebb_error failure;
-    bool engine_changed; /* In this transaction. */
-    bool engine_stale;   /* It holds changes that were rolled back. */
-    struct ebb_intake intake;
-    struct ebb_intake committed_intake;
-
-    struct ebb_buffer published_id;
-    struct ebb_buffer derived_id;
-    struct ebb_arena scratch;
-};
-
-static bool healthy(const struct ebb_pipeline *pipeline)
-{
-    return pipeline->failure.status == EBB_OK;
-}
-
 static void append(struct ebb_pipeline *pipeline, struct ebb_event *event,
                    struct ebb_fingerprint fingerprint, struct ebb_buffer *id)
 {
     event->stored = pipeline->now;
-    if (healthy(pipeline))
+    if (ebb_pipeline_is_healthy(pipeline))
         ebb_log_append(pipeline->log, event, fingerprint, id, &pipeline->failure);
     else
         event->id = EBB_TEXT("unstored");
@@ -55,6 +28,8 @@ static void on_derived(void *context, struct ebb_event *event)
         return;
     }
     struct ebb_event stored = *event; /* The engine gets the id alone, as it does in recovery. */
+    if (pipeline->has_stamped && event->end >= pipeline->started && event->end <= pipeline->now)
+        stored.flags |= pipeline->stamp_flags;
     append(pipeline, &stored, (struct ebb_fingerprint){{0}, 0}, &pipeline->derived_id);
     event->id = stored.id;
     pipeline->intake.derived++;
@@ -82,13 +57,42 @@ static enum ebb_status recover(struct ebb_pipeline *pipeline, struct ebb_error *
     return status;
 }
 
-enum ebb_status ebb_pipeline_open(struct ebb_db *db, struct ebb_log *log,
-                                  const struct ebb_settings *settings,
-                                  const struct ebb_rule_files *rules, int64_t now,
+static void note_clock_state(struct ebb_pipeline *pipeline)
+{
+    struct ebb_clock_status clock;
+    ebb_timekeeper_read(pipeline->timekeeper, &clock);
+    pipeline->stamp_flags = (clock.state != EBB_CLOCK_SET ? EBB_PROVISIONAL : 0) |
+                            (clock.state == EBB_CLOCK_UNSET ? EBB_UNSYNCED : 0);
+}
+
+static enum ebb_status start_clock(struct ebb_pipeline *pipeline, struct ebb_error *error)
+{
+    int64_t latest = ebb_engine_clock(pipeline->engine);
+    pipeline->has_past = latest != EBB_NO_TIME;
+    EBB_TRY(ebb_db_integer(pipeline->db, &latest, error,
+                           "SELECT max(stored, ?) FROM log ORDER BY position DESC LIMIT 1", "i",
+                           latest));
+    if (latest != EBB_NO_TIME)
+        ebb_timekeeper_recall(pipeline->timekeeper, latest);
+    note_clock_state(pipeline);
+    pipeline->started = pipeline->now = ebb_timekeeper_now(pipeline->timekeeper);
+    ebb_pipeline_advance(pipeline, pipeline->now, true); /* The old rules own the time up to now. */
+    return ebb_marks_last(pipeline->db, &pipeline->marks_before, error);
+}
+
+enum ebb_status ebb_pipeline_open(const struct ebb_pipeline_setup *setup,
+                                  const struct ebb_rule_files *rules,
                                   struct ebb_pipeline **pipeline, struct ebb_error *error)
 {
     struct ebb_pipeline *made = *pipeline = ebb_alloc(sizeof *made);
-    *made = (struct ebb_pipeline){.db = db, .log = log, .settings = settings, .now = now};
+    *made = (struct ebb_pipeline){.db = setup->db,
+                                  .log = setup->log,
+                                  .settings = setup->settings,
+                                  .timekeeper = setup->timekeeper,
+                                  .forwards = setup->forwards,
+                                  .promised_clock = EBB_NO_TIME,
+                                  .promised_horizon = EBB_NO_TIME,
+                                  .marked_position = ebb_log_head(setup->log)};
     enum ebb_status status = recover(made, error);
     if (status == EBB_INVALID) {
         ebb_report(EBB_WARNING,
@@ -99,7 +103,7 @@ enum ebb_status ebb_pipeline_open(struct ebb_db *db, struct ebb_log *log,
     } else {
         EBB_TRY(status);
     }
-    ebb_pipeline_advance(made, now, true); /* The old rules own the time up to now. */
+    EBB_TRY(start_clock(made, error));
     EBB_TRY(ebb_pipeline_load(made, rules, error));
     return ebb_pipeline_status(made, error);
 }
@@ -120,18 +124,21 @@ enum ebb_status ebb_pipeline_begin(struct ebb_pipeline *pipeline, int64_t now,
                                    struct ebb_error *error)
 {
     pipeline->now = now;
+    if (pipeline->stamp_flags != 0)
+        note_clock_state(pipeline);
     return pipeline->engine_stale ? recover(pipeline, error) : EBB_OK;
 }
 
 void ebb_pipeline_advance(struct ebb_pipeline *pipeline, int64_t clock, bool was_deaf)
 {
+    clock = clock > pipeline->promised_clock ? clock : pipeline->promised_clock;
     bool matters =
         clock > pipeline->clock || was_deaf || ebb_engine_next_due(pipeline->engine) <= clock;
-    if (!healthy(pipeline) || !matters)
+    if (!ebb_pipeline_is_healthy(pipeline) || !matters)
         return;
     enum ebb_clock_move move = was_deaf ? EBB_MOVE_RESUME : EBB_MOVE_ADVANCE;
     pipeline->engine_changed = true;
-    if (ebb_engine_keeps_state(pipeline->engine)) {
+    if (pipeline->forwards || ebb_engine_keeps_state(pipeline->engine)) {
         pipeline->journalled++;
         ebb_rule_state_journal(pipeline->db, ebb_log_head(pipeline->log), move, clock,
                                &pipeline->failure);
@@ -160,13 +167,18 @@ static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event
         return;
     }
     receipt->accepted++;
-    if (event->time == EBB_NO_TIME)
+    bool is_stamped = event->time == EBB_NO_TIME;
+    if (is_stamped)
         event->time = event->end = received;
     ebb_arena_reset(&pipeline->scratch);
     if (ebb_engine_ingress(pipeline->engine, event, &pipeline->scratch) == EBB_INGRESS_DROP) {
         receipt->dropped++;
         ebb_log_release(pipeline->log, fingerprint, &pipeline->failure);
         return;
+    }
+    if (is_stamped && event->end == received && pipeline->stamp_flags != 0) {
+        event->flags |= pipeline->stamp_flags;
+        pipeline->has_stamped = true;
     }
     if (event->end > received + pipeline->settings->max_ahead) {
         event->flags |= EBB_FUTURE;
@@ -185,7 +197,7 @@ void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch
     if (received < pipeline->clock && pipeline->clock <= pipeline->now)
         received = pipeline->clock;
     *receipt = (struct ebb_receipt){0};
-    for (size_t i = 0; i < batch->count && healthy(pipeline); i++)
+    for (size_t i = 0; i < batch->count && ebb_pipeline_is_healthy(pipeline); i++)
         publish_event(pipeline, &batch->events[i], received, receipt);
     struct ebb_receipt *total = &pipeline->intake.published;
     total->accepted += receipt->accepted;
@@ -201,6 +213,7 @@ void ebb_pipeline_announce(struct ebb_pipeline *pipeline, const char *topic,
                               .source = ebb_text_of(pipeline->settings->name),
                               .time = pipeline->now,
                               .end = pipeline->now,
+                              .flags = pipeline->stamp_flags,
                               .parts = parts,
                               .part_count = part_count};
     store_and_feed(pipeline, &event, (struct ebb_fingerprint){{0}, 0});
@@ -208,7 +221,7 @@ void ebb_pipeline_announce(struct ebb_pipeline *pipeline, const char *topic,
 
 void ebb_pipeline_checkpoint(struct ebb_pipeline *pipeline)
 {
-    if (!healthy(pipeline))
+    if (!ebb_pipeline_is_healthy(pipeline))
         return;
     pipeline->engine_changed = true; /* So that a rollback rereads where the checkpoint stands. */
     pipeline->journalled = 0;
@@ -222,7 +235,7 @@ enum ebb_status ebb_pipeline_load(struct ebb_pipeline *pipeline, const struct eb
     EBB_TRY(ebb_engine_load(pipeline->engine, rules->sources, rules->count,
                             &pipeline->settings->engine, error));
     pipeline->engine_changed = true;
-    if (healthy(pipeline))
+    if (ebb_pipeline_is_healthy(pipeline))
         ebb_rule_state_warm(pipeline->db, pipeline->engine, &pipeline->failure);
     ebb_pipeline_checkpoint(pipeline);
     return EBB_OK;
@@ -239,7 +252,7 @@ enum ebb_status ebb_pipeline_pause(struct ebb_pipeline *pipeline, struct ebb_tex
 
 enum ebb_status ebb_pipeline_status(const struct ebb_pipeline *pipeline, struct ebb_error *error)
 {
-    if (!healthy(pipeline))
+    if (!ebb_pipeline_is_healthy(pipeline))
         *error = pipeline->failure;
     return pipeline->failure.status;
 }
@@ -264,6 +277,7 @@ void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline)
 {
     ebb_log_rolled_back(pipeline->log);
     pipeline->intake = pipeline->committed_intake;
+    pipeline->marked.count = 0;
     pipeline->engine_stale |= pipeline->engine_changed;
     pipeline->engine_changed = false;
     pipeline->failure.status = EBB_OK;
@@ -272,6 +286,11 @@ void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline)
 int64_t ebb_pipeline_needed_after(const struct ebb_pipeline *pipeline)
 {
     return pipeline->checkpoint.position;
+}
+
+int64_t ebb_pipeline_head(const struct ebb_pipeline *pipeline)
+{
+    return ebb_log_head(pipeline->log);
 }
 
 const struct ebb_engine *ebb_pipeline_engine(const struct ebb_pipeline *pipeline)

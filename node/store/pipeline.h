@@ -12,6 +12,7 @@
 #include "eventmgr/log.h"
 #include "node/offline/rule_files.h"
 #include "node/settings.h"
+#include "node/timekeeper.h"
 
 struct ebb_pipeline;
 
@@ -20,13 +21,23 @@ struct ebb_intake {
     struct ebb_receipt published;
     int64_t derived;
     int64_t future;
+    int64_t received; /* From children, and stored. */
+    int64_t received_again;
 };
 
-/* Recovers the engine, starts its clock and loads `rules`, inside the caller's transaction. Borrows
- * `log` and `settings`. Free the pipeline whatever the result. */
-enum ebb_status ebb_pipeline_open(struct ebb_db *db, struct ebb_log *log,
-                                  const struct ebb_settings *settings,
-                                  const struct ebb_rule_files *rules, int64_t now,
+/* All of it is borrowed. */
+struct ebb_pipeline_setup {
+    struct ebb_db *db;
+    struct ebb_log *log;
+    const struct ebb_settings *settings;
+    struct ebb_timekeeper *timekeeper;
+    bool forwards; /* The node has a parent. */
+};
+
+/* Recovers the engine, starts its clock and loads `rules`, inside the caller's transaction. Free
+ * the pipeline whatever the result. */
+enum ebb_status ebb_pipeline_open(const struct ebb_pipeline_setup *setup,
+                                  const struct ebb_rule_files *rules,
                                   struct ebb_pipeline **pipeline, struct ebb_error *error);
 void ebb_pipeline_close(struct ebb_pipeline **pipeline);
 
@@ -40,6 +51,26 @@ void ebb_pipeline_advance(struct ebb_pipeline *pipeline, int64_t clock, bool was
 /* Stamps with `received` what has no time. The batch's events are changed. */
 void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch, int64_t received,
                           struct ebb_receipt *receipt);
+
+/* Stores those of a child's events that are new. They pass no ingress rule. */
+void ebb_pipeline_receive(struct ebb_pipeline *pipeline, struct ebb_batch *batch);
+
+/* Holds the rules to what a child has promised. Without horizons, it lets the child go. */
+void ebb_pipeline_hear(struct ebb_pipeline *pipeline, const char *child, struct ebb_text forward,
+                       const struct ebb_horizons *horizons);
+
+/* For events that came without a horizon: the child is not cut off, however long they take. */
+void ebb_pipeline_hear_of_progress(struct ebb_pipeline *pipeline, const char *child);
+
+/* What the node can promise if nothing that it received before `clock` is still to come; no
+ * horizons while the rules have something due. Inside a transaction, `may_mark` it for a backlog.
+ */
+void ebb_pipeline_promise(struct ebb_pipeline *pipeline, int64_t clock, bool may_mark,
+                          struct ebb_horizons *horizons);
+
+/* The clock has been set: corrects what it stamped before, and the rules' state with it. */
+void ebb_pipeline_correct(struct ebb_pipeline *pipeline, const struct ebb_clock_step *step,
+                          int64_t clock);
 
 /* Stores an event of the node's own. */
 void ebb_pipeline_announce(struct ebb_pipeline *pipeline, const char *topic,
@@ -65,6 +96,7 @@ void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline);
 /* Recovery needs the events above this position. */
 int64_t ebb_pipeline_needed_after(const struct ebb_pipeline *pipeline);
 
+int64_t ebb_pipeline_head(const struct ebb_pipeline *pipeline);
 const struct ebb_engine *ebb_pipeline_engine(const struct ebb_pipeline *pipeline);
 struct ebb_intake ebb_pipeline_intake(const struct ebb_pipeline *pipeline);
 

@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/size.h"
+#include "eventmgr/holds.h"
 #include "eventmgr/subscriptions.h"
 
 enum {
@@ -68,10 +69,10 @@ static enum ebb_status name_subscription(void *context, const struct ebb_subscri
 static enum ebb_status name_holder(struct ebb_quota *quota, struct ebb_error *error)
 {
     ebb_buffer_truncate(&quota->holder, 0);
-    if (quota->space.holder != 0)
+    if (quota->space.holder > 0)
         return ebb_subscriptions_get(quota->db, quota->space.holder, name_subscription,
                                      &quota->holder, error);
-    ebb_buffer_add_string(&quota->holder, "what retention-size keeps, with the rules' state");
+    ebb_buffer_add_string(&quota->holder, quota->space.holder == EBB_HELD_FOR_PARENT ? "the backlog for the parent node" : "what retention-size keeps, with the rules' state");
     return EBB_OK;
 }
 
@@ -83,7 +84,7 @@ static void warn(struct ebb_quota *quota)
     } numbers[] = {{"percent", percent_used(quota)},
                    {"used_bytes", quota->space.used_bytes},
                    {"quota_bytes", quota->limit},
-                   {"subscription", quota->space.holder},
+                   {"subscription", quota->space.holder > 0 ? quota->space.holder : 0},
                    {"held_events", quota->space.held_events}};
     char digits[EBB_COUNT(numbers)][24];
     struct ebb_part parts[EBB_COUNT(numbers) + 1] = {

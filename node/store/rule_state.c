@@ -2,6 +2,7 @@
 
 #include "core/event_decode.h"
 #include "core/memory.h"
+#include "core/topic.h"
 #include "eventmgr/history.h"
 #include "eventmgr/log.h"
 
@@ -13,6 +14,11 @@ static const char *const steps[] = {
     " origin TEXT NOT NULL, state BLOB NOT NULL);"
     "CREATE TABLE rule_journal (number INTEGER PRIMARY KEY, position INTEGER NOT NULL,"
     " move INTEGER NOT NULL, clock INTEGER NOT NULL);",
+
+    /* See marks.h. */
+    "ALTER TABLE rule_journal ADD COLUMN report BLOB;"
+    "CREATE TABLE horizon_marks (number INTEGER PRIMARY KEY AUTOINCREMENT,"
+    " position INTEGER NOT NULL, horizons BLOB NOT NULL);",
 };
 
 const struct ebb_schema ebb_rules_schema = {"rules", steps, EBB_COUNT(steps)};
@@ -29,8 +35,38 @@ enum ebb_status ebb_rule_state_journal(struct ebb_db *db, int64_t position,
                                        enum ebb_clock_move move, int64_t clock,
                                        struct ebb_error *error)
 {
-    return ebb_db_run(db, error, "INSERT INTO rule_journal VALUES (NULL, ?, ?, ?)", "iii", position,
+    return ebb_db_run(db, error, "INSERT INTO rule_journal VALUES (NULL, ?, ?, ?, NULL)", "iii", position,
                       (int64_t)move, clock);
+}
+
+enum ebb_status ebb_rule_state_journal_report(struct ebb_db *db, int64_t position,
+                                              const struct ebb_child_report *report,
+                                              struct ebb_error *error)
+{
+    struct ebb_buffer bytes = {0};
+    ebb_put_text(&bytes, ebb_text_of(report->name));
+    ebb_put_text(&bytes, report->forward);
+    ebb_put_horizons(&bytes, &report->horizons);
+    enum ebb_status status =
+        ebb_db_run(db, error, "INSERT INTO rule_journal VALUES (NULL, ?, ?, ?, ?)", "iiib", position,
+                   (int64_t)EBB_MOVE_HEAR, report->at, ebb_buffer_text(&bytes));
+    ebb_buffer_free(&bytes);
+    return status;
+}
+
+static enum ebb_status hear_again(struct ebb_engine *engine, struct ebb_text bytes, int64_t at,
+                                  struct ebb_error *error)
+{
+    char name[EBB_NODE_NAME_SIZE];
+    struct ebb_reader in = {bytes};
+    struct ebb_child_report report = {name, .at = at};
+    ebb_get_node_name(&in, name);
+    report.forward = ebb_get_text(&in);
+    ebb_get_horizons(&in, &report.horizons);
+    if (in.failed || ebb_filters_check(report.forward, error) != EBB_OK)
+        return ebb_fail(error, EBB_INVALID, "a child's horizon in the journal is damaged");
+    ebb_engine_hear(engine, &report);
+    return EBB_OK;
 }
 
 static enum ebb_status write_checkpoint(struct ebb_db *db, struct ebb_text state,
@@ -96,7 +132,7 @@ static bool play_record(void *context, const struct ebb_record *record)
 {
     struct playback *playback = context;
     if (playback->recovery != NULL) {
-        if (record->head.rule.length > 0)
+        if (record->head.rule.length > 0 && (record->head.flags & EBB_FORWARDED) == 0)
             return true; /* The engine derives it again. */
         playback->recovery->position = record->position;
     }
@@ -120,13 +156,17 @@ static enum ebb_status play_journal(struct ebb_db *db, struct playback *playback
     EBB_TRY(ebb_history_head(db, &head, playback->error));
     enum ebb_status status = EBB_OK;
     struct ebb_rows moves =
-        ebb_db_query(db, "SELECT position, move, clock FROM rule_journal ORDER BY number", "");
+        ebb_db_query(db, "SELECT position, move, clock, report FROM rule_journal ORDER BY number", "");
     while (status == EBB_OK && ebb_rows_next(&moves)) {
         int64_t position = ebb_rows_integer(&moves, 0);
         status = play(db, playback, INT64_MIN, (struct ebb_span){played, position});
         playback->recovery->position = played = position;
-        ebb_move_clock(playback->engine, (enum ebb_clock_move)ebb_rows_integer(&moves, 1),
-                       ebb_rows_integer(&moves, 2));
+        enum ebb_clock_move move = (enum ebb_clock_move)ebb_rows_integer(&moves, 1);
+        int64_t clock = ebb_rows_integer(&moves, 2);
+        if (move != EBB_MOVE_HEAR)
+            ebb_move_clock(playback->engine, move, clock);
+        else if (status == EBB_OK)
+            status = hear_again(playback->engine, ebb_rows_blob(&moves, 3), clock, playback->error);
     }
     EBB_TRY(ebb_rows_finish(&moves, status, playback->error));
     return play(db, playback, INT64_MIN, (struct ebb_span){played, head});

@@ -2,8 +2,9 @@
  *
  *   (1) The state is the last checkpoint, plus the published events and the journal after it.
  *   (2) Every move of a stateful engine's clock is journalled in the transaction that holds what
- *       it emitted. A change of rules or a pause is followed by a checkpoint instead.
- *   (3) Each start writes a checkpoint, so the events after one all have its origin.
+ *       it emitted, and so is each child's report. A change of rules or a pause is followed by a
+ *       checkpoint instead.
+ *   (3) Each start writes a checkpoint, so the node's own events after one have its origin.
  *
  * The caller owns the transaction. */
 #ifndef EBB_NODE_STORE_RULE_STATE_H
@@ -15,7 +16,7 @@
 extern const struct ebb_schema ebb_rules_schema;
 
 /* These values are stored. */
-enum ebb_clock_move { EBB_MOVE_ADVANCE, EBB_MOVE_RESUME };
+enum ebb_clock_move { EBB_MOVE_ADVANCE, EBB_MOVE_RESUME, EBB_MOVE_HEAR /* From a child. */ };
 
 struct ebb_checkpoint {
     int64_t position; /* The last event that it covers. */
@@ -28,6 +29,10 @@ void ebb_move_clock(struct ebb_engine *engine, enum ebb_clock_move move, int64_t
 enum ebb_status ebb_rule_state_journal(struct ebb_db *db, int64_t position,
                                        enum ebb_clock_move move, int64_t clock,
                                        struct ebb_error *error);
+
+enum ebb_status ebb_rule_state_journal_report(struct ebb_db *db, int64_t position,
+                                              const struct ebb_child_report *report,
+                                              struct ebb_error *error);
 
 enum ebb_status ebb_rule_state_save(struct ebb_db *db, const struct ebb_engine *engine,
                                     const char *origin, int64_t position,

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "core/clock.h"
 #include "core/memory.h"
 #include "core/report.h"
 #include "node/store/quota.h"
@@ -12,6 +11,7 @@ enum {
     MOST_QUEUED_BYTES = 64 * 1024 * 1024,
     MOST_GROUP_BYTES = 4 * 1024 * 1024,
     ROUTINE_MS = 1000,
+    OUTLOOK_MS = 200,
     PROBE_MS = 200,
     STALL_MS = 3 * ROUTINE_MS, /* So long a gap means that the process or its host was held. */
 };
@@ -27,7 +27,11 @@ struct ebb_writer {
 
     struct ebb_error disk_fault; /* EBB_OK while the disk takes writes. */
     bool was_deaf;               /* Since the clock last moved. */
+    struct ebb_clock_step step;  /* Of size 0 once the store is corrected for it. */
+    int64_t last_clock;
+    bool was_idle;
     int64_t next_routine;
+    int64_t next_outlook;
     int64_t next_probe;
     struct ebb_writer_state state;
 
@@ -43,19 +47,33 @@ struct group {
     bool routine;
     bool moves_clock;
     bool durable;
+    struct ebb_horizons horizons;
 };
 
 struct commit_report {
     struct ebb_job job;
     struct ebb_notice notice;
-    void (*on_commit)(void *context, const struct ebb_notice *notice);
-    void *context;
+    struct ebb_outlook outlook;
+    struct ebb_writer_setup setup;
 };
+
+static int64_t elapsed(const struct ebb_writer *writer)
+{
+    return ebb_timekeeper_elapsed(writer->setup.timekeeper);
+}
+
+static bool forwards(const struct ebb_writer *writer)
+{
+    return writer->setup.on_outlook != NULL;
+}
 
 static void deliver_report(struct ebb_job *job)
 {
     struct commit_report *report = (struct commit_report *)job;
-    report->on_commit(report->context, &report->notice);
+    if (report->setup.on_outlook != NULL)
+        report->setup.on_outlook(report->setup.context, &report->outlook);
+    if (report->notice.count > 0)
+        report->setup.on_commit(report->setup.context, &report->notice);
     ebb_notice_free(&report->notice);
     free(report);
 }
@@ -71,15 +89,22 @@ static void set_refusal(struct ebb_writer *writer, const struct ebb_error *refus
     writer->state.refusal = *refusal;
 }
 
+/* SQLite may then have ended the whole transaction. */
+static bool is_store_failure(const struct ebb_job *job, struct ebb_error *error)
+{
+    bool failed = job->status == EBB_FULL || job->status == EBB_IO;
+    if (failed)
+        *error = job->error;
+    return failed;
+}
+
 static enum ebb_status run_in_savepoint(struct ebb_db *db, struct ebb_job *job,
                                         struct ebb_error *error)
 {
     EBB_TRY(ebb_db_run(db, error, "SAVEPOINT job", ""));
     job->status = job->run(job, db, &job->error);
-    if (job->status == EBB_FULL || job->status == EBB_IO) {
-        *error = job->error; /* SQLite may have ended the whole transaction. */
+    if (is_store_failure(job, error))
         return job->status;
-    }
     if (job->status != EBB_OK)
         EBB_TRY(ebb_db_run(db, error, "ROLLBACK TO job", ""));
     return ebb_db_run(db, error, "RELEASE job", "");
@@ -95,15 +120,33 @@ static enum ebb_status run_job(struct ebb_writer *writer, struct ebb_job *job,
         job->status = job->error.status;
     } else {
         job->status = job->run(job, writer->setup.db, &job->error);
+        if (job->kind == EBB_WRITE_EVENTS && is_store_failure(job, error))
+            return job->status;
     }
     return ebb_pipeline_status(writer->pipeline, error);
 }
 
-static enum ebb_status transact(struct ebb_writer *writer, const struct group *group,
+static bool can_promise(const struct ebb_writer *writer)
+{
+    return forwards(writer) && !is_refusing(writer) && !writer->was_deaf;
+}
+
+/* What the group's jobs have made due is settled with them, or a busy node could never promise. */
+static void promise(struct ebb_writer *writer, struct group *group)
+{
+    if (group->durable &&
+        ebb_engine_next_due(ebb_pipeline_engine(writer->pipeline)) <= group->clock)
+        ebb_pipeline_advance(writer->pipeline, group->clock, false);
+    ebb_pipeline_promise(writer->pipeline, group->clock, true, &group->horizons);
+}
+
+static enum ebb_status transact(struct ebb_writer *writer, struct group *group,
                                 struct ebb_error *error)
 {
     EBB_TRY(ebb_db_begin(writer->setup.db, group->durable, error));
     EBB_TRY(ebb_pipeline_begin(writer->pipeline, group->now, error));
+    if (writer->step.size != 0)
+        ebb_pipeline_correct(writer->pipeline, &writer->step, group->clock);
     if (group->durable && writer->disk_fault.status == EBB_OK) {
         struct ebb_error refusal = {EBB_OK};
         EBB_TRY(ebb_quota_make_room(writer->quota, group->now, group->routine, error));
@@ -117,6 +160,8 @@ static enum ebb_status transact(struct ebb_writer *writer, const struct group *g
     EBB_TRY(ebb_pipeline_status(writer->pipeline, error));
     for (struct ebb_job *job = group->jobs; job != NULL; job = job->next)
         EBB_TRY(run_job(writer, job, error));
+    if (can_promise(writer))
+        promise(writer, group);
     EBB_TRY(ebb_pipeline_flush(writer->pipeline, error));
     return ebb_db_commit(writer->setup.db, error);
 }
@@ -126,7 +171,7 @@ static void note_disk_fault(struct ebb_writer *writer, const struct ebb_error *c
     writer->disk_fault = *cause;
     ebb_wrap(&writer->disk_fault, "nothing was stored");
     set_refusal(writer, &writer->disk_fault);
-    writer->next_probe = ebb_monotonic_time() + PROBE_MS;
+    writer->next_probe = elapsed(writer) + PROBE_MS;
     writer->state.failed_commits++;
 }
 
@@ -142,19 +187,32 @@ static void fail_group(struct ebb_writer *writer, const struct group *group,
     }
 }
 
+/* Takes over `notice`. */
+static void report(struct ebb_writer *writer, struct group *group, struct ebb_notice notice)
+{
+    struct ebb_clock_status clock;
+    if (notice.count == 0 && (!forwards(writer) || elapsed(writer) < writer->next_outlook))
+        return;
+    ebb_timekeeper_read(writer->setup.timekeeper, &clock);
+    struct commit_report *made = ebb_alloc(sizeof *made);
+    *made = (struct commit_report){{.done = deliver_report, .next = group->jobs},
+                                   notice,
+                                   {ebb_log_head(writer->log),
+                                    clock.state == EBB_CLOCK_SET && writer->step.size == 0,
+                                    group->horizons},
+                                   writer->setup};
+    group->jobs = &made->job;
+    writer->next_outlook = elapsed(writer) + OUTLOOK_MS;
+}
+
 static void report_commit(struct ebb_writer *writer, struct group *group)
 {
     struct ebb_notice notice;
     ebb_pipeline_committed(writer->pipeline, &notice);
-    if (notice.count == 0)
-        return;
-    struct commit_report *report = ebb_alloc(sizeof *report);
-    *report = (struct commit_report){.job = {.done = deliver_report, .next = group->jobs},
-                                     .notice = notice,
-                                     .on_commit = writer->setup.on_commit,
-                                     .context = writer->setup.context};
-    group->jobs = &report->job;
-    writer->state.commits++;
+    if (writer->step.size != 0)
+        writer->next_outlook = writer->step.size = 0;
+    writer->state.commits += notice.count > 0 ? 1 : 0;
+    report(writer, group, notice);
 }
 
 static void show_state(struct ebb_writer *writer)
@@ -182,8 +240,8 @@ static void run_group(struct ebb_writer *writer, struct group *group)
     for (const struct ebb_job *job = group->jobs; job != NULL; job = job->next)
         writer->state.refused_requests += job->kind == EBB_WRITE_EVENTS && job->status != EBB_OK;
     if (group->routine)
-        writer->next_routine = ebb_monotonic_time() +
-                               (ebb_quota_space(writer->quota)->has_more_to_do ? 0 : ROUTINE_MS);
+        writer->next_routine =
+            elapsed(writer) + (ebb_quota_space(writer->quota)->has_more_to_do ? 0 : ROUTINE_MS);
     show_state(writer);
     ebb_queue_put(writer->setup.finished, group->jobs);
 }
@@ -194,38 +252,45 @@ static int64_t next_due(const struct ebb_writer *writer)
                                : ebb_engine_next_due(ebb_pipeline_engine(writer->pipeline));
 }
 
+/* A job is timed by the monotonic clock until now, since the other may have been set meanwhile. */
 static struct group plan_group(const struct ebb_writer *writer, struct ebb_job *jobs)
 {
-    struct group group = {.jobs = jobs, .now = ebb_wall_time()};
-    group.clock = jobs != NULL ? jobs->submitted : group.now;
-    group.routine = ebb_monotonic_time() >= writer->next_routine;
-    group.moves_clock = next_due(writer) <= group.clock;
-    for (const struct ebb_job *job = jobs; job != NULL; job = job->next) {
+    int64_t monotonic = ebb_timekeeper_monotonic(writer->setup.timekeeper);
+    struct ebb_clock_status status;
+    int64_t now = ebb_timekeeper_read(writer->setup.timekeeper, &status);
+    struct group group = {.jobs = jobs, .now = now / 1000};
+    for (struct ebb_job *job = jobs; job != NULL; job = job->next) {
+        job->submitted = (now - (monotonic - job->submitted)) / 1000;
         group.moves_clock |= job->kind == EBB_WRITE_EVENTS || job->kind == EBB_WRITE_RULES;
         group.durable |= job->kind != EBB_WRITE_PROGRESS;
     }
-    group.durable |= group.routine || group.moves_clock;
+    group.clock = jobs != NULL ? jobs->submitted : group.now;
+    group.routine = elapsed(writer) >= writer->next_routine;
+    group.moves_clock |= next_due(writer) <= group.clock;
+    group.durable |= group.routine || group.moves_clock || writer->step.size != 0;
     return group;
 }
 
 static struct ebb_job *wait_for_jobs(struct ebb_writer *writer)
 {
-    int64_t now = ebb_wall_time(), due = next_due(writer);
-    int64_t wait = writer->disk_fault.status != EBB_OK
-                       ? PROBE_MS
-                       : writer->next_routine - ebb_monotonic_time();
+    int64_t now = ebb_timekeeper_now(writer->setup.timekeeper), due = next_due(writer);
+    int64_t next = forwards(writer) && writer->next_outlook < writer->next_routine
+                       ? writer->next_outlook
+                       : writer->next_routine;
+    int64_t wait = writer->disk_fault.status != EBB_OK ? PROBE_MS : next - elapsed(writer);
     if (due < now + wait)
         wait = due > now ? due - now : 0;
     size_t room = ebb_quota_room(writer->quota); /* So that one request at most overshoots. */
-    return ebb_queue_take(writer->queue, room < MOST_GROUP_BYTES ? room : MOST_GROUP_BYTES, wait);
+    return ebb_queue_take(writer->queue, room < MOST_GROUP_BYTES ? room : MOST_GROUP_BYTES,
+                          writer->setup.has_no_thread ? 0 : wait);
 }
 
 static void probe_disk(struct ebb_writer *writer)
 {
     struct ebb_error error;
-    if (writer->disk_fault.status == EBB_OK || ebb_monotonic_time() < writer->next_probe)
+    if (writer->disk_fault.status == EBB_OK || elapsed(writer) < writer->next_probe)
         return;
-    writer->next_probe = ebb_monotonic_time() + PROBE_MS;
+    writer->next_probe = elapsed(writer) + PROBE_MS;
     if (ebb_log_probe(writer->log, &error) == EBB_OK) {
         writer->disk_fault.status = EBB_OK;
         writer->next_routine = 0;
@@ -243,22 +308,47 @@ static void tidy(struct ebb_writer *writer, bool idle)
         sqlite3_db_release_memory(ebb_db_handle(writer->setup.db));
 }
 
+static void tend_clock(struct ebb_writer *writer)
+{
+    struct ebb_buffer size = {0};
+    if (!ebb_timekeeper_tend(writer->setup.timekeeper, &writer->step))
+        return;
+    writer->next_outlook = 0;
+    writer->last_clock += writer->step.size;
+    if (writer->step.size == 0)
+        return;
+    ebb_duration_format(&size, llabs(writer->step.size));
+    ebb_report(EBB_INFO, "the clock was %s %s; correcting what it has stamped", size.bytes,
+               writer->step.size > 0 ? "behind" : "ahead");
+    ebb_buffer_free(&size);
+}
+
+bool ebb_writer_turn(struct ebb_writer *writer)
+{
+    struct ebb_job *jobs = wait_for_jobs(writer);
+    probe_disk(writer);
+    tend_clock(writer);
+    struct group group = plan_group(writer, jobs);
+    writer->was_deaf |= group.clock - writer->last_clock > STALL_MS;
+    writer->last_clock = group.clock;
+    if (jobs != NULL || group.durable) {
+        run_group(writer, &group);
+    } else if (forwards(writer) && elapsed(writer) >= writer->next_outlook) {
+        if (can_promise(writer))
+            ebb_pipeline_promise(writer->pipeline, group.clock, false, &group.horizons);
+        report(writer, &group, (struct ebb_notice){0});
+        ebb_queue_put(writer->setup.finished, group.jobs);
+    }
+    tidy(writer, jobs == NULL && group.routine && writer->was_idle);
+    writer->was_idle = jobs == NULL && (group.routine || writer->was_idle);
+    return jobs != NULL || group.durable;
+}
+
 static void *serve(void *context)
 {
     struct ebb_writer *writer = context;
-    int64_t last_clock = ebb_wall_time();
-    bool was_idle = false;
-    while (!ebb_queue_is_finished(writer->queue)) {
-        struct ebb_job *jobs = wait_for_jobs(writer);
-        probe_disk(writer);
-        struct group group = plan_group(writer, jobs);
-        writer->was_deaf |= group.clock - last_clock > STALL_MS;
-        last_clock = group.clock;
-        if (jobs != NULL || group.durable)
-            run_group(writer, &group);
-        tidy(writer, jobs == NULL && was_idle);
-        was_idle = jobs == NULL && group.routine;
-    }
+    while (!ebb_queue_is_finished(writer->queue))
+        ebb_writer_turn(writer);
     return NULL;
 }
 
@@ -275,15 +365,19 @@ static enum ebb_status commit_pipeline(struct ebb_writer *writer, struct ebb_err
 static enum ebb_status open_store(struct ebb_writer *writer, struct ebb_error *error)
 {
     const struct ebb_writer_setup *setup = &writer->setup;
-    int64_t now = ebb_wall_time();
+    int64_t now = ebb_timekeeper_now(setup->timekeeper);
     EBB_TRY(ebb_db_begin(setup->db, true, error));
     EBB_TRY(ebb_log_open(setup->db, setup->settings->name, now, &writer->log, error));
-    EBB_TRY(ebb_pipeline_open(setup->db, writer->log, setup->settings, setup->rules, now,
-                              &writer->pipeline, error));
+    struct ebb_pipeline_setup piping = {setup->db, writer->log, setup->settings, setup->timekeeper,
+                                        forwards(writer)};
+    EBB_TRY(ebb_pipeline_open(&piping, setup->rules, &writer->pipeline, error));
     writer->quota = ebb_quota_new(setup->db, writer->pipeline, setup->settings);
     EBB_TRY(commit_pipeline(writer, error));
     writer->was_deaf = true; /* The start itself took time. */
+    writer->last_clock = ebb_timekeeper_now(setup->timekeeper);
     show_state(writer);
+    if (setup->has_no_thread)
+        return EBB_OK;
     int cause = pthread_create(&writer->thread, NULL, serve, writer);
     if (cause != 0)
         return ebb_fail(error, EBB_IO, "cannot start a thread: %s", strerror(cause));
@@ -307,7 +401,10 @@ enum ebb_status ebb_writer_start(const struct ebb_writer_setup *setup, struct eb
 static enum ebb_status save_rules_state(struct ebb_writer *writer, struct ebb_error *error)
 {
     EBB_TRY(ebb_db_begin(writer->setup.db, true, error));
-    EBB_TRY(ebb_pipeline_begin(writer->pipeline, ebb_wall_time(), error));
+    int64_t now = ebb_timekeeper_now(writer->setup.timekeeper);
+    EBB_TRY(ebb_pipeline_begin(writer->pipeline, now, error));
+    if (can_promise(writer)) /* So that the next start knows from when it could not hear. */
+        ebb_pipeline_advance(writer->pipeline, now, false);
     ebb_pipeline_checkpoint(writer->pipeline);
     return commit_pipeline(writer, error);
 }
@@ -325,6 +422,10 @@ void ebb_writer_stop(struct ebb_writer **writer)
             ebb_report(EBB_WARNING, "the next start rebuilds the rules' state from the log: %s",
                        error.message);
     }
+    struct ebb_job *unrun = ebb_queue_take(ending->queue, SIZE_MAX, 0);
+    for (struct ebb_job *job = unrun; job != NULL; job = job->next)
+        job->status = ebb_fail(&job->error, EBB_BUSY, "the node is stopping");
+    ebb_queue_put(ending->setup.finished, unrun);
     ebb_db_rollback(ending->setup.db);
     ebb_quota_free(&ending->quota);
     ebb_pipeline_close(&ending->pipeline);
@@ -336,11 +437,11 @@ void ebb_writer_stop(struct ebb_writer **writer)
 
 void ebb_writer_submit(struct ebb_writer *writer, struct ebb_job *job, enum ebb_write kind)
 {
-    /* Progress is bounded already, at one job for each subscription. */
+    /* Progress is bounded already, for each subscription and each link. */
     bool full = kind != EBB_WRITE_PROGRESS && ebb_queue_bytes(writer->queue) >= MOST_QUEUED_BYTES;
     job->next = NULL;
     job->kind = (int)kind;
-    job->submitted = ebb_wall_time();
+    job->submitted = ebb_timekeeper_monotonic(writer->setup.timekeeper);
     if (full) {
         job->status = ebb_fail(&job->error, EBB_BUSY,
                                "nothing was stored: 64 MiB are waiting for the disk; try again");

@@ -14,7 +14,7 @@
 struct ebb_writer;
 
 enum ebb_write {
-    EBB_WRITE_EVENTS,   /* Calls ebb_pipeline_publish. Never run while publishers are refused. */
+    EBB_WRITE_EVENTS,   /* Stores events. Never run while publishers are refused. */
     EBB_WRITE_RULES,    /* Changes the pipeline's rules, with their clock up to date. */
     EBB_WRITE_TABLES,   /* Runs SQL, all of which is undone if it fails. */
     EBB_WRITE_PROGRESS, /* The same, but it is harmless to lose in a power cut: no sync. */
@@ -30,14 +30,25 @@ struct ebb_writer_state {
     struct ebb_error refusal; /* EBB_OK while publishers are taken. */
 };
 
+/* For a node with a parent: how far its log goes, and what it can promise once that is sent. */
+struct ebb_outlook {
+    int64_t head;
+    bool clock_is_set;            /* And all that it stamped before is corrected. */
+    struct ebb_horizons horizons; /* There may be none. */
+};
+
 struct ebb_writer_setup {
     struct ebb_db *db; /* Borrowed until the stop, with its schemas up to date. */
     const struct ebb_settings *settings;
     const struct ebb_rule_files *rules;
+    struct ebb_timekeeper *timekeeper;
     struct ebb_queue *finished;
+    bool has_no_thread; /* Its owner calls ebb_writer_turn instead, and a stop saves nothing. */
 
-    /* Called from a finished job, before those of the same commit. */
+    /* Called from a finished job, before those of the same commit. The second is NULL unless the
+     * node has a parent, and is also called a few times a second. */
     void (*on_commit)(void *context, const struct ebb_notice *notice);
+    void (*on_outlook)(void *context, const struct ebb_outlook *outlook);
     void *context;
 };
 
@@ -46,6 +57,9 @@ enum ebb_status ebb_writer_start(const struct ebb_writer_setup *setup, struct eb
 
 /* Runs what is queued, saves the rules' state, and ends the thread. */
 void ebb_writer_stop(struct ebb_writer **writer);
+
+/* Runs one group of jobs, or whatever else is due. Returns whether there was anything. */
+bool ebb_writer_turn(struct ebb_writer *writer);
 
 /* The job always comes back: with EBB_BUSY, unrun, if the queue is full. */
 void ebb_writer_submit(struct ebb_writer *writer, struct ebb_job *job, enum ebb_write kind);

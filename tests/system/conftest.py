@@ -5,6 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 from harness import Node, Receiver  # noqa: E402
+from network import Network  # noqa: E402
 
 
 @pytest.fixture
@@ -18,13 +19,13 @@ def start_node(tmp_path, cleanup):
     """start_node(*options, rules=TEXT) gives a running node. Its rule file is `node.rules`."""
     numbers = count(1)
 
-    def start(*args, rules=None):
+    def start(*args, rules=None, wrapper=()):
         node = Node(tmp_path / f"node{next(numbers)}", *args)
         if rules is not None:
             node.rules = node.folder / "rules.ebb"
             node.rules.write_text(rules)
             node.args += ["--rules", node.rules]
-        return cleanup.enter_context(closing(node)).start()
+        return cleanup.enter_context(closing(node)).start(wrapper)
 
     return start
 
@@ -32,6 +33,11 @@ def start_node(tmp_path, cleanup):
 @pytest.fixture
 def node(start_node):
     return start_node()
+
+
+@pytest.fixture
+def network(start_node, cleanup):
+    return Network(start_node, cleanup)
 
 
 @pytest.fixture

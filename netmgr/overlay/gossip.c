@@ -1,0 +1,171 @@
+/* A new page is passed to every neighbour. Whatever that misses is found by comparing digests, when
+ * a link comes up and whenever two neighbours' fingerprints stay different. */
+#include "netmgr/overlay/overlay_state.h"
+
+#include <stdlib.h>
+
+#include "core/map.h"
+#include "core/memory.h"
+
+#define FIRST_DIGEST_PAUSE EBB_MS(900)
+#define LONGEST_DIGEST_PAUSE EBB_MS(30000)
+
+enum {
+    FRAME_BYTES = 256 * 1024,
+    MOST_BYTES_FOR_A_DIGEST = 16 * 1024 * 1024, /* The next digest brings the rest. */
+};
+
+/* Pages on their way to one link, or to all but one. */
+struct parcel {
+    struct ebb_overlay *overlay;
+    struct ebb_link *to;
+    const struct ebb_link *except;
+    struct ebb_buffer frame;
+    size_t bytes;
+};
+
+static void dispatch(struct parcel *parcel)
+{
+    struct ebb_link *link;
+    LIST_FOREACH (link, &parcel->overlay->links, entry) {
+        bool wanted = parcel->to != NULL ? link == parcel->to : link->up && link != parcel->except;
+        if (wanted && parcel->frame.length > 0)
+            ebb_link_send(parcel->overlay, link, ebb_buffer_text(&parcel->frame));
+    }
+    ebb_buffer_free(&parcel->frame);
+}
+
+static void pack(struct parcel *parcel, struct ebb_text sealed)
+{
+    if (parcel->frame.length + sealed.length > FRAME_BYTES)
+        dispatch(parcel);
+    if (parcel->frame.length == 0)
+        ebb_frame_start(&parcel->frame, EBB_FRAME_PAGES);
+    ebb_put_text(&parcel->frame, sealed);
+    parcel->bytes += sealed.length;
+}
+
+void ebb_gossip_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body)
+{
+    const struct ebb_overlay_host *host = &overlay->setup.host;
+    struct ebb_clock_status clock;
+    ebb_atlas_publish(overlay->atlas, number, body, host->network_time(host->context, &clock) / 1000);
+    overlay->unflooded[number] = true;
+}
+
+void ebb_gossip_flood_own(struct ebb_overlay *overlay)
+{
+    struct parcel parcel = {overlay};
+    const struct ebb_peer *self = ebb_atlas_find_any(overlay->atlas, &overlay->setup.keys->key);
+    for (unsigned number = 0; number < EBB_PAGES; number++) {
+        if (overlay->unflooded[number])
+            pack(&parcel, ebb_buffer_text(&self->pages[number]->sealed));
+        overlay->unflooded[number] = false;
+    }
+    if (parcel.bytes > 0)
+        dispatch(&parcel);
+}
+
+static void send_digest(struct ebb_overlay *overlay, struct ebb_link *link)
+{
+    struct ebb_atlas *atlas = ebb_overlay_atlas(overlay);
+    struct ebb_buffer frame = {0};
+    ebb_frame_start(&frame, EBB_FRAME_DIGEST);
+    for (size_t i = 0; i < ebb_atlas_count(atlas); i++) {
+        const struct ebb_peer *member = ebb_atlas_member(atlas, i);
+        ebb_put_key(&frame, &member->key);
+        for (unsigned number = 0; number < EBB_PAGES; number++) {
+            if (member->pages[number] == NULL)
+                continue;
+            ebb_put_count(&frame, (uint64_t)member->pages[number]->version);
+            ebb_put_count(&frame, number);
+        }
+        ebb_put_count(&frame, 0);
+    }
+    ebb_link_send(overlay, link, ebb_buffer_text(&frame));
+    ebb_buffer_free(&frame);
+}
+
+void ebb_gossip_greet(struct ebb_overlay *overlay, struct ebb_link *link)
+{
+    link->digest_pause = FIRST_DIGEST_PAUSE;
+    link->next_digest = overlay->now + link->digest_pause;
+    send_digest(overlay, link);
+}
+
+void ebb_gossip_compare(struct ebb_overlay *overlay, struct ebb_link *link, uint64_t fingerprint)
+{
+    if (fingerprint == ebb_atlas_fingerprint(ebb_overlay_atlas(overlay)))
+        link->digest_pause = FIRST_DIGEST_PAUSE;
+    else if (overlay->now < link->next_digest)
+        return;
+    else {
+        send_digest(overlay, link);
+        link->digest_pause += link->digest_pause < LONGEST_DIGEST_PAUSE ? link->digest_pause / 2 : 0;
+    }
+    link->next_digest = overlay->now + link->digest_pause;
+}
+
+/* Gives the versions that the sender holds, EBB_PAGES for each member, in the members' order. */
+static int64_t *read_digest(struct ebb_atlas *atlas, struct ebb_reader *in)
+{
+    int64_t *held = ebb_alloc(ebb_atlas_count(atlas) * EBB_PAGES * sizeof *held);
+    struct ebb_map order = {0};
+    for (size_t i = 0; i < ebb_atlas_count(atlas); i++)
+        ebb_map_put(&order, ebb_key_text(&ebb_atlas_member(atlas, i)->key))->number = (int64_t)i;
+    while (in->rest.length > 0 && !in->failed) {
+        struct ebb_key key = ebb_get_key(in);
+        const struct ebb_map_entry *member = ebb_map_find(&order, ebb_key_text(&key));
+        for (int64_t version; (version = ebb_get_number(in)) != 0;) {
+            int64_t number = (int64_t)ebb_get_count(in, UINT16_MAX);
+            if (member != NULL && number < EBB_PAGES)
+                held[member->number * EBB_PAGES + number] = version;
+        }
+    }
+    ebb_map_free(&order);
+    return held;
+}
+
+static void pack_newer(struct parcel *parcel, const int64_t *held, unsigned first, unsigned end)
+{
+    const struct ebb_atlas *atlas = parcel->overlay->atlas;
+    for (size_t i = 0; i < ebb_atlas_count(atlas); i++) {
+        for (unsigned number = first; number < end; number++) {
+            const struct ebb_page *page = ebb_atlas_member(atlas, i)->pages[number];
+            if (page != NULL && page->version > held[i * EBB_PAGES + number] &&
+                parcel->bytes < MOST_BYTES_FOR_A_DIGEST)
+                pack(parcel, ebb_buffer_text(&page->sealed));
+        }
+    }
+}
+
+/* Cards go first, as the other pages are taken from members only. */
+void ebb_gossip_take_digest(struct ebb_overlay *overlay, struct ebb_link *link,
+                            struct ebb_reader *in)
+{
+    struct parcel parcel = {overlay, link};
+    int64_t *held = read_digest(ebb_overlay_atlas(overlay), in);
+    if (!in->failed) {
+        pack_newer(&parcel, held, EBB_PAGE_CARD, EBB_PAGE_LINKS);
+        pack_newer(&parcel, held, EBB_PAGE_LINKS, EBB_PAGES);
+        dispatch(&parcel);
+    }
+    free(held);
+}
+
+void ebb_gossip_take_pages(struct ebb_overlay *overlay, const struct ebb_link *from,
+                           struct ebb_reader *in)
+{
+    struct parcel parcel = {overlay, .except = from};
+    if (overlay->unflooded[EBB_PAGE_CARD]) /* It may be what admits the author of these. */
+        ebb_gossip_flood_own(overlay);
+    while (in->rest.length > 0 && !in->failed) {
+        struct ebb_text sealed = ebb_get_bytes(in);
+        enum ebb_page_fate fate = ebb_atlas_take(overlay->atlas, sealed);
+        if (fate == EBB_PAGE_TAKEN)
+            pack(&parcel, sealed);
+        ebb_require(in, fate != EBB_PAGE_FORGED);
+    }
+    if (parcel.bytes > 0)
+        dispatch(&parcel);
+}

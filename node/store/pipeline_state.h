@@ -1,0 +1,48 @@
+/* The inside of a pipeline, for pipeline.c and for pipeline_network.c, which has what only a node
+ * with a parent or with children needs. */
+#ifndef EBB_NODE_STORE_PIPELINE_STATE_H
+#define EBB_NODE_STORE_PIPELINE_STATE_H
+
+#include "node/store/pipeline.h"
+#include "node/store/rule_state.h"
+
+struct ebb_pipeline {
+    struct ebb_db *db;
+    struct ebb_log *log;
+    const struct ebb_settings *settings;
+    struct ebb_timekeeper *timekeeper;
+    struct ebb_engine *engine;
+    struct ebb_recovery *recovery; /* Set while the engine's output is in the log already. */
+    struct ebb_checkpoint checkpoint;
+    int64_t journalled; /* Moves since the checkpoint. */
+    int64_t clock;
+    int64_t now;
+
+    struct ebb_error failure;
+    bool engine_changed; /* In this transaction. */
+    bool engine_stale;   /* It holds changes that were rolled back. */
+    struct ebb_intake intake;
+    struct ebb_intake committed_intake;
+
+    unsigned stamp_flags; /* For events whose time is from the node's clock. */
+    bool has_stamped;     /* Some, before the clock was set. */
+    bool has_past;        /* The rules' clock ran before this start. */
+    int64_t started;
+
+    bool forwards;
+    int64_t promised_clock, promised_horizon;
+    int64_t marks_before; /* The last mark of an earlier start. */
+    int64_t marked_position;
+    struct ebb_horizons marked;
+
+    struct ebb_buffer published_id;
+    struct ebb_buffer derived_id;
+    struct ebb_arena scratch;
+};
+
+static inline bool ebb_pipeline_is_healthy(const struct ebb_pipeline *pipeline)
+{
+    return pipeline->failure.status == EBB_OK;
+}
+
+#endif
