@@ -304,7 +304,11 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
         EBB_TRY(attach(runtime, error));
 
     node->sessions = ebb_sessions_new();
-    node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){.base = node->base, .db = node->db});
+    node->tunnel = ebb_tunnel_new(
+        &(struct ebb_tunnel_setup){.base = node->base, .db = node->db, .overlay = node->overlay});
+    if (node->overlay != NULL)
+        node->tunnel_host =
+            ebb_tunnel_host_new(node->tunnel, node->overlay, (size_t)settings->max_body);
     struct ebb_delivery_setup delivering = {.base = node->base,
                                             .db = node->db,
                                             .head = head,
@@ -328,6 +332,7 @@ static void stop(struct runtime *runtime)
     ebb_readers_stop(&node->readers);
     ebb_writer_stop(&node->writer);
     finish_jobs(runtime->finished_fd, 0, runtime);
+    ebb_tunnel_host_free(&node->tunnel_host);
     ebb_tunnel_free(&node->tunnel);
     ebb_sessions_free(&node->sessions);
     ebb_server_stop(&runtime->server);

@@ -15,7 +15,7 @@
 #include "node/store/data_folder.h"
 #include "node/store/readers.h"
 #include "node/store/writer.h"
-#include "node/tunnel/tunnel.h"
+#include "node/tunnel/host.h"
 
 struct ebb_node {
     /* Fixed once the node runs, so any thread may read them. */
@@ -37,6 +37,7 @@ struct ebb_node {
     struct ebb_soap_parser *soap_parser;
     struct ebb_overlay *overlay; /* NULL likewise. */
     struct ebb_tunnel *tunnel;
+    struct ebb_tunnel_host *tunnel_host; /* NULL likewise. */
     struct ebb_sessions *sessions;
     int64_t open_requests; /* Those that wait for another thread. */
     int64_t open_streams;

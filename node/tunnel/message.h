@@ -10,6 +10,7 @@ enum { EBB_LOWEST_STATUS = 200, EBB_HIGHEST_STATUS = 999 };
 /* The Via header that each pass through a tunnel adds. */
 #define EBB_TUNNEL_VIA "1.1 ebbtide"
 
+/* These values travel between nodes. */
 enum ebb_hid_method {
     EBB_HID_POST,   /* To the endpoint, at most once. */
     EBB_HID_GET,    /* Of `path`, from the endpoint's host and port. */

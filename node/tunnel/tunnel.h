@@ -1,11 +1,16 @@
 /* Calls a HID, wherever it is registered. The SOAP tunnel, sendData and notify all go through here.
- * It belongs to the event loop's thread. */
+ * It belongs to the event loop's thread.
+ *
+ *     caller --> this node --(overlay)--> the HID's node --(HTTP)--> its registered endpoint
+ *
+ * The middle leg is left out for a HID of this node, and is never taken twice. */
 #ifndef EBB_NODE_TUNNEL_TUNNEL_H
 #define EBB_NODE_TUNNEL_TUNNEL_H
 
 #include <event2/event.h>
 
 #include "core/db.h"
+#include "netmgr/overlay/overlay.h"
 #include "node/tunnel/message.h"
 
 enum {
@@ -19,7 +24,8 @@ struct ebb_tunnel_call;
 
 struct ebb_tunnel_setup {
     struct event_base *base;
-    struct ebb_db *db; /* Borrowed; only read. */
+    struct ebb_db *db;           /* Borrowed; only read. */
+    struct ebb_overlay *overlay; /* Borrowed; NULL for a node that is in none. */
 };
 
 struct ebb_tunnel_totals {
@@ -41,6 +47,14 @@ typedef void ebb_hid_reply_fn(void *context, const struct ebb_hid_reply *reply,
 enum ebb_status ebb_tunnel_call(struct ebb_tunnel *tunnel, const struct ebb_hid_request *request,
                                 ebb_hid_reply_fn *done, void *context,
                                 struct ebb_tunnel_call **call, struct ebb_error *error);
+
+/* The same for another node's request: it reaches only this node's HIDs, and does not count
+ * against EBB_MAX_TUNNEL_CALLS. */
+enum ebb_status ebb_tunnel_call_here(struct ebb_tunnel *tunnel,
+                                     const struct ebb_hid_request *request, ebb_hid_reply_fn *done,
+                                     void *context, struct ebb_tunnel_call **call,
+                                     struct ebb_error *error);
+
 void ebb_tunnel_cancel(struct ebb_tunnel_call **call);
 
 struct ebb_tunnel_totals ebb_tunnel_totals(const struct ebb_tunnel *tunnel);
