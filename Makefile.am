@@ -26,6 +26,7 @@ include netmgr/overlay/local.mk
 include eventmgr/local.mk
 include fusion/local.mk
 include node/local.mk
+include node/demo/local.mk
 include node/tunnel/local.mk
 include tests/local.mk
 include tests/bench/local.mk

@@ -71,11 +71,6 @@ ebbtide_SOURCES += \
 	node/commands/subscriptions.c \
 	node/commands/why.c
 
-ebbtide_SOURCES += \
-	node/demo/pager.c node/demo/pager.h \
-	node/demo/stage.c node/demo/stage.h \
-	node/demo/story.c
-
 dist_pkgdata_DATA = node/http/openapi.json
 nodist_ebbtide_SOURCES += node/http/openapi.c
 CLEANFILES += node/http/openapi.c
