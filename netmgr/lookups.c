@@ -82,10 +82,14 @@ enum ebb_status ebb_nm_find_in_context(struct ebb_nm_job *job)
 
 enum ebb_status ebb_nm_find_by_attributes(struct ebb_nm_job *job)
 {
-    struct ebb_text query;
+    struct ebb_text query, millis;
     struct listing listing = {0};
-    EBB_TRY(ebb_soap_arguments(job->call, job->error, "--S-i", &query, &listing.most));
-    return list(job, EBB_FIND_ATTRIBUTES, query, listing);
+    int64_t patience;
+    EBB_TRY(ebb_soap_arguments(job->call, job->error, "--Ssi", &query, &millis, &listing.most));
+    EBB_TRY(list(job, EBB_FIND_ATTRIBUTES, query, listing));
+    if (job->result.count == 0 && ebb_xml_text_to_integer(millis, &patience))
+        job->result.patience = patience;
+    return EBB_OK;
 }
 
 /* Answers null unless `take` says otherwise. */

@@ -13,6 +13,7 @@ struct ebb_nm_result {
     size_t count;           /* Of those. */
     char reference[EBB_REFERENCE_SIZE];
     struct ebb_text session; /* Of a sendData. */
+    int64_t patience;        /* See ebb_nm_serve. */
     bool declined;           /* The answer is null, or false. */
 };
 

@@ -218,7 +218,7 @@ static void write_reply(struct ebb_buffer *out, const struct ebb_soap_call *call
     ebb_soap_close(out, &wrapper);
 }
 
-static enum ebb_status serve(struct ebb_nm_job *job, struct ebb_buffer *reply)
+static enum ebb_status serve(struct ebb_nm_job *job, struct ebb_buffer *reply, int64_t *patience)
 {
     const struct operation *operation;
     EBB_TRY(find_operation(job->call, &operation, job->error));
@@ -229,26 +229,27 @@ static enum ebb_status serve(struct ebb_nm_job *job, struct ebb_buffer *reply)
         ebb_buffer_add_text(&job->result.text, ebb_text_of(operation->fixed_answer));
     if (status == EBB_OK)
         write_reply(reply, job->call, operation, &job->result);
+    *patience = job->result.patience;
     ebb_buffer_free(&job->result.text);
     return status;
 }
 
 enum ebb_status ebb_nm_serve(const struct ebb_directory *directory,
                              const struct ebb_soap_call *call, struct ebb_buffer *reply,
-                             struct ebb_error *error)
+                             int64_t *patience, struct ebb_error *error)
 {
     struct ebb_nm_job job = {.directory = directory, .call = call, .error = error};
-    return serve(&job, reply);
+    return serve(&job, reply, patience);
 }
 
 enum ebb_status ebb_nm_serve_session(const struct ebb_directory *directory,
                                      struct ebb_sessions *sessions, int64_t now,
                                      const struct ebb_soap_call *call, struct ebb_buffer *reply,
-                                     struct ebb_error *error)
+                                     int64_t *patience, struct ebb_error *error)
 {
     struct ebb_nm_job job = {
         .directory = directory, .sessions = sessions, .now = now, .call = call, .error = error};
-    return serve(&job, reply);
+    return serve(&job, reply, patience);
 }
 
 enum ebb_status ebb_nm_read_sending(const struct ebb_soap_call *call,

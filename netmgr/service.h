@@ -11,16 +11,18 @@ enum ebb_status ebb_nm_need(const struct ebb_soap_call *call, enum ebb_soap_need
                             struct ebb_error *error);
 
 /* For READS and WRITES. Appends a whole envelope to `reply`, or nothing on failure. The caller owns
- * the transaction and rolls it back on failure. */
+ * the transaction and rolls it back on failure. If the reply is that no HID was found, `*patience`
+ * is the milliseconds for which the client would rather have the call served again; else it is 0.
+ */
 enum ebb_status ebb_nm_serve(const struct ebb_directory *directory,
                              const struct ebb_soap_call *call, struct ebb_buffer *reply,
-                             struct ebb_error *error);
+                             int64_t *patience, struct ebb_error *error);
 
 /* The same for SESSIONS, which only reads the directory. `now` is monotonic. */
 enum ebb_status ebb_nm_serve_session(const struct ebb_directory *directory,
                                      struct ebb_sessions *sessions, int64_t now,
                                      const struct ebb_soap_call *call, struct ebb_buffer *reply,
-                                     struct ebb_error *error);
+                                     int64_t *patience, struct ebb_error *error);
 
 /* For SENDS, the node reads the arguments, calls the receiver, and then writes the reply. */
 struct ebb_nm_sending {

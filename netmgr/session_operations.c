@@ -9,9 +9,11 @@ static enum ebb_status answer(struct ebb_nm_job *job, struct ebb_text text)
     return EBB_OK;
 }
 
-static bool note_reachable(void *reachable, const struct ebb_hid_entry *entry)
+enum presence { UNKNOWN, UNREACHABLE, REACHABLE };
+
+static bool note_presence(void *presence, const struct ebb_hid_entry *entry)
 {
-    *(bool *)reachable = entry->node.reachable;
+    *(enum presence *)presence = entry->node.reachable ? REACHABLE : UNREACHABLE;
     return false;
 }
 
@@ -19,11 +21,13 @@ enum ebb_status ebb_nm_open_session(struct ebb_nm_job *job)
 {
     struct ebb_session_parties parties;
     struct ebb_session *session;
-    bool reachable = false;
+    enum presence presence = UNKNOWN;
     EBB_TRY(ebb_soap_arguments(job->call, job->error, "ss", &parties.sender, &parties.receiver));
-    EBB_TRY(ebb_directory_find(job->directory, EBB_FIND_HID, parties.receiver, note_reachable,
-                               &reachable, job->error));
-    if (!reachable)
+    EBB_TRY(ebb_directory_find(job->directory, EBB_FIND_HID, parties.receiver, note_presence,
+                               &presence, job->error));
+    if (presence == UNKNOWN)
+        job->result.patience = INT64_MAX;
+    if (presence != REACHABLE)
         return answer(job, EBB_TEXT(EBB_BAD_SESSION));
     EBB_TRY(ebb_sessions_open(job->sessions, parties, true, job->now, &session, job->error));
     return answer(job, ebb_session_id(session));

@@ -7,12 +7,15 @@
 #include "netmgr/service.h"
 #include "node/http/routes.h"
 #include "node/tunnel/data.h"
+#include "node/tunnel/patience.h"
 #include "wsdl/documents.h"
 
 struct soap_state {
     struct ebb_publication publication;
     struct ebb_soap_call *call;
     struct ebb_nm_sending sending;
+    int64_t would_wait; /* For a HID that was not found. */
+    struct ebb_patience patience;
 };
 
 static void release(struct ebb_exchange *exchange)
@@ -61,7 +64,8 @@ static enum ebb_status serve_directory(struct ebb_exchange *exchange, struct ebb
                                        struct ebb_error *error)
 {
     struct ebb_directory directory = ebb_node_directory(exchange->node, db);
-    return ebb_nm_serve(&directory, call_of(exchange), &exchange->reply, error);
+    struct soap_state *state = exchange->state;
+    return ebb_nm_serve(&directory, state->call, &exchange->reply, &state->would_wait, error);
 }
 
 static enum ebb_place place_for(enum ebb_soap_need need)
@@ -124,6 +128,8 @@ static void copy_vias(const struct ebb_exchange *exchange, struct ebb_buffer *he
     }
 }
 
+static ebb_step_fn serve_network;
+
 static enum ebb_status send_data(struct ebb_exchange *exchange, struct ebb_error *error)
 {
     struct ebb_node *node = exchange->node;
@@ -144,26 +150,47 @@ static enum ebb_status send_data(struct ebb_exchange *exchange, struct ebb_error
     if (status == EBB_OK)
         status = ebb_tunnel_call(node->tunnel, &request, on_sent, exchange, NULL, error);
     ebb_buffer_free(&headers);
+    if (status == EBB_NOT_FOUND &&
+        ebb_look_again(exchange, &state->patience, EBB_HID_PATIENCE_MS, serve_network))
+        return EBB_OK;
     if (status == EBB_OK)
         ebb_exchange_hold(exchange);
     return status;
 }
 
+static enum ebb_status wait_if_wanted(struct ebb_exchange *exchange, struct ebb_db *db,
+                                      struct ebb_error *error)
+{
+    (void)db, (void)error;
+    struct soap_state *state = exchange->state;
+    if (state->would_wait > 0) /* If it cannot, the reply stands. */
+        ebb_look_again(exchange, &state->patience, state->would_wait, serve_network);
+    return EBB_OK;
+}
+
+static enum ebb_status serve_network(struct ebb_exchange *exchange, struct ebb_db *db,
+                                     struct ebb_error *error)
+{
+    struct soap_state *state = exchange->state;
+    enum ebb_soap_need need;
+    EBB_TRY(ebb_nm_need(state->call, &need, error));
+    if (need == EBB_SOAP_SENDS)
+        return send_data(exchange, error);
+    if (need != EBB_SOAP_SESSIONS) {
+        ebb_exchange_hand_to(exchange, place_for(need), serve_directory, wait_if_wanted);
+        return EBB_OK;
+    }
+    struct ebb_directory directory = ebb_node_directory(exchange->node, db);
+    EBB_TRY(ebb_nm_serve_session(&directory, exchange->node->sessions, ebb_monotonic_time(),
+                                 state->call, &exchange->reply, &state->would_wait, error));
+    return wait_if_wanted(exchange, db, error);
+}
+
 enum ebb_status ebb_route_network_manager(struct ebb_exchange *exchange, struct ebb_db *db,
                                           struct ebb_error *error)
 {
-    enum ebb_soap_need need;
     EBB_TRY(parse(exchange, error));
-    EBB_TRY(ebb_nm_need(call_of(exchange), &need, error));
-    if (need == EBB_SOAP_SENDS)
-        return send_data(exchange, error);
-    if (need == EBB_SOAP_SESSIONS) {
-        struct ebb_directory directory = ebb_node_directory(exchange->node, db);
-        return ebb_nm_serve_session(&directory, exchange->node->sessions, ebb_monotonic_time(),
-                                    call_of(exchange), &exchange->reply, error);
-    }
-    ebb_exchange_hand_to(exchange, place_for(need), serve_directory, NULL);
-    return EBB_OK;
+    return serve_network(exchange, db, error);
 }
 
 static enum ebb_status write_wsdl(struct ebb_exchange *exchange, const char *name,

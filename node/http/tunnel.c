@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "core/topic.h"
 #include "node/http/routes.h"
+#include "node/tunnel/patience.h"
 
 static void take_reply(struct ebb_exchange *exchange, const struct ebb_hid_reply *reply)
 {
@@ -109,5 +110,11 @@ enum ebb_status ebb_route_tunnel(struct ebb_exchange *exchange, struct ebb_db *d
     ebb_buffer_free(&path);
     if (status == EBB_OK)
         ebb_exchange_hold(exchange);
-    return status;
+    if (status != EBB_NOT_FOUND)
+        return status;
+    if (exchange->state == NULL)
+        ebb_exchange_state(exchange, sizeof(struct ebb_patience), NULL);
+    return ebb_look_again(exchange, exchange->state, EBB_HID_PATIENCE_MS, ebb_route_tunnel)
+               ? EBB_OK
+               : status;
 }

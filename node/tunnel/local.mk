@@ -6,6 +6,7 @@ ebbtide_SOURCES += \
 	node/tunnel/host.c node/tunnel/host.h \
 	node/tunnel/message.c node/tunnel/message.h \
 	node/tunnel/notifier.c node/tunnel/notifier.h \
+	node/tunnel/patience.c node/tunnel/patience.h \
 	node/tunnel/tunnel.c node/tunnel/tunnel.h
 
 check_PROGRAMS += tests/unit/tunnel/test_encoding

@@ -149,11 +149,10 @@ static enum ebb_status launch(struct ebb_tunnel_call *made, const struct ebb_hid
 {
     struct ebb_tunnel_totals *totals = &made->tunnel->totals;
     enum ebb_status status = start(made, request, only_here, error);
-    totals->calls++;
-    if (status != EBB_OK) {
-        totals->failed++;
+    if (status == EBB_OK)
+        totals->calls++;
+    else
         ebb_tunnel_cancel(&made);
-    }
     if (call != NULL)
         *call = made;
     return status;

@@ -30,9 +30,9 @@ struct ebb_tunnel_setup {
 
 struct ebb_tunnel_totals {
     int64_t under_way;
-    int64_t calls; /* These three since the start. */
-    int64_t failed;
-    int64_t refused; /* Those of the failed that found no room. */
+    int64_t calls;   /* Those that were started. These three count from the node's start. */
+    int64_t failed;  /* Started, and got no reply. */
+    int64_t refused; /* Not started, for want of room. */
 };
 
 struct ebb_tunnel *ebb_tunnel_new(const struct ebb_tunnel_setup *setup);
@@ -42,8 +42,9 @@ void ebb_tunnel_free(struct ebb_tunnel **tunnel); /* Calls under way fail. */
 typedef void ebb_hid_reply_fn(void *context, const struct ebb_hid_reply *reply,
                               const struct ebb_error *failure);
 
-/* On success `done` is called once, later, unless the call is cancelled; the request's body is
- * borrowed until then. `call` may be NULL, and `*call` is void once `done` is called. */
+/* EBB_NOT_FOUND for an unknown HID. On success `done` is called once, later, unless the call is
+ * cancelled; the request's body is borrowed until then. `call` may be NULL, and `*call` is void
+ * once `done` is called. */
 enum ebb_status ebb_tunnel_call(struct ebb_tunnel *tunnel, const struct ebb_hid_request *request,
                                 ebb_hid_reply_fn *done, void *context,
                                 struct ebb_tunnel_call **call, struct ebb_error *error);

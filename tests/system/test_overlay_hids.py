@@ -1,7 +1,9 @@
 """HIDs of other nodes: finding them, calling them, and notifying them."""
 import random
 import socket
+import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -282,3 +284,26 @@ def test_a_subscriber_on_another_node_misses_nothing_in_an_outage(star, new_rece
     west.start()
     wait_until(lambda: len(heard()) == 20)
     assert heard() == [str(n) for n in range(20)]
+
+
+def test_a_hid_may_be_used_before_news_of_it_has_come(star, new_receiver):
+    """An attempt that a slow machine makes too late is made again; without the wait, all fail."""
+    def found(hid):
+        return nm(east, "getHIDByAttributes", "0", None, f"(PID=={pid})", 60000, 0) == [hid]
+
+    def sent(hid):
+        with suppress(Fault):
+            return nm(east, "sendData", "0", "0", hid, "x")["data"] == "x"
+
+    central, east, west = star
+    device = new_receiver(lambda request: (200, request.body)).start()
+    register(west, device.url, seen_by=[east])
+    for use in (found, sent, lambda hid: call(east, hid).status == 200,
+                lambda hid: nm(east, "openSession", "0", hid) != "-1"):
+        for _ in range(10):
+            pid = uuid.uuid4().hex
+            if use(nm(west, "createCryptoHID", properties(PID=pid), device.url)["HID"]):
+                break
+        else:
+            pytest.fail(f"{use} never waited")
+    assert not nm(east, "getHIDByAttributes", "0", None, "(PID==nobody)", 200, 0)
