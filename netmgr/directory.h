@@ -107,11 +107,14 @@ struct ebb_hid_entry {
 typedef bool ebb_hid_fn(void *context, const struct ebb_hid_entry *entry);
 
 enum ebb_hid_search {
-    EBB_FIND_ALL,               /* The text is ignored. */
-    EBB_FIND_HID,               /* The text is a HID. */
-    EBB_FIND_DESCRIPTION,       /* The text is a description, in which '*' is a wildcard. */
-    EBB_FIND_EXACT_DESCRIPTION, /* The same without wildcards. */
-    EBB_FIND_ATTRIBUTES,        /* The text is a query such as ((PID==x)&&(SID==y)). */
+    EBB_FIND_ALL,         /* The text is ignored. */
+    EBB_FIND_HID,         /* The text is a HID. */
+    EBB_FIND_DESCRIPTION, /* The text is a description, in which '*' is a wildcard. */
+    EBB_FIND_ATTRIBUTES,  /* The text is a query such as ((PID==x)&&(SID==y)). */
+
+    /* The text is a description without wildcards. The newest comes first even if it is
+     * unreachable, so that an outage delays its events and does not hand them to another. */
+    EBB_FIND_SUBSCRIBER,
 };
 
 /* Visits what matches in the whole network: reachable HIDs before the others, newest first. */

@@ -22,7 +22,9 @@ enum column { HID, DESCRIPTION, ENDPOINT, ATTRIBUTES, CREATED, OWN, REACHABLE, K
     " FROM remote_hids AS r CROSS JOIN hid_nodes ON hid_nodes.id = node"                           \
     " WHERE NOT EXISTS (SELECT 1 FROM hids WHERE hid = r.hid)"                                     \
     " AND NOT EXISTS (SELECT 1 FROM remote_hids WHERE hid = r.hid AND id < r.id)"
-#define BEST_FIRST " ORDER BY reachable DESC, created DESC, key, serial DESC"
+#define REMOTE_DESCRIBED REMOTE_ENTRIES " AND (description = ?1 OR des = ?1)"
+#define BY_AGE " created DESC, key, serial DESC"
+#define BEST_FIRST " ORDER BY reachable DESC," BY_AGE
 
 /* What SQL leaves to be checked. A zeroed filter passes everything. */
 struct filter {
@@ -73,8 +75,21 @@ static bool visit_row(const struct visit *visit, struct ebb_rows *rows, bool rem
 static bool is_exact(enum ebb_hid_search search, struct ebb_text text)
 {
     if (search != EBB_FIND_DESCRIPTION)
-        return search == EBB_FIND_EXACT_DESCRIPTION;
+        return search == EBB_FIND_SUBSCRIBER;
     return text.length == 0 || memchr(text.bytes, '*', text.length) == NULL;
+}
+
+static struct ebb_text longest_piece(struct ebb_text pattern)
+{
+    struct ebb_text longest = {0};
+    for (size_t start = 0, end = 0; end <= pattern.length; end++) {
+        if (end < pattern.length && pattern.bytes[end] != '*')
+            continue;
+        if (end - start > longest.length)
+            longest = (struct ebb_text){pattern.bytes + start, end - start};
+        start = end + 1;
+    }
+    return longest;
 }
 
 static struct ebb_rows local_candidates(struct ebb_db *db, enum ebb_hid_search search,
@@ -93,15 +108,22 @@ static struct ebb_rows remote_candidates(struct ebb_db *db, enum ebb_hid_search 
 {
     if (search == EBB_FIND_HID)
         return ebb_db_query(db, REMOTE_ENTRIES " AND hid = ?", "t", text);
+    if (search == EBB_FIND_SUBSCRIBER)
+        return ebb_db_query(db, REMOTE_DESCRIBED " ORDER BY" BY_AGE, "t", text);
+    if (search == EBB_FIND_ATTRIBUTES)
+        return ebb_db_query(db, REMOTE_ENTRIES " AND attributes != x''" BEST_FIRST, "");
     if (is_exact(search, text))
-        return ebb_db_query(db, REMOTE_ENTRIES " AND (description = ?1 OR des = ?1)" BEST_FIRST,
-                            "t", text);
+        return ebb_db_query(db, REMOTE_DESCRIBED BEST_FIRST, "t", text);
+    if (search == EBB_FIND_DESCRIPTION) /* What plainly cannot match need not be sorted. */
+        return ebb_db_query(
+            db, REMOTE_ENTRIES " AND (instr(description, ?1) OR instr(des, ?1))" BEST_FIRST, "t",
+            longest_piece(text));
     return ebb_db_query(db, REMOTE_ENTRIES BEST_FIRST, "");
 }
 
-static bool goes_before(struct ebb_rows *remote, struct ebb_rows *local)
+static bool goes_before(enum ebb_hid_search search, struct ebb_rows *remote, struct ebb_rows *local)
 {
-    return ebb_rows_integer(remote, REACHABLE) != 0 &&
+    return (search == EBB_FIND_SUBSCRIBER || ebb_rows_integer(remote, REACHABLE) != 0) &&
            ebb_rows_integer(remote, CREATED) > ebb_rows_integer(local, CREATED);
 }
 
@@ -117,7 +139,7 @@ static enum ebb_status visit_rows(struct ebb_db *db, enum ebb_hid_search search,
         more_remote = ebb_rows_next(&remote);
     }
     while (more_local || more_remote) {
-        bool is_remote = more_remote && (!more_local || goes_before(&remote, &local));
+        bool is_remote = more_remote && (!more_local || goes_before(search, &remote, &local));
         if (!visit_row(visit, is_remote ? &remote : &local, is_remote))
             break;
         if (is_remote)

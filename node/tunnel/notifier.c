@@ -36,7 +36,7 @@ static enum ebb_status start(void *tunnel, struct ebb_db *db, enum ebb_subscribe
 {
     struct ebb_hid_place place;
     if (kind == EBB_TO_DESCRIPTION) {
-        EBB_TRY(ebb_directory_locate(db, EBB_FIND_EXACT_DESCRIPTION, target, &place, error));
+        EBB_TRY(ebb_directory_locate(db, EBB_FIND_SUBSCRIBER, target, &place, error));
         target = ebb_text_of(place.hid);
     }
     struct ebb_buffer headers = {0};

@@ -57,9 +57,8 @@ static enum ebb_status create_certified(struct rig *rig, const char *reference, 
 
 static const char *endpoint_of(struct rig *rig, const char *description)
 {
-    enum ebb_status status =
-        ebb_directory_locate(rig->directory.db, EBB_FIND_EXACT_DESCRIPTION,
-                             ebb_text_of(description), &rig->place, &rig->error);
+    enum ebb_status status = ebb_directory_locate(
+        rig->directory.db, EBB_FIND_SUBSCRIBER, ebb_text_of(description), &rig->place, &rig->error);
     return status == EBB_OK ? rig->place.endpoint : rig->error.message;
 }
 

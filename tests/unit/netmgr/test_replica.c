@@ -202,13 +202,30 @@ static void reachable_hids_come_first_and_then_the_newest(void **state)
     assert_contains(rig->error.message, "at the node \"south\"");
 }
 
+static void a_description_stays_with_its_newest_hid_in_an_outage(void **state)
+{
+    struct rig *rig = *state;
+    add(rig, HERE, "0.0.0.1", "pager", 1);
+    add(rig, SOUTH, "0.0.0.2", "pager", 2);
+    add(rig, NORTH, "0.0.0.3", "pager", 3);
+    carry(rig, NORTH);
+    carry(rig, SOUTH);
+    rig->listed[NORTH].reachable = false;
+    OK(ebb_directory_set_nodes(&rig->at[HERE], rig->listed, 2, &rig->error));
+    assert_string_equal(found(rig, EBB_FIND_SUBSCRIBER, "pager"),
+                        "pager@north? pager@south pager@here ");
+}
+
 static void attributes_travel_and_the_certificate_does_not(void **state)
 {
     struct rig *rig = *state;
     char reference[EBB_REFERENCE_SIZE];
     add_certified(rig, NORTH, reference);
     carry(rig, NORTH);
-    assert_string_equal(found(rig, EBB_FIND_DESCRIPTION, "lamp"), "@north ");
+    const char *const patterns[] = {"lamp", "*", "p*lam", "**a*"};
+    for (size_t i = 0; i < EBB_COUNT(patterns); i++)
+        assert_string_equal(found(rig, EBB_FIND_DESCRIPTION, patterns[i]), "@north ");
+    assert_string_equal(found(rig, EBB_FIND_DESCRIPTION, "lam*x"), "");
     assert_string_equal(found(rig, EBB_FIND_ATTRIBUTES, "((Des==l*)&&(PID!=x))"), "@north ");
     export(rig, NORTH, 1);
     assert_null(memmem(rig->bytes.bytes, rig->bytes.length, reference, strlen(reference)));
@@ -330,6 +347,7 @@ int main(void)
         REPLICA_TEST(a_stamp_changes_with_its_page_and_only_then),
         REPLICA_TEST(hids_from_before_the_pages_are_stamped),
         REPLICA_TEST(reachable_hids_come_first_and_then_the_newest),
+        REPLICA_TEST(a_description_stays_with_its_newest_hid_in_an_outage),
         REPLICA_TEST(attributes_travel_and_the_certificate_does_not),
         REPLICA_TEST(what_has_not_changed_is_not_written),
         REPLICA_TEST(removals_and_renewals_are_told_apart),
