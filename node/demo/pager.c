@@ -1,15 +1,12 @@
 #include "node/demo/pager.h"
 
 #include <event2/buffer.h>
-#include <event2/event.h>
 #include <event2/http.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "core/clock.h"
 #include "core/memory.h"
-#include "node/demo/stage.h"
+#include "node/demo/port.h"
 #include "wsdl/call.h"
 #include "wsdl/reply.h"
 #include "wsdl/values.h"
@@ -29,7 +26,6 @@ struct ebb_pager {
     ebb_page_fn *on_page;
     void *context;
     struct ebb_port port;
-    struct event_base *base;
     struct evhttp *http;
     struct ebb_soap_parser *parser;
     char result[EBB_HID_SIZE]; /* Of the last call. */
@@ -57,8 +53,8 @@ static bool read_page(struct ebb_pager *pager, struct evbuffer *body)
         return false;
     bool understood = ebb_soap_arguments(call, &error, "Sx", &topic, &parts) == EBB_OK && parts;
     if (understood)
-        pager->on_page(pager->context, &(struct ebb_page){part_of(parts, "ebbtide.id"), topic.bytes,
-                                                          part_of(parts, "text")});
+        pager->on_page(pager->context,
+                       &(struct ebb_page){part_of(parts, "ebbtide.id"), part_of(parts, "text")});
     ebb_soap_call_free(&call);
     return understood;
 }
@@ -78,31 +74,30 @@ static void on_notify(struct evhttp_request *request, void *pager)
     ebb_buffer_free(&reply);
 }
 
-enum ebb_status ebb_pager_new(ebb_page_fn *on_page, void *context, struct ebb_pager **pager,
-                              struct ebb_error *error)
+enum ebb_status ebb_pager_new(struct event_base *base, ebb_page_fn *on_page, void *context,
+                              struct ebb_pager **pager, struct ebb_error *error)
 {
     struct ebb_pager *made = *pager = ebb_alloc(sizeof *made);
     made->on_page = on_page;
     made->context = context;
-    made->base = ebb_must(event_base_new());
-    made->http = ebb_must(evhttp_new(made->base));
+    made->http = ebb_must(evhttp_new(base));
     made->parser = ebb_soap_parser_new();
     evhttp_set_default_content_type(made->http, "text/xml; charset=utf-8");
     evhttp_set_gencb(made->http, on_notify, made);
-    enum ebb_status status = ebb_port_reserve(0, &made->port, error);
-    if (status != EBB_OK)
-        ebb_pager_free(pager);
-    return status;
+    EBB_TRY(ebb_port_reserve(0, &made->port, error));
+    if (listen(made->port.socket, SOMAXCONN) != 0 ||
+        evhttp_accept_socket(made->http, made->port.socket) != 0)
+        return ebb_fail(error, EBB_IO, "cannot listen on %s", made->port.address);
+    made->port.is_held = false; /* libevent has it now. */
+    return EBB_OK;
 }
 
 void ebb_pager_free(struct ebb_pager **pager)
 {
     if (*pager == NULL)
         return;
-    if ((*pager)->port.socket >= 0)
-        close((*pager)->port.socket);
+    ebb_port_release(&(*pager)->port);
     evhttp_free((*pager)->http);
-    event_base_free((*pager)->base);
     ebb_soap_parser_free(&(*pager)->parser);
     free(*pager);
     *pager = NULL;
@@ -120,7 +115,6 @@ static enum ebb_status keep_result(struct ebb_pager *pager, struct ebb_text repl
     return EBB_OK;
 }
 
-/* Takes two arguments, or none if `first` is NULL. */
 static enum ebb_status call(struct ebb_pager *pager, struct ebb_client *node,
                             const struct service *service, const char *operation, const char *first,
                             const char *second, struct ebb_error *error)
@@ -148,21 +142,4 @@ enum ebb_status ebb_pager_subscribe(struct ebb_pager *pager, struct ebb_client *
     EBB_TRY(call(pager, node, &network_manager, "createHIDwDesc", "Pager", endpoint, error));
     memcpy(hid, pager->result, EBB_HID_SIZE);
     return call(pager, node, &event_manager, "subscribeWithHID", topics, hid, error);
-}
-
-enum ebb_status ebb_pager_switch_on(struct ebb_pager *pager, struct ebb_client *node,
-                                    struct ebb_error *error)
-{
-    if (listen(pager->port.socket, SOMAXCONN) != 0 ||
-        evhttp_accept_socket(pager->http, pager->port.socket) != 0)
-        return ebb_fail(error, EBB_IO, "cannot listen on %s", pager->port.address);
-    pager->port.socket = -1; /* libevent has it now. */
-    return call(pager, node, &event_manager, "triggerRetryQueue", NULL, NULL, error);
-}
-
-void ebb_pager_serve(struct ebb_pager *pager, int64_t duration)
-{
-    struct timeval timeout = ebb_timeval(duration);
-    if (event_base_loopexit(pager->base, &timeout) == 0)
-        event_base_dispatch(pager->base);
 }

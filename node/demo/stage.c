@@ -2,25 +2,26 @@
 
 #include <errno.h>
 #include <ftw.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "core/buffer.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "node/cli.h"
 
-enum { START_PATIENCE_MS = 30000, MOST_WORDS = 12 };
+enum { PATIENCE_MS = 30000, GLANCE_MS = 20 };
 
 struct ebb_stage {
     struct ebb_buffer folder;
-    struct ebb_port port;
-    struct ebb_buffer url;
-    struct ebb_client *client;
-    pid_t node;
+    struct event_base *base;
+    struct event *alarm_clock;
+    struct event *interruption; /* Of a signalfd that is never read, so it stays ready. */
+    sigset_t endings;
 };
 
 static enum ebb_status system_failure(const char *what, struct ebb_error *error)
@@ -28,97 +29,40 @@ static enum ebb_status system_failure(const char *what, struct ebb_error *error)
     return ebb_fail(error, EBB_IO, "cannot %s: %s", what, strerror(errno));
 }
 
-enum ebb_status ebb_port_reserve(uint16_t preferred, struct ebb_port *port, struct ebb_error *error)
+static void end_pause(evutil_socket_t unused, short what, void *base)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons(preferred),
-                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t length = sizeof address;
-    int on = 1;
-    port->socket = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (port->socket < 0 || setsockopt(port->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0)
-        return system_failure("make a socket", error);
-    if (bind(port->socket, (struct sockaddr *)&address, length) != 0) {
-        address.sin_port = 0;
-        if (bind(port->socket, (struct sockaddr *)&address, length) != 0)
-            return system_failure("find a port", error);
-    }
-    if (getsockname(port->socket, (struct sockaddr *)&address, &length) != 0)
-        return system_failure("find a port", error);
-    snprintf(port->address, sizeof port->address, "127.0.0.1:%u", ntohs(address.sin_port));
+    (void)unused, (void)what;
+    event_base_loopbreak(base);
+}
+
+static enum ebb_status hold_signals(struct ebb_stage *stage, struct ebb_error *error)
+{
+    sigemptyset(&stage->endings);
+    sigaddset(&stage->endings, SIGINT);
+    sigaddset(&stage->endings, SIGTERM);
+    sigaddset(&stage->endings, SIGHUP);
+    int signals = signalfd(-1, &stage->endings, SFD_CLOEXEC);
+    if (signals < 0)
+        return system_failure("watch for signals", error);
+    stage->interruption =
+        ebb_must(event_new(stage->base, signals, EV_READ, end_pause, stage->base));
+    sigprocmask(SIG_BLOCK, &stage->endings, NULL);
     return EBB_OK;
 }
 
-/* Runs this program again, in the folder. The child does not outlive the demo. */
-static pid_t spawn(const struct ebb_stage *stage, const char *const *words, const char *log)
-{
-    fflush(stdout);
-    pid_t child = fork();
-    if (child != 0)
-        return child;
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && chdir(stage->folder.bytes) == 0 &&
-        setenv("EBBTIDE_URL", stage->url.bytes, 1) == 0 &&
-        (log == NULL || freopen(log, "a", stderr) != NULL))
-        execv("/proc/self/exe", (char *const *)words);
-    _exit(EBB_EXIT_FAILURE);
-}
-
-static enum ebb_status start_node(struct ebb_stage *stage, struct ebb_error *error)
-{
-    const char *const words[] = {"ebbtide",    "run",      "--name=depot",      "--rules=rules.ebb",
-                                 "--grace=1s", "--listen", stage->port.address, NULL};
-    stage->node = spawn(stage, words, "node.log");
-    if (stage->node < 0)
-        return system_failure("start the node", error);
-    int64_t deadline = ebb_monotonic_time() + START_PATIENCE_MS;
-    while (ebb_client_call(stage->client, &(struct ebb_call){.path = "/healthz"}, error) !=
-           EBB_OK) {
-        if (waitpid(stage->node, NULL, WNOHANG) != 0)
-            stage->node = 0;
-        if (stage->node == 0 || ebb_monotonic_time() > deadline)
-            return ebb_fail(error, EBB_IO, "the node did not start in %s", stage->folder.bytes);
-        usleep(10000);
-    }
-    return EBB_OK;
-}
-
-static void end_node(struct ebb_stage *stage, int signal)
-{
-    if (stage->node > 0 && kill(stage->node, signal) == 0)
-        while (waitpid(stage->node, NULL, 0) < 0 && errno == EINTR)
-            continue;
-    stage->node = 0;
-}
-
-static enum ebb_status write_rules(const struct ebb_stage *stage, const char *rules,
-                                   struct ebb_error *error)
-{
-    struct ebb_buffer path = {0};
-    ebb_buffer_printf(&path, "%s/rules.ebb", stage->folder.bytes);
-    FILE *file = fopen(path.bytes, "we");
-    ebb_buffer_free(&path);
-    bool written = file != NULL && fputs(rules, file) != EOF;
-    if (file == NULL || fclose(file) != 0 || !written)
-        return system_failure("write the rules", error);
-    return EBB_OK;
-}
-
-enum ebb_status ebb_stage_open(const char *rules, uint16_t preferred_port, struct ebb_stage **stage,
-                               struct ebb_error *error)
+enum ebb_status ebb_stage_open(struct ebb_stage **stage, struct ebb_error *error)
 {
     struct ebb_stage *made = *stage = ebb_alloc(sizeof *made);
     const char *scratch = getenv("TMPDIR");
-    EBB_TRY(ebb_port_reserve(preferred_port, &made->port, error));
-    ebb_buffer_printf(&made->url, "http://%s", made->port.address);
-    made->client = ebb_client_new(made->url.bytes, NULL);
-    ebb_buffer_printf(&made->folder, "%s/ebbtide-demo-XXXXXX",
-                      scratch != NULL ? scratch : P_tmpdir);
-    if (mkdtemp(made->folder.bytes) == NULL) {
-        ebb_buffer_free(&made->folder);
-        return system_failure("make a scratch folder", error);
-    }
-    EBB_TRY(write_rules(made, rules, error));
-    return start_node(made, error);
+    made->base = ebb_must(event_base_new());
+    made->alarm_clock = ebb_must(evtimer_new(made->base, end_pause, made->base));
+    EBB_TRY(hold_signals(made, error));
+    scratch = scratch != NULL ? scratch : P_tmpdir;
+    ebb_buffer_printf(&made->folder, "%s/ebbtide-demo-XXXXXX", scratch);
+    if (mkdtemp(made->folder.bytes) != NULL)
+        return EBB_OK;
+    ebb_buffer_truncate(&made->folder, 0);
+    return ebb_fail(error, EBB_IO, "cannot make a folder in %s: %s", scratch, strerror(errno));
 }
 
 static int remove_entry(const char *path, const struct stat *entry, int type, struct FTW *walk)
@@ -130,48 +74,95 @@ static int remove_entry(const char *path, const struct stat *entry, int type, st
 void ebb_stage_close(struct ebb_stage **stage)
 {
     struct ebb_stage *ending = *stage;
-    end_node(ending, SIGTERM);
     if (ending->folder.length > 0 &&
         nftw(ending->folder.bytes, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0)
         fprintf(stderr, "ebbtide: cannot remove %s: %s\n", ending->folder.bytes, strerror(errno));
-    if (ending->port.socket >= 0)
-        close(ending->port.socket);
-    ebb_client_free(&ending->client);
+    if (ending->interruption != NULL) {
+        int signals = event_get_fd(ending->interruption);
+        event_free(ending->interruption);
+        close(signals);
+    }
+    event_free(ending->alarm_clock);
+    event_base_free(ending->base);
     ebb_buffer_free(&ending->folder);
-    ebb_buffer_free(&ending->url);
     free(ending);
     *stage = NULL;
 }
 
-const char *ebb_stage_url(const struct ebb_stage *stage)
+struct event_base *ebb_stage_base(const struct ebb_stage *stage)
 {
-    return stage->url.bytes;
+    return stage->base;
 }
 
-struct ebb_client *ebb_stage_client(const struct ebb_stage *stage)
+bool ebb_stage_is_interrupted(const struct ebb_stage *stage)
 {
-    return stage->client;
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigandset(&pending, &pending, &stage->endings) == 0 &&
+           !sigisemptyset(&pending);
 }
 
-enum ebb_status ebb_stage_crash(struct ebb_stage *stage, struct ebb_error *error)
+enum ebb_status ebb_stage_pause(struct ebb_stage *stage, int64_t duration, struct ebb_error *error)
 {
-    end_node(stage, SIGKILL);
-    return start_node(stage, error);
+    struct timeval timeout = ebb_timeval(duration);
+    fflush(stdout);
+    if (event_add(stage->alarm_clock, &timeout) != 0 || event_add(stage->interruption, NULL) != 0 ||
+        event_base_dispatch(stage->base) < 0)
+        return ebb_fail(error, EBB_IO, "the demo's event loop failed");
+    return ebb_stage_is_interrupted(stage) ? ebb_fail(error, EBB_IO, "the demo was interrupted")
+                                           : EBB_OK;
 }
 
-enum ebb_status ebb_stage_command(struct ebb_stage *stage, const char *const *words,
-                                  struct ebb_error *error)
+enum ebb_status ebb_stage_await(struct ebb_stage *stage, int64_t waiting_since, const char *what,
+                                struct ebb_error *error)
 {
-    const char *all[MOST_WORDS + 2] = {"ebbtide"};
-    fputs("\n$ ebbtide", stdout);
-    for (size_t i = 0; i < MOST_WORDS && words[i] != NULL; i++) {
-        all[i + 1] = words[i];
-        printf(strpbrk(words[i], " #") != NULL ? " '%s'" : " %s", words[i]);
-    }
-    putchar('\n');
-    int status = -1;
-    pid_t child = spawn(stage, all, NULL);
-    if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0)
-        return ebb_fail(error, EBB_IO, "\"ebbtide %s\" failed", words[0]);
+    if (ebb_monotonic_time() - waiting_since > PATIENCE_MS)
+        return ebb_fail(error, EBB_IO, "the demo waited %d s for %s", PATIENCE_MS / 1000, what);
+    return ebb_stage_pause(stage, GLANCE_MS, error);
+}
+
+static FILE *open_file(const struct ebb_stage *stage, const char *name, const char *mode)
+{
+    struct ebb_buffer path = {0};
+    ebb_buffer_printf(&path, "%s/%s", stage->folder.bytes, name);
+    FILE *file = fopen(path.bytes, mode);
+    ebb_buffer_free(&path);
+    return file;
+}
+
+enum ebb_status ebb_stage_write_file(const struct ebb_stage *stage, const char *name,
+                                     const char *text, struct ebb_error *error)
+{
+    FILE *file = open_file(stage, name, "we");
+    bool written = file != NULL && fputs(text, file) != EOF;
+    if (file == NULL || fclose(file) != 0 || !written)
+        return ebb_fail(error, EBB_IO, "cannot write %s in %s: %s", name, stage->folder.bytes,
+                        strerror(errno));
     return EBB_OK;
+}
+
+void ebb_stage_show_file(const struct ebb_stage *stage, const char *name)
+{
+    FILE *file = open_file(stage, name, "re");
+    if (file == NULL)
+        return;
+    for (int byte; (byte = getc(file)) != EOF;)
+        putc(byte, stderr);
+    fclose(file);
+}
+
+enum ebb_status ebb_stage_spawn(const struct ebb_stage *stage, const char *const *words,
+                                const char *url, const char *log, pid_t *child,
+                                struct ebb_error *error)
+{
+    pid_t demo = getpid();
+    fflush(stdout);
+    *child = fork();
+    if (*child != 0)
+        return *child > 0 ? EBB_OK : system_failure("start a process", error);
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == demo &&
+        chdir(stage->folder.bytes) == 0 && setenv("EBBTIDE_URL", url, 1) == 0 &&
+        (log == NULL || (setpgid(0, 0) == 0 && freopen(log, "a", stderr) != NULL)) &&
+        sigprocmask(SIG_UNBLOCK, &stage->endings, NULL) == 0)
+        execv("/proc/self/exe", (char *const *)words);
+    _exit(EBB_EXIT_FAILURE);
 }

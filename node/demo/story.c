@@ -1,209 +1,240 @@
-/* `ebbtide demo`: a cold store's bad day, played on a real node and checked at the end. */
+/* `ebbtide demo`: a cold store is cut off on a bad day. Whatever the story says, it checks. */
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 
 #include "core/clock.h"
-#include "core/map.h"
-#include "node/client/document.h"
+#include "core/memory.h"
 #include "node/commands/commands.h"
-#include "node/demo/pager.h"
-#include "node/demo/stage.h"
+#include "node/demo/cold_chain.h"
 
 enum {
-    FRIDGES = 4,
-    ROUNDS = 500,
-    ROUNDS_PER_BATCH = 25,
-    BATCHES_PER_CRASH = 6,
-    PATIENCE_MS = 30000,
+    ROUND_MS = 1000,
     USUAL_PORT = 8082,
+    ROUNDS_PER_LIVE_ALARM = 70, /* Longer than the rule's cooldown. */
 };
 
-static const char rules[] =
-    "rule out_of_range\n"
-    "  when r: \"fridge/+/temp\" (T < 2 or T > 8)\n"
-    "  then emit \"alarm/temperature\" (text = concat(r.source, \" is at \", r.T))\n"
-    "end\n"
-    "\n"
-    "rule door_left_open\n"
-    "  per source\n"
-    "  when d: \"fridge/+/door\" (state == \"open\")\n"
-    "   and not \"fridge/+/door\" (state == \"closed\", after[0s, 2s] d)\n"
-    "  then emit \"alarm/door\" (text = concat(d.source, \" was left open\"))\n"
-    "end\n";
+static const char *const pages_due[] = {"fridge-2 is at 9.5\n", "fridge-3 was left open\n"};
+
+/* One line of the table that the story prints. */
+struct tally {
+    int64_t backlog, store_alarms, office_readings, office_alarms;
+};
 
 struct story {
-    struct ebb_stage *stage;
-    struct ebb_pager *pager;
-    int round;
-    bool live;
-    size_t alarms_due;
-    struct ebb_buffer due; /* The temperature alarms, a line each. */
-    struct ebb_buffer paged;
-    struct ebb_buffer door_pages;
-    struct ebb_map ids;
-    const char *door_alarm_id;
+    struct ebb_cold_chain chain;
+    bool fridge_is_warm;
+    struct tally tally;
+    bool is_over;
+    int64_t page_count;
+    struct ebb_buffer pages; /* A line each. */
+    struct ebb_buffer last_alarm_id;
 };
 
 static void on_page(void *context, const struct ebb_page *page)
 {
     struct story *story = context;
-    if (story->live) {
-        printf("  paged: %s\n", page->text);
+    printf("   PAGER: %s\n", page->text);
+    if (story->is_over)
         return;
+    story->page_count++;
+    ebb_buffer_printf(&story->pages, "%s\n", page->text);
+    ebb_buffer_truncate(&story->last_alarm_id, 0);
+    ebb_buffer_add_string(&story->last_alarm_id, page->id);
+}
+
+static enum ebb_status expect(const char *what, int64_t found, int64_t due, struct ebb_error *error)
+{
+    if (found == due)
+        return EBB_OK;
+    return ebb_fail(error, EBB_IO, "the demo came out wrong: %s: %" PRId64 ", not %" PRId64, what,
+                    found, due);
+}
+
+static int64_t readings_sent(const struct story *story)
+{
+    return (int64_t)story->chain.rounds * EBB_FRIDGES;
+}
+
+static void print_heading(void)
+{
+    printf("%16s%16s%16s%18s%16s\n", "readings sent", "store backlog", "store alarms",
+           "office readings", "office alarms");
+}
+
+static enum ebb_status take_tally(struct story *story, struct ebb_error *error)
+{
+    struct ebb_cold_chain *chain = &story->chain;
+    struct tally *tally = &story->tally;
+    EBB_TRY(ebb_site_backlog(chain->store, &tally->backlog, error));
+    EBB_TRY(ebb_site_select(chain->store, "count(*)", "alarm/%", &tally->store_alarms, error));
+    EBB_TRY(ebb_site_select(chain->office, "count(*)", "fridge/%/temp", &tally->office_readings,
+                            error));
+    return ebb_site_select(chain->office, "count(*)", "alarm/%", &tally->office_alarms, error);
+}
+
+static enum ebb_status play_rounds(struct story *story, int rounds, struct ebb_error *error)
+{
+    const struct tally *tally = &story->tally;
+    for (int round = 0; round < rounds; round++) {
+        EBB_TRY(ebb_cold_chain_report(&story->chain, story->fridge_is_warm, error));
+        EBB_TRY(ebb_stage_pause(story->chain.stage, ROUND_MS, error));
+        EBB_TRY(take_tally(story, error));
+        printf("%16" PRId64 "%16" PRId64 "%16" PRId64 "%18" PRId64 "%16" PRId64 "\n",
+               readings_sent(story), tally->backlog, tally->store_alarms, tally->office_readings,
+               tally->office_alarms);
     }
-    struct ebb_map_entry *id = ebb_map_put(&story->ids, ebb_text_of(page->id));
-    bool door = strcmp(page->topic, "alarm/door") == 0;
-    if (id->number++ > 0) /* Delivery is at least once; the id tells a repeat. */
-        return;
-    ebb_buffer_printf(door ? &story->door_pages : &story->paged, "%s\n", page->text);
-    if (door)
-        story->door_alarm_id = id->key.bytes;
+    return EBB_OK;
 }
 
-/* Fridge 2's compressor stops now and then, and fridge 4 is set too cold. */
-static int tenths_of_a_degree(int fridge, int round)
+static enum ebb_status await_at_office(struct story *story, const char *what, const char *topics,
+                                       int64_t due, const char *name, struct ebb_error *error)
 {
-    int ripple = (round * 7 + fridge * 13) % 11, phase = round % 125;
-    if (fridge == 2 && phase > 90)
-        return 45 + (phase - 90) * 2 + ripple;
-    return (fridge == 4 ? 19 : 45) + ripple;
-}
-
-static void add_round(struct story *story, struct ebb_buffer *body)
-{
-    for (int fridge = 1; fridge <= FRIDGES; fridge++) {
-        int tenths = tenths_of_a_degree(fridge, story->round);
-        ebb_buffer_printf(body,
-                          "{\"id\":%d,\"topic\":\"fridge/%d/temp\",\"source\":\"fridge-%d\","
-                          "\"T\":%d.%d}\n",
-                          story->round, fridge, fridge, tenths / 10, tenths % 10);
-        if (!story->live && (tenths < 20 || tenths > 80)) {
-            ebb_buffer_printf(&story->due, "fridge-%d is at %d.%d\n", fridge, tenths / 10,
-                              tenths % 10);
-            story->alarms_due++;
-        }
+    for (int64_t since = ebb_monotonic_time(), found;;) {
+        EBB_TRY(ebb_site_select(story->chain.office, what, topics, &found, error));
+        if (found >= due)
+            return expect(name, found, due, error);
+        EBB_TRY(ebb_stage_await(story->chain.stage, since, name, error));
     }
-    story->round++;
 }
 
-static enum ebb_status publish(const struct story *story, struct ebb_text events,
-                               struct ebb_error *error)
+static enum ebb_status cut_the_link(struct story *story, struct ebb_error *error)
 {
-    return ebb_client_call(ebb_stage_client(story->stage),
-                           &(struct ebb_call){"POST", "/api/v1/events", events}, error);
+    struct ebb_cold_chain *chain = &story->chain;
+    puts("\n1. Each fridge reports once a second, and the readings climb to the office.");
+    print_heading();
+    EBB_TRY(play_rounds(story, 2, error));
+    puts(
+        "2. Fridges 1 and 3 are opened. The office hears of it, and then the store's link is CUT.\n"
+        "   Fridge 1 is closed in time, but that news is stuck at the store.");
+    EBB_TRY(ebb_cold_chain_move_door(chain, 1, "open", error));
+    EBB_TRY(ebb_cold_chain_move_door(chain, 3, "open", error));
+    EBB_TRY(await_at_office(story, "count(*)", "fridge/%/door", 2, "opened doors at the office",
+                            error));
+    ebb_cable_cut(chain->cable);
+    return ebb_cold_chain_move_door(chain, 1, "closed", error);
 }
 
-static enum ebb_status publish_rounds(struct story *story, int rounds, bool crash,
-                                      struct ebb_error *error)
+static enum ebb_status crash_the_gateway(struct story *story, struct ebb_error *error)
 {
-    struct ebb_buffer body = {0};
-    for (int i = 0; i < rounds; i++)
-        add_round(story, &body);
-    enum ebb_status status = publish(story, ebb_buffer_text(&body), error);
-    if (status == EBB_OK && crash)
-        status = ebb_stage_crash(story->stage, error);
-    if (status == EBB_OK && crash)
-        status = publish(story, ebb_buffer_text(&body), error);
-    if (status == EBB_OK && crash)
-        printf("   SIGKILL after %d readings. The last batch is sent again: %s",
-               story->round * FRIDGES, ebb_client_reply(ebb_stage_client(story->stage)).bytes);
-    ebb_buffer_free(&body);
-    return status;
+    struct ebb_cold_chain *chain = &story->chain;
+    puts("5. The gateway is killed with SIGKILL and restarts. To be safe, the fridges send their\n"
+         "   last readings again.");
+    EBB_TRY(ebb_site_crash(chain->store, error));
+    return ebb_site_publish(chain->store, ebb_buffer_text(&chain->readings), error);
 }
 
-static enum ebb_status bad_day(struct story *story, struct ebb_error *error)
+static enum ebb_status live_with_the_cut(struct story *story, struct ebb_error *error)
 {
-    char hid[EBB_HID_SIZE];
-    printf("1. A node runs at %s with these rules:\n\n%s\n", ebb_stage_url(story->stage), rules);
+    const struct tally *tally = &story->tally;
+    EBB_TRY(play_rounds(story, 2, error));
+    puts("3. Fridge 2 warms up. The gateway raises the alarm by itself, and keeps it.");
+    story->fridge_is_warm = true;
+    EBB_TRY(play_rounds(story, 3, error));
+    puts("4. The doors' 4 seconds are over, and the office has seen neither close. It raises no\n"
+         "   alarm, because it knows that it has not heard the store out.");
+    EBB_TRY(play_rounds(story, 2, error));
+    EBB_TRY(crash_the_gateway(story, error));
+    EBB_TRY(play_rounds(story, 1, error));
+    story->fridge_is_warm = false;
+    EBB_TRY(expect("alarms at the store", tally->store_alarms, 1, error));
+    EBB_TRY(expect("alarms at the office during the cut", tally->office_alarms, 0, error));
+    EBB_TRY(expect("readings at the office during the cut", tally->office_readings, 2 * EBB_FRIDGES,
+                   error));
+    EBB_TRY(ebb_site_command(story->chain.office, (const char *[]){"peers", NULL}, error));
+    return ebb_site_command(story->chain.office,
+                            (const char *[]){"rules", "explain", "door_left_open", NULL}, error);
+}
+
+static enum ebb_status mend_the_link(struct story *story, struct ebb_error *error)
+{
+    puts("\n6. The link is MENDED, and the backlog drains.");
+    print_heading();
+    ebb_cable_mend(story->chain.cable);
+    /* A round's readings may still be on their way on a slow machine. */
+    for (int64_t since = ebb_monotonic_time(); story->tally.backlog > EBB_FRIDGES;) {
+        EBB_TRY(play_rounds(story, 1, error));
+        EBB_TRY(ebb_stage_await(story->chain.stage, since, "the backlog to drain", error));
+    }
+    return EBB_OK;
+}
+
+static enum ebb_status check_readings(struct story *story, struct ebb_error *error)
+{
+    struct ebb_site *const sites[] = {story->chain.store, story->chain.depot, story->chain.office};
+    EBB_TRY(await_at_office(story, "sum(parts ->> 'readings')", "summary/temp",
+                            readings_sent(story), "readings in the depot's summaries", error));
+    for (size_t i = 0; i < EBB_COUNT(sites); i++) {
+        int64_t rows, ids;
+        EBB_TRY(ebb_site_select(sites[i], "count(*)", "fridge/%/temp", &rows, error));
+        EBB_TRY(ebb_site_select(sites[i], "count(DISTINCT id)", "fridge/%/temp", &ids, error));
+        EBB_TRY(expect("readings at a node", rows, readings_sent(story), error));
+        EBB_TRY(expect("different readings at a node", ids, readings_sent(story), error));
+    }
+    return EBB_OK;
+}
+
+static enum ebb_status check_alarms(struct story *story, struct ebb_error *error)
+{
+    const int64_t due = EBB_COUNT(pages_due);
+    for (int64_t since = ebb_monotonic_time(); story->page_count < due;)
+        EBB_TRY(ebb_stage_await(story->chain.stage, since, "the pager's alarms", error));
+    EBB_TRY(take_tally(story, error));
+    EBB_TRY(expect("alarms at the office", story->tally.office_alarms, due, error));
+    EBB_TRY(expect("pages", story->page_count, due, error));
+    for (int64_t i = 0; i < due; i++) {
+        if (strstr(story->pages.bytes, pages_due[i]) == NULL)
+            return ebb_fail(error, EBB_IO, "the demo came out wrong: the pager got other alarms");
+    }
+    return EBB_OK;
+}
+
+static enum ebb_status reckon_up(struct story *story, struct ebb_error *error)
+{
+    struct ebb_site *office = story->chain.office;
+    /* In this order: the last summary shows that time has passed the doors' deadline. */
+    EBB_TRY(check_readings(story, error));
+    EBB_TRY(check_alarms(story, error));
+    story->is_over = true;
+    EBB_TRY(ebb_site_command(office, (const char *[]){"history", "alarm/#", NULL}, error));
     EBB_TRY(
-        ebb_pager_subscribe(story->pager, ebb_stage_client(story->stage), "alarm/.*", hid, error));
-    printf("2. A pager registers by SOAP as HID %s, subscribes to alarm/.* and goes down.\n", hid);
-    puts("3. Fridges 1 and 3 are opened, and only fridge 1 is closed again.");
-    EBB_TRY(publish(
-        story,
-        EBB_TEXT("{\"topic\":\"fridge/1/door\",\"source\":\"fridge-1\",\"state\":\"open\"}"
-                 "{\"topic\":\"fridge/3/door\",\"source\":\"fridge-3\",\"state\":\"open\"}"
-                 "{\"topic\":\"fridge/1/door\",\"source\":\"fridge-1\",\"state\":\"closed\"}"),
-        error));
-    printf("4. The fridges send %d readings, while the node keeps being killed.\n",
-           ROUNDS * FRIDGES);
-    for (int batch = 1; story->round < ROUNDS; batch++)
-        EBB_TRY(publish_rounds(story, ROUNDS_PER_BATCH, batch % BATCHES_PER_CRASH == 0, error));
-    return ebb_stage_command(story->stage, (const char *[]){"subscriptions", NULL}, error);
-}
-
-static enum ebb_status count_readings(const struct story *story, int64_t *count,
-                                      struct ebb_error *error)
-{
-    struct ebb_client *client = ebb_stage_client(story->stage);
-    struct ebb_call call = {
-        "POST", "/api/v1/sql",
-        EBB_TEXT("{\"query\":\"SELECT count(*) AS n FROM events WHERE topic LIKE '%/temp'\"}")};
-    yajl_val row;
-    EBB_TRY(ebb_client_call(client, &call, error));
-    EBB_TRY(ebb_document_parse(ebb_client_reply(client), &row, error));
-    *count = ebb_member_integer(row, "n");
-    yajl_tree_free(row);
+        ebb_site_command(office, (const char *[]){"why", story->last_alarm_id.bytes, NULL}, error));
+    printf("\nThe pager got the alarms for fridges 2 and 3, once each, and none for fridge 1:\n"
+           "none lost, none invented. Each node holds each of the %" PRId64 " readings once, and\n"
+           "the depot's summaries count them all.\n",
+           readings_sent(story));
     return EBB_OK;
 }
 
-static enum ebb_status reckoning(struct story *story, struct ebb_error *error)
+static enum ebb_status stay_open(struct ebb_cold_chain *chain, const char *program,
+                                 struct ebb_error *error)
 {
-    puts("\n5. The pager comes back.");
-    fflush(stdout);
-    EBB_TRY(ebb_pager_switch_on(story->pager, ebb_stage_client(story->stage), error));
-    int64_t deadline = ebb_monotonic_time() + PATIENCE_MS, readings;
-    while (story->ids.count <= story->alarms_due && ebb_monotonic_time() < deadline)
-        ebb_pager_serve(story->pager, 200);
-    EBB_TRY(count_readings(story, &readings, error));
-    if (!ebb_text_equal(ebb_buffer_text(&story->paged), ebb_buffer_text(&story->due)) ||
-        !ebb_text_is(ebb_buffer_text(&story->door_pages), "fridge-3 was left open\n") ||
-        readings != ROUNDS * FRIDGES)
-        return ebb_fail(error, EBB_IO,
-                        "the demo came out wrong: %zu alarms for %zu due, %d of %d readings stored",
-                        story->ids.count, story->alarms_due + 1, (int)readings, ROUNDS * FRIDGES);
-    EBB_TRY(ebb_stage_command(story->stage,
-                              (const char *[]){"history", "alarm/#", "--last", "3", NULL}, error));
-    EBB_TRY(ebb_stage_command(story->stage, (const char *[]){"why", story->door_alarm_id, NULL},
-                              error));
-    printf("\nThe pager got %zu temperature alarms, in order, and the one for fridge 3's door:\n"
-           "none lost, none invented. The history holds each of the %d readings once.\n",
-           story->alarms_due, ROUNDS * FRIDGES);
-    return EBB_OK;
-}
-
-static enum ebb_status stay_open(struct story *story, const char *program, struct ebb_error *error)
-{
-    sigset_t ending;
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    sigprocmask(SIG_BLOCK, &ending, NULL);
+    const char *office = ebb_site_url(chain->office);
     printf("\nThe fridges go on reporting until Ctrl-C. In another terminal, try:\n"
            "  export EBBTIDE_URL=%s\n"
-           "  %s sub 'fridge/#'\n"
            "  %s pub fridge/9/temp source=fridge-9 T=12.5\n"
-           "  %s rules explain door_left_open\n\n",
-           ebb_stage_url(story->stage), program, program, program);
-    story->live = true;
+           "  %s peers\n"
+           "  %s sub 'summary/#' --url %s\n"
+           "  %s rules explain door_left_open --url %s\n\n",
+           ebb_site_url(chain->store), program, program, program, office, program, office);
     enum ebb_status status = EBB_OK;
-    while (sigtimedwait(&ending, NULL, &(struct timespec){0}) < 0) {
-        EBB_TRY(status); /* Ctrl-C reaches the node too, so a failure counts only without it. */
-        status = publish_rounds(story, 1, false, error);
-        fflush(stdout);
-        ebb_pager_serve(story->pager, 1000);
+    while (status == EBB_OK) {
+        status = ebb_cold_chain_report(chain, chain->rounds % ROUNDS_PER_LIVE_ALARM == 0, error);
+        status = status == EBB_OK ? ebb_stage_pause(chain->stage, ROUND_MS, error) : status;
     }
-    return EBB_OK;
+    return ebb_stage_is_interrupted(chain->stage) ? EBB_OK : status;
 }
 
 static enum ebb_status play(struct story *story, bool exit_at_end, struct ebb_error *error)
 {
-    EBB_TRY(ebb_stage_open(rules, exit_at_end ? 0 : USUAL_PORT, &story->stage, error));
-    EBB_TRY(ebb_pager_new(on_page, story, &story->pager, error));
-    EBB_TRY(bad_day(story, error));
-    EBB_TRY(reckoning(story, error));
-    return exit_at_end ? EBB_OK : stay_open(story, program_invocation_name, error);
+    EBB_TRY(
+        ebb_cold_chain_open(&story->chain, exit_at_end ? 0 : USUAL_PORT, on_page, story, error));
+    EBB_TRY(cut_the_link(story, error));
+    EBB_TRY(live_with_the_cut(story, error));
+    EBB_TRY(mend_the_link(story, error));
+    EBB_TRY(reckon_up(story, error));
+    return exit_at_end ? EBB_OK : stay_open(&story->chain, program_invocation_name, error);
 }
 
 static int run(const struct ebb_args *args)
@@ -212,12 +243,9 @@ static int run(const struct ebb_args *args)
     struct ebb_error error;
     signal(SIGPIPE, SIG_IGN);
     enum ebb_status status = play(&story, ebb_args_value(args, "exit") != NULL, &error);
-    ebb_pager_free(&story.pager);
-    ebb_stage_close(&story.stage);
-    ebb_buffer_free(&story.due);
-    ebb_buffer_free(&story.paged);
-    ebb_buffer_free(&story.door_pages);
-    ebb_map_free(&story.ids);
+    ebb_cold_chain_close(&story.chain);
+    ebb_buffer_free(&story.pages);
+    ebb_buffer_free(&story.last_alarm_id);
     return ebb_cli_exit(status, &error);
 }
 
@@ -228,7 +256,7 @@ static const struct ebb_option options[] = {
 
 const struct ebb_command ebb_command_demo = {
     .name = "demo",
-    .summary = "Play a cold-chain story on a real node, on loopback",
+    .summary = "Play a cold-chain story on three real nodes, on loopback",
     .options = {options},
     .run = run,
 };

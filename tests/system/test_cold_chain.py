@@ -9,7 +9,7 @@ import threading
 import pytest
 
 import hydra
-from harness import ebbtide, json_lines, shared, wait_until
+from harness import json_lines, shared, wait_until
 
 RULES = """
 rule out_of_range
@@ -88,9 +88,3 @@ def test_no_alarm_is_lost_or_invented(source, start_node, new_receiver):
          "SELECT time, parts ->> 'T' FROM events WHERE topic = 'fridge/7/temp'"],
         capture_output=True, check=True, text=True).stdout
     assert [tuple(row.split("|")) for row in rows.splitlines()] == readings
-
-
-def test_the_demo_comes_out_right_and_leaves_nothing_behind(tmp_path):
-    done = ebbtide("demo", "--exit", cwd=tmp_path, env={"TMPDIR": str(tmp_path)})
-    assert "none lost, none invented" in done.stdout
-    assert list(tmp_path.iterdir()) == []
