@@ -94,7 +94,7 @@ static enum ebb_status unpack_one(struct ebb_reader *in, struct ebb_decoder *dec
     event->end = event->time + (int64_t)ebb_get_count(in, EBB_MAX_TIME - EBB_MIN_TIME);
     event->flags = (unsigned)ebb_get_count(in, UINT32_MAX) & EBB_SHOWN_FLAGS;
     event->causes_omitted = ebb_get_count(in, INT64_MAX);
-    if (in->failed)
+    if (in->failed || !ebb_text_starts_with(record.parts, "{"))
         return ebb_fail(error, EBB_INVALID, "an event is malformed");
     EBB_TRY(check_head(event, error));
     if (ebb_decoder_feed_record(decoder, &record, error) != EBB_OK)

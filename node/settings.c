@@ -12,7 +12,12 @@
 #include "core/topic.h"
 #include "netmgr/overlay/frames.h"
 
-enum { MOST_NAME_BYTES = EBB_NODE_NAME_SIZE - 1, LEAST_QUOTA = 256 * 1024, MOST_BODY = 1 << 30, MOST_CONFIG = 1 << 20 };
+enum {
+    MOST_NAME_BYTES = EBB_NODE_NAME_SIZE - 1,
+    LEAST_QUOTA = 256 * 1024,
+    MOST_BODY = 1 << 30,
+    MOST_CONFIG = 1 << 20
+};
 
 #define DAY INT64_C(86400000)
 
@@ -21,12 +26,12 @@ enum { MOST_NAME_BYTES = EBB_NODE_NAME_SIZE - 1, LEAST_QUOTA = 256 * 1024, MOST_
     X("data", "DIR", read_path, data, "Where the node keeps everything (ebbtide-data)")            \
     X("listen", "HOST:PORT", read_text, listen, "A loopback address (127.0.0.1:8082)")             \
     X("name", "NAME", read_name, name, "Starts each event's id (the host's name)")                 \
-    X("role", "ROLE", read_role, role, "gateway, fusion or central (gateway if it has a parent)") \
-    X("overlay", "tcp://HOST:PORT", read_overlay, overlay, "Where to listen for other nodes") \
-    X("advertise", "tcp://HOST:PORT", read_advertised, advertise, "What they should dial (that)") \
-    X("join", "INVITATION", read_invitation, invitations[EBB_PARENT], "Joins a parent") \
-    X("fallback", "INVITATION", read_invitation, invitations[EBB_FALLBACK], "Joins a second one") \
-    X("forward", "FILTER", add_forward, forward, "Topics to send to the parent; may repeat (#)") \
+    X("role", "ROLE", read_role, role, "gateway, fusion or central (gateway if it has a parent)")  \
+    X("overlay", "tcp://HOST:PORT", read_overlay, overlay, "Where to listen for other nodes")      \
+    X("advertise", "tcp://HOST:PORT", read_advertised, advertise, "What they should dial (that)")  \
+    X("join", "INVITATION", read_invitation, invitations[EBB_PARENT], "Joins a parent")            \
+    X("fallback", "INVITATION", read_invitation, invitations[EBB_FALLBACK], "Joins a second one")  \
+    X("forward", "FILTER", add_forward, forward, "Topics to send to the parent; may repeat (#)")   \
     X("rules", "PATH", add_rules, rule_paths, "A rule file or a folder of them; may repeat")       \
     X("lateness", "[FILTER=]D", add_lateness, engine, "How long rules wait for events (1s)")       \
     X("grace", "D", read_span, engine.grace, "Their further wait after an outage (30s)")           \
@@ -39,9 +44,10 @@ enum { MOST_NAME_BYTES = EBB_NODE_NAME_SIZE - 1, LEAST_QUOTA = 256 * 1024, MOST_
     X("max-body", "SIZE", read_size, max_body, "The largest request (16MiB)")                      \
     X("max-ahead", "D", read_span, max_ahead, "Events further ahead are flagged future (5m)")      \
     X("delivery-timeout", "D", read_span, delivery_timeout, "For a subscriber's answer (10s)")     \
-    X("max-backoff", "D", read_span, max_backoff, "The longest wait between attempts (10s)") \
-    X("link-timeout", "D", read_span, link_timeout, "The silence that ends a link (5s)") \
-    X("failover", "D", read_span, failover, "Without the parent, until the fallback is used (10s)") \
+    X("max-backoff", "D", read_span, max_backoff, "The longest wait between attempts (10s)")       \
+    X("link-timeout", "D", read_span, link_timeout, "The silence that ends a link (5s)")           \
+    X("failover", "D", read_span, failover,                                                        \
+      "Without the parent, until the fallback is used (10s)")                                      \
     X("clock-patience", "D", read_span, clock_patience, "Until a clock step is believed (5m)")
 
 #define AS_OPTION(name, value, reader, field, help) {name, value, help},
@@ -113,8 +119,12 @@ static enum ebb_status read_advertised(const struct given *given, struct ebb_err
 
 static enum ebb_status read_invitation(const struct given *given, struct ebb_error *error)
 {
-    struct ebb_invitation *invitation = ebb_arena_alloc(&given->settings->arena, sizeof *invitation);
-    *(const struct ebb_invitation **)given->field = invitation;
+    struct ebb_invitation *invitation =
+        ebb_arena_alloc(&given->settings->arena, sizeof *invitation);
+    const struct ebb_invitation **field = given->field;
+    if (*field != NULL)
+        return ebb_fail(error, EBB_INVALID, "give one invitation to join, and one as the fallback");
+    *field = invitation;
     return ebb_invitation_parse(ebb_text_of(given->text), invitation, error);
 }
 
@@ -123,8 +133,10 @@ static enum ebb_status add_forward(const struct given *given, struct ebb_error *
     struct ebb_text *forward = given->field, filter = ebb_text_of(given->text);
     struct ebb_buffer list = {0};
     EBB_TRY(ebb_filter_check(filter, error));
-    if (strchr(given->text, '\n') != NULL || forward->length + filter.length >= EBB_MAX_FORWARD_BYTES)
-        return ebb_fail(error, EBB_INVALID, "each filter is one line, and all come to at most 8 KiB");
+    if (strchr(given->text, '\n') != NULL ||
+        forward->length + filter.length >= EBB_MAX_FORWARD_BYTES)
+        return ebb_fail(error, EBB_INVALID,
+                        "each filter is one line, and all come to at most 8 KiB");
     ebb_buffer_add_text(&list, *forward);
     ebb_buffer_printf(&list, "%s%s", list.length > 0 ? "\n" : "", given->text);
     *forward = ebb_arena_text(&given->settings->arena, ebb_buffer_text(&list));

@@ -133,17 +133,9 @@ static struct ebb_child_state *add_child(struct ebb_children *children, const ch
     return child;
 }
 
-/* The earliest time about which some statement, or this node's parent, may still conclude. */
-static int64_t unsettled_since(const struct ebb_engine *engine)
-{
-    int64_t since = engine->clock - engine->rules.settings.lateness;
-    for (size_t i = 0; i < engine->rules.count; i++)
-        since = ebb_min(since, ebb_horizon(engine->rules.statements[i]));
-    return since - engine->children.reach;
-}
-
 /* A deaf time from before the admission concerns nobody here. One that still does is not lost
- * when the next comes: the two are joined. */
+ * when the next comes: the two are joined. A child that has crashed knows only when it last wrote,
+ * but it could hear for as long as it made promises. */
 static void merge_deaf_times(const struct ebb_engine *engine, const struct ebb_child_state *child,
                              struct ebb_horizons *heard)
 {
@@ -151,10 +143,15 @@ static void merge_deaf_times(const struct ebb_engine *engine, const struct ebb_c
         if (heard->promises[i].deaf_to <= child->admitted)
             heard->promises[i].deaf_from = heard->promises[i].deaf_to = 0;
     }
+    struct ebb_promise *own = &heard->promises[0];
+    const struct ebb_promise *before = &child->horizons.promises[0];
+    if (own->deaf_to != 0 && child->horizons.count > 0)
+        own->deaf_from = own->deaf_to == before->deaf_to
+                             ? before->deaf_from
+                             : ebb_max(own->deaf_from, ebb_min(before->horizon, own->deaf_to));
     if (ebb_horizons_supersede(heard, &child->horizons))
         return;
-    struct ebb_promise *own = &heard->promises[0];
-    int64_t since = unsettled_since(engine);
+    int64_t since = ebb_unsettled_since(engine) - engine->children.reach;
     for (size_t i = 0; i < child->horizons.count; i++) {
         struct ebb_horizons one = {1, {child->horizons.promises[i]}};
         const struct ebb_promise *old = &one.promises[0];

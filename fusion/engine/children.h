@@ -86,6 +86,9 @@ struct ebb_cover {
     int64_t *waits; /* For each statement; negative if the events cannot reach it. */
 };
 
+/* clock.c. The earliest time about which some statement may still conclude. */
+int64_t ebb_unsettled_since(const struct ebb_engine *engine);
+
 /* Sets the ceilings for the time `clock`. Unless `may_rise`, it only lowers them. */
 void ebb_set_ceilings(struct ebb_engine *engine, int64_t clock, bool may_rise);
 

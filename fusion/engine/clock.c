@@ -140,11 +140,19 @@ void ebb_engine_advance(struct ebb_engine *engine, int64_t clock)
     ebb_fire_due(engine, clock);
 }
 
+int64_t ebb_unsettled_since(const struct ebb_engine *engine)
+{
+    int64_t since = engine->clock - engine->rules.settings.lateness;
+    for (size_t i = 0; i < engine->rules.count; i++)
+        since = ebb_min(since, ebb_horizon(engine->rules.statements[i]));
+    return since;
+}
+
 void ebb_engine_resume(struct ebb_engine *engine, int64_t clock)
 {
     clock = next_clock(engine, clock);
     if (engine->clock != EBB_NEVER) {
-        if (engine->grace_until == EBB_FOREVER) /* Else this gap joins the one before. */
+        if (ebb_unsettled_since(engine) > engine->unheard_to) /* Else it joins the one before. */
             engine->unheard_from = engine->clock;
         engine->unheard_to = clock;
         engine->grace_until = clock + engine->rules.settings.grace;

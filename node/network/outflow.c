@@ -19,10 +19,7 @@ enum {
     SAVE_SPACING_MS = 500,
     TIMELESS_PATIENCE_MS = 2000,
     SKEW_TO_SAVE = 100 * 1000,
-
-    /* How closely a crash is dated, for a parent that has not heard the last horizons, and has. */
-    CLOCK_SPACING_CUT_MS = 1000,
-    CLOCK_SPACING_MS = 60000,
+    CLOCK_SPACING_MS = 1000, /* How closely a crash is dated while the parent gets no horizons. */
 };
 
 enum ebb_status ebb_outflow_start(struct ebb_network *network, struct ebb_error *error)
@@ -343,6 +340,6 @@ void ebb_outflow_tick(struct ebb_network *network)
     }
     save_progress(network, now);
     bool is_heard = is_linked(network, EBB_PARENT) && !outflow->outlets[EBB_PARENT].is_declined;
-    if (now - outflow->clock_moved >= (is_heard ? CLOCK_SPACING_MS : CLOCK_SPACING_CUT_MS))
+    if (!is_heard && now - outflow->clock_moved >= CLOCK_SPACING_MS)
         move_clock(network);
 }

@@ -130,6 +130,37 @@ UNIT_TEST(time_in_which_a_child_could_not_hear_is_not_silence)
     }
 }
 
+UNIT_TEST(a_child_could_hear_for_as_long_as_it_made_promises)
+{
+    struct rig *rig = cut_after_departure(OVERDUE(""));
+    hear(rig, "#", (struct ebb_promise){"slow", 3000}, 3000);
+    hear_gateway(rig, 20000, 20000);
+    for (int64_t at = 50000; at < 50002; at++)
+        hear(rig, "#", (struct ebb_promise){"gw", at, .deaf_from = 2000, .deaf_to = 50000}, at);
+    hear(rig, "#", (struct ebb_promise){"slow", 50002}, 50002);
+    rig_expect(rig, "alarm 2000..12000; ");
+    rig_free(rig);
+}
+
+UNIT_TEST(a_deadline_that_waits_for_a_child_is_judged_by_when_the_node_itself_was_down)
+{
+    for (int down_at_the_deadline = 0; down_at_the_deadline < 2; down_at_the_deadline++) {
+        struct rig *rig = rig_new(OVERDUE(""));
+        ebb_engine_advance(rig->engine, 400);
+        ebb_engine_resume(rig->engine, 500);
+        hear_gateway(rig, 1000, 1000);
+        rig_send(rig, "van", 2000, "");
+        ebb_engine_advance(rig->engine, down_at_the_deadline ? 11000 : 13000);
+        ebb_engine_resume(rig->engine, 14000);
+        ebb_engine_advance(rig->engine, 100000);
+        ebb_engine_resume(rig->engine, 101000);
+        hear_gateway(rig, 200000, 200000);
+        rig_expect(rig,
+                   down_at_the_deadline ? "alarm 2000..12000 incomplete; " : "alarm 2000..12000; ");
+        rig_free(rig);
+    }
+}
+
 UNIT_TEST(a_rule_that_is_loaded_during_a_cut_waits_too)
 {
     struct rig *rig = cut_after_departure("");
@@ -205,6 +236,9 @@ int main(void)
         cmocka_unit_test(a_window_that_lacks_late_events_is_flagged_after_the_child_returns),
         cmocka_unit_test(a_rule_waits_as_long_as_what_feeds_it_but_not_for_a_filter),
         cmocka_unit_test(time_in_which_a_child_could_not_hear_is_not_silence),
+        cmocka_unit_test(a_child_could_hear_for_as_long_as_it_made_promises),
+        cmocka_unit_test(
+            a_deadline_that_waits_for_a_child_is_judged_by_when_the_node_itself_was_down),
         cmocka_unit_test(a_rule_that_is_loaded_during_a_cut_waits_too),
         cmocka_unit_test(a_child_that_leaves_holds_nothing),
         cmocka_unit_test(a_promise_names_a_cut_node_so_that_rules_above_choose_their_own_wait),
