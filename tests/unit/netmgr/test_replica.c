@@ -300,7 +300,7 @@ static void damaged_bytes_change_nothing(void **state)
 
     for (size_t bit = 0; bit < 8 * length; bit++) {
         export(rig, NORTH, 1);
-        ((unsigned char *)rig->bytes.bytes)[bit / 8] ^= 1U << bit % 8;
+        ((unsigned char *)rig->bytes.bytes)[bit / 8] ^= (unsigned char)(1U << bit % 8);
         before = writes(rig);
         enum ebb_status status = import(rig, NORTH, 1);
         assert_true(status == EBB_OK || (status == EBB_INVALID && writes(rig) == before));
