@@ -24,6 +24,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine/row.c fusion/engine/row.h \
 	fusion/engine/run.c \
 	fusion/engine/runtime.h \
+	fusion/engine/short_number.c fusion/engine/short_number.h \
 	fusion/engine/sieve.c fusion/engine/sieve.h \
 	fusion/engine/sieve_compile.c fusion/engine/sieve_step.h \
 	fusion/engine/silence.c \
@@ -40,9 +41,9 @@ libebbtide_a_SOURCES += \
 	fusion/language/field.h \
 	fusion/language/functions.c fusion/language/functions.h \
 	fusion/language/grammar.h \
+	fusion/language/hot.h \
 	fusion/language/lexer.c fusion/language/lexer.h \
 	fusion/language/name.h \
-	fusion/language/number.h \
 	fusion/language/parse_action.c \
 	fusion/language/parse_expression.c \
 	fusion/language/parse_name.c \

@@ -1,8 +1,6 @@
 /* Runs the steps of a sieve. */
 #include "fusion/engine/sieve_step.h"
 
-#include "fusion/language/number.h"
-
 EBB_INLINE bool has_label(const struct ebb_sieve_text *text, struct ebb_text label,
                           struct ebb_ends ends)
 {
@@ -10,7 +8,7 @@ EBB_INLINE bool has_label(const struct ebb_sieve_text *text, struct ebb_text lab
            ebb_middle_is(label, text->middle);
 }
 
-/* This and the next four return the step that follows. */
+/* These return the step that follows. */
 EBB_INLINE uint32_t pass(struct ebb_sieve_step *step)
 {
     step->passed++;
@@ -31,17 +29,22 @@ EBB_INLINE uint32_t choose(char *steps, const struct ebb_sieve_choice *choice,
     return choice->step.no;
 }
 
+EBB_APART uint32_t try_any_number(struct ebb_sieve_range *range, struct ebb_text text)
+{
+    double number;
+    if (!ebb_number_read(text, &number))
+        range->not_numeric++;
+    else if (number >= range->least && number <= range->most)
+        return pass(&range->step);
+    return range->step.no;
+}
+
 EBB_INLINE uint32_t try_range(struct ebb_sieve_range *range, struct ebb_text text)
 {
-    double number, other; /* Two, so that the usual one stays in a register. */
-    if (!ebb_short_number_read(text, &number)) {
-        if (!ebb_number_read(text, &other)) {
-            range->not_numeric++;
-            return range->step.no;
-        }
-        number = other;
-    }
-    return number >= range->least && number <= range->most ? pass(&range->step) : range->step.no;
+    ebb_short_number number;
+    if (!ebb_short_number_read(text, &number))
+        return try_any_number(range, text);
+    return number - range->short_least < range->short_span ? pass(&range->step) : range->step.no;
 }
 
 EBB_APART uint32_t choose_number(char *steps, struct ebb_sieve_choice *choice, struct ebb_text text)
@@ -64,70 +67,65 @@ EBB_INLINE uint32_t ask(char *steps, struct ebb_sieve_step *step, struct ebb_tex
     return choose_number(steps, (void *)step, text);
 }
 
-/* These two find the first part with the wanted key, or `end`. */
-EBB_INLINE const struct ebb_part *find_by_long_key(const struct ebb_sieve_field *wanted,
-                                                   const struct ebb_part *part,
-                                                   const struct ebb_part *end)
+EBB_APART uint32_t search_and_ask(char *steps, struct ebb_sieve_step *step,
+                                  const struct ebb_event *event)
 {
+    const struct ebb_sieve_field *wanted = (void *)(steps + step->field);
+    struct ebb_value value = ebb_field_read(&wanted->field, event);
+    return ebb_value_has_text(value) ? ask(steps, step, value.text) : step->no;
+}
+
+/* A part that was found for one field cannot be another's, so later steps pass over it, and the
+ * first part that they try is usually theirs. */
+struct claims {
+    uint64_t free_parts; /* A bit for each. */
+    uint64_t marks;      /* A field with one of these must search all parts. */
+};
+
+EBB_INLINE struct claims no_claims(const struct ebb_event *event)
+{
+    return (struct claims){(UINT64_C(1) << event->part_count % 64) - 1,
+                           event->part_count < 64 ? EBB_SIEVE_NEVER_CLAIMS : UINT64_MAX};
+}
+
+EBB_INLINE uint32_t claim_and_ask(char *steps, struct ebb_sieve_step *step,
+                                  const struct ebb_event *event, struct claims *claims)
+{
+    const struct ebb_sieve_field *wanted = (void *)(steps + step->field);
+    if (EBB_SELDOM((claims->marks & wanted->mark) != 0))
+        return search_and_ask(steps, step, event);
+    claims->marks |= wanted->mark;
     size_t length = wanted->field.key.length;
-    uint64_t head = wanted->ends.head;
-    for (; part != end; part++) {
-        /* One branch for a wrong length or a wrong start: a processor cannot foresee which. */
-        const char *either[] = {wanted->no_key, part->key.bytes};
-        const char *bytes = either[part->key.length == length];
-        if (ebb_load_8(bytes) == head && ebb_load_8(bytes + length - 8) == wanted->ends.tail &&
-            ebb_middle_is((struct ebb_text){bytes, length}, wanted->field.key.bytes + 8))
-            break;
+    for (uint64_t rest = claims->free_parts; !EBB_SELDOM(rest == 0); rest &= rest - 1) {
+        const struct ebb_part *part = &event->parts[(unsigned)__builtin_ctzll(rest)];
+        if (part->key.length != length ||
+            !ebb_ends_equal(ebb_ends_of((struct ebb_text){part->key.bytes, length}), wanted->ends))
+            continue;
+        claims->free_parts ^= rest & (0 - rest);
+        if (EBB_SELDOM(part->kind == EBB_JSON)) /* It may be null, which is missing. */
+            return search_and_ask(steps, step, event);
+        return ask(steps, step, part->value);
     }
-    return part;
-}
-
-EBB_INLINE const struct ebb_part *find_by_short_key(const struct ebb_sieve_field *wanted,
-                                                    const struct ebb_part *part,
-                                                    const struct ebb_part *end)
-{
-    while (part != end && (part->key.length != wanted->field.key.length ||
-                           !ebb_ends_equal(ebb_ends_of(part->key), wanted->ends)))
-        part++;
-    return part;
-}
-
-/* As ebb_field_read, for a field that is prepared. False if it is missing. */
-EBB_INLINE bool read_field(const struct ebb_sieve_field *wanted, const struct ebb_event *event,
-                           const struct ebb_part *end, struct ebb_text *text)
-{
-    const struct ebb_part *part;
-    if (wanted->field.key.length >= 8) {
-        part = find_by_long_key(wanted, event->parts, end);
-    } else if (wanted->field.kind == EBB_FIELD_PART) {
-        part = find_by_short_key(wanted, event->parts, end);
-    } else {
-        *text = ebb_envelope_text(event, wanted->field.kind);
-        return text->length > 0;
-    }
-    if (part == end)
-        return false;
-    *text = part->value;
-    return !ebb_part_is_null(part);
+    return step->no;
 }
 
 struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
                               const struct ebb_event *event, struct ebb_hit *hits)
 {
     char *steps = sieve->steps.bytes;
-    const struct ebb_part *end =
-        event->part_count > 0 ? event->parts + event->part_count : event->parts;
-    inlet->events++;
-    for (size_t at = inlet->first_step; at != EBB_SIEVE_END;) {
+    size_t at = inlet->first_step;
+    if (inlet->by_topic)
+        at = choose(steps, (void *)(steps + at), event->topic);
+    else
+        inlet->events++;
+    struct claims claims = no_claims(event);
+    while (at != EBB_SIEVE_END) {
         struct ebb_sieve_step *step = (void *)(steps + at);
-        struct ebb_text text;
         if (step->kind == EBB_SIEVE_HIT) {
             *hits++ = ((struct ebb_sieve_hit *)step)->hit;
             at = ((struct ebb_sieve_hit *)step)->next;
-        } else if (read_field((void *)(steps + step->field), event, end, &text)) {
-            at = ask(steps, step, text);
         } else {
-            at = step->no;
+            at = claim_and_ask(steps, step, event, &claims);
         }
     }
     return hits;

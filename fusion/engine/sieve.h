@@ -19,8 +19,9 @@ struct ebb_hit {
 
 /* Where events go in: those under one filter with wildcards, or all. A zeroed one is empty. */
 struct ebb_inlet {
-    uint64_t events;
+    uint64_t events; /* Unless it is by topic. */
     uint32_t first_step;
+    bool by_topic; /* Its routes have topics, and its first step chooses among those. */
     struct ebb_route *routes;
 };
 
@@ -34,7 +35,8 @@ struct ebb_sieve {
 };
 
 /* Routes to `hit` the events that have `topic`, unless that is empty, and meet the equalities and
- * ranges among `clauses`. All of them are borrowed while the sieve lives. */
+ * ranges among `clauses`. All the routes of an inlet have a topic, or none has. The arguments are
+ * borrowed while the sieve lives. */
 const struct ebb_route *ebb_sieve_add(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
                                       struct ebb_text topic, const struct ebb_clause *clauses,
                                       struct ebb_hit hit);

@@ -1,6 +1,7 @@
 /* Lays out the steps of a sieve, and reads their counts back for each route. */
 #include "fusion/engine/sieve_step.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -21,7 +22,6 @@ struct ebb_route {
     const struct ebb_sieve *sieve;
     const struct ebb_inlet *inlet;
     struct ebb_hit hit;
-    bool has_topic; /* As its first equality. */
     size_t equality_count, count;
     struct condition conditions[]; /* Equalities, then ranges. */
 };
@@ -53,9 +53,11 @@ static uint32_t shared_field(struct ebb_sieve *sieve, const struct ebb_field *fi
     struct ebb_map_entry *entry = ebb_map_put(
         &sieve->fields, field->kind == EBB_FIELD_PART ? field->key : (struct ebb_text){&kind, 1});
     if (entry->number == 0) {
+        bool claims = field->kind == EBB_FIELD_PART && ebb_middle_size(field->key.length) == 0;
+        uint64_t mark = claims ? UINT64_C(1) << sieve->fields.count % 64 : EBB_SIEVE_NEVER_CLAIMS;
         entry->number = make_room(sieve, sizeof(struct ebb_sieve_field));
         *(struct ebb_sieve_field *)step_at(sieve, (size_t)entry->number) =
-            (struct ebb_sieve_field){ebb_ends_of(entry->key), {field->kind, entry->key}};
+            (struct ebb_sieve_field){ebb_ends_of(entry->key), {field->kind, entry->key}, mark};
     }
     return (uint32_t)entry->number;
 }
@@ -84,15 +86,15 @@ const struct ebb_route *ebb_sieve_add(struct ebb_sieve *sieve, struct ebb_inlet 
                                       struct ebb_text topic, const struct ebb_clause *clauses,
                                       struct ebb_hit hit)
 {
-    size_t count = topic.length > 0 ? 1 : 0;
+    inlet->by_topic = topic.length > 0;
+    size_t count = inlet->by_topic ? 1 : 0;
     for (const struct ebb_clause *clause = clauses; clause != NULL; clause = clause->next)
         count += clause->stage <= EBB_CLAUSE_RANGE ? 1 : 0;
     struct ebb_route *route =
         ebb_arena_alloc(&sieve->arena, sizeof *route + count * sizeof route->conditions[0]);
-    *route = (struct ebb_route){inlet->routes, sieve, inlet, hit, topic.length > 0};
-    if (route->has_topic) {
-        route->conditions[0] = (struct condition){
-            shared_field(sieve, &(struct ebb_field){EBB_FIELD_TOPIC}), .label = topic};
+    *route = (struct ebb_route){inlet->routes, sieve, inlet, hit};
+    if (inlet->by_topic) {
+        route->conditions[0].label = topic;
         route->count = route->equality_count = 1;
     }
     for (enum ebb_clause_stage stage = EBB_CLAUSE_EQUALITY; stage <= EBB_CLAUSE_RANGE; stage++) {
@@ -172,9 +174,15 @@ static uint32_t add_text(struct ebb_sieve *sieve, const struct condition *condit
 
 static uint32_t add_range(struct ebb_sieve *sieve, const struct condition *condition, uint32_t no)
 {
+    ebb_short_number least = ebb_short_number_from(condition->least);
+    ebb_short_number past = ebb_short_number_from(nextafter(condition->most, INFINITY));
     uint32_t at = make_room(sieve, sizeof(struct ebb_sieve_range));
-    *(struct ebb_sieve_range *)step_at(sieve, at) = (struct ebb_sieve_range){
-        {EBB_SIEVE_RANGE, .field = condition->field, .no = no}, condition->least, condition->most};
+    *(struct ebb_sieve_range *)step_at(sieve, at) =
+        (struct ebb_sieve_range){{EBB_SIEVE_RANGE, .field = condition->field, .no = no},
+                                 least,
+                                 past > least ? past - least : 0,
+                                 condition->least,
+                                 condition->most};
     return at;
 }
 
@@ -207,7 +215,7 @@ static uint32_t compile_choice(struct ebb_sieve *sieve, struct group group, uint
     size_t labels = 0, slots = 16;
     for (struct group rest = group; rest.count > 0; labels++)
         take_last(&rest, compare_equalities);
-    if (labels == 1)
+    if (labels == 1 && (group.depth > 0 || !group.routes[0]->inlet->by_topic))
         return compile_condition(sieve, group, after);
     while (slots < labels * SLOTS_FOR_A_LABEL)
         slots *= 2;
@@ -285,10 +293,10 @@ static uint64_t counter_at(const struct ebb_route *route, uint32_t offset)
 uint64_t ebb_route_tally(const struct ebb_route *route, uint64_t *turned_away,
                          uint64_t *not_numeric)
 {
-    uint64_t events =
-        route->has_topic ? counter_at(route, route->conditions[0].passed_at) : route->inlet->events;
+    uint64_t events = route->inlet->by_topic ? counter_at(route, route->conditions[0].passed_at)
+                                             : route->inlet->events;
     uint64_t reached = events;
-    for (size_t i = route->has_topic ? 1 : 0; i < route->count; i++) {
+    for (size_t i = route->inlet->by_topic ? 1 : 0; i < route->count; i++) {
         const struct condition *condition = &route->conditions[i];
         uint64_t passed = counter_at(route, condition->passed_at);
         turned_away[condition->clause] += reached - passed;

@@ -4,6 +4,7 @@
 #define EBB_FUSION_ENGINE_SIEVE_STEP_H
 
 #include "fusion/engine.h"
+#include "fusion/engine/short_number.h"
 #include "fusion/engine/sieve.h"
 
 enum { EBB_SIEVE_END = 0 }; /* No step has this offset. */
@@ -16,11 +17,14 @@ enum ebb_sieve_step_kind {
     EBB_SIEVE_NUMBER_CHOICE,
 };
 
+/* The mark of a field that is no part, or whose key is more than its ends. */
+enum { EBB_SIEVE_NEVER_CLAIMS = 1 };
+
 /* What a step reads. All steps that read one field share it. */
 struct ebb_sieve_field {
     struct ebb_ends ends;
     struct ebb_field field;
-    char no_key[8]; /* Zeros, with which no key starts. */
+    uint64_t mark; /* One bit, which some other fields may have too. */
 };
 
 struct ebb_sieve_step {
@@ -47,6 +51,7 @@ struct ebb_sieve_text {
 
 struct ebb_sieve_range {
     struct ebb_sieve_step step;
+    ebb_short_number short_least, short_span;
     double least, most;
     uint64_t not_numeric;
 };

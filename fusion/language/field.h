@@ -31,14 +31,6 @@ static inline struct ebb_value ebb_optional_value(struct ebb_text text)
     return text.length > 0 ? ebb_string_value(text) : EBB_MISSING;
 }
 
-static inline struct ebb_text ebb_envelope_text(const struct ebb_event *event,
-                                                enum ebb_field_kind kind)
-{
-    return kind == EBB_FIELD_TOPIC    ? event->topic
-           : kind == EBB_FIELD_SOURCE ? event->source
-                                      : event->id;
-}
-
 static inline struct ebb_value ebb_field_read(const struct ebb_field *field,
                                               const struct ebb_event *event)
 {
@@ -55,7 +47,9 @@ static inline struct ebb_value ebb_field_read(const struct ebb_field *field,
     }
     if (field->kind >= EBB_FIELD_TIME)
         return ebb_time_value(field->kind == EBB_FIELD_TIME ? event->time : event->end);
-    return ebb_optional_value(ebb_envelope_text(event, field->kind));
+    return ebb_optional_value(field->kind == EBB_FIELD_TOPIC    ? event->topic
+                              : field->kind == EBB_FIELD_SOURCE ? event->source
+                                                                : event->id);
 }
 
 /* A row has these columns, then the statement's keys, then the other fields that it reads. If an

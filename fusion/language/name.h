@@ -4,12 +4,7 @@
 #define EBB_FUSION_LANGUAGE_NAME_H
 
 #include "core/text.h"
-
-/* For what each event passes through, where a compiler that weighs the size would keep a call. */
-#define EBB_INLINE static inline __attribute__((always_inline))
-
-/* For a seldom needed part of such a function, so that the usual way through it stays short. */
-#define EBB_APART static __attribute__((noinline))
+#include "fusion/language/hot.h"
 
 /* The first and the last word of a text. With its length they are all of it, up to 16 bytes. */
 struct ebb_ends {
@@ -33,7 +28,7 @@ EBB_INLINE uint32_t ebb_load_4(const char *bytes)
 EBB_INLINE struct ebb_ends ebb_ends_of(struct ebb_text text)
 {
     const unsigned char *at = (const unsigned char *)text.bytes;
-    if (text.length >= 8)
+    if (!EBB_SELDOM(text.length < 8))
         return (struct ebb_ends){ebb_load_8(text.bytes), ebb_load_8(text.bytes + text.length - 8)};
     if (text.length >= 4)
         return (struct ebb_ends){ebb_load_4(text.bytes), ebb_load_4(text.bytes + text.length - 4)};
@@ -55,7 +50,7 @@ EBB_INLINE size_t ebb_middle_size(size_t length)
 
 EBB_INLINE bool ebb_middle_is(struct ebb_text text, const char *middle)
 {
-    for (size_t at = 0; __builtin_expect(at + 16 < text.length, 0); at += 8) {
+    for (size_t at = 0; EBB_SELDOM(at + 16 < text.length); at += 8) {
         if (ebb_load_8(text.bytes + 8 + at) != ebb_load_8(middle + at))
             return false;
     }
@@ -74,7 +69,7 @@ EBB_INLINE uint32_t ebb_hash_with_ends(struct ebb_text text, struct ebb_ends end
     const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
     /* A product mixes best into its top bytes, which each swap brings to the bottom. */
     uint64_t hash = __builtin_bswap64(ends.head * odd) + text.length;
-    for (size_t at = 8; __builtin_expect(at + 8 < text.length, 0); at += 8)
+    for (size_t at = 8; EBB_SELDOM(at + 8 < text.length); at += 8)
         hash = __builtin_bswap64((hash ^ ebb_load_8(text.bytes + at)) * odd);
     return (uint32_t)__builtin_bswap64((hash ^ ends.tail) * odd);
 }

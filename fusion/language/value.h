@@ -29,6 +29,11 @@ static inline bool ebb_value_has_text(struct ebb_value value)
     return value.type < EBB_VALUE_MISSING;
 }
 
+static inline size_t ebb_value_length(struct ebb_value value)
+{
+    return ebb_value_has_text(value) ? value.text.length : 0;
+}
+
 static inline struct ebb_value ebb_string_value(struct ebb_text text)
 {
     return (struct ebb_value){.type = EBB_VALUE_STRING, .text = text};

@@ -1,11 +1,12 @@
 /* The shared index of conditions, and the quick reading of names and numbers that it relies on. */
 #include "tests/unit/fusion/rig.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "fusion/language/number.h"
+#include "fusion/engine/short_number.h"
 #include "fusion/language/value.h"
 
 UNIT_TEST(test_a_part_is_found_wherever_it_is_and_the_first_of_a_key_counts)
@@ -23,6 +24,29 @@ UNIT_TEST(test_a_part_is_found_wherever_it_is_and_the_first_of_a_key_counts)
     rig_send(rig, "t", 8, "");
     rig_expect(rig, "");
     rig_free(rig);
+}
+
+UNIT_TEST(test_a_part_can_be_asked_for_twice_and_among_any_number)
+{
+    for (int count = 60; count < 140; count++) {
+        struct ebb_buffer rules = {0}, parts = {0}, wanted = {0};
+        for (int i = 0; i < count; i++) {
+            ebb_buffer_printf(&rules,
+                              "rule r%d when e: \"t\" (k%d >= %d, k%d <= %d, k0 == 0) "
+                              "then emit \"out\" end ",
+                              i, i, i, i, i);
+            ebb_buffer_printf(&parts, "\"k%d\":%d,", count - 1 - i, count - 1 - i);
+            ebb_buffer_add_string(&wanted, "out 0..0; ");
+        }
+        ebb_buffer_add_string(&parts, "\"k0\":1");
+        struct rig *rig = rig_new(rules.bytes);
+        rig_send(rig, "t", 0, parts.bytes);
+        rig_expect(rig, wanted.bytes);
+        rig_free(rig);
+        ebb_buffer_free(&rules);
+        ebb_buffer_free(&parts);
+        ebb_buffer_free(&wanted);
+    }
 }
 
 /* Each text is as long as `length`, and differs from the rule's at one byte or at none. */
@@ -101,7 +125,7 @@ UNIT_TEST(test_each_of_many_rules_is_told_what_turned_its_events_away)
     rig_free(rig);
 }
 
-UNIT_TEST(test_a_short_number_is_read_as_any_other_is)
+UNIT_TEST(test_a_short_number_compares_as_its_value_does)
 {
     static const char alphabet[] = "0123456789./:-+e ,\x1e\x7f\x80\xae\xb9\xff";
     const size_t letters = sizeof alphabet - 1;
@@ -112,11 +136,17 @@ UNIT_TEST(test_a_short_number_is_read_as_any_other_is)
         for (size_t code = 0; code < texts; code++) {
             for (size_t at = 0, rest = code; at < length; at++, rest /= letters)
                 text[at] = alphabet[rest % letters];
-            double quick, careful;
-            if (!ebb_short_number_read((struct ebb_text){text, length}, &quick))
+            ebb_short_number number;
+            double value;
+            if (!ebb_short_number_read((struct ebb_text){text, length}, &number))
                 continue;
-            assert_true(ebb_number_read((struct ebb_text){text, length}, &careful));
-            assert_memory_equal(&quick, &careful, sizeof quick);
+            assert_true(ebb_number_read((struct ebb_text){text, length}, &value));
+            assert_true(number == ebb_short_number_from(value));
+            assert_true(number == ebb_short_number_from(nextafter(value, -INFINITY)));
+            assert_true(number < ebb_short_number_from(nextafter(value, INFINITY)));
+            assert_true(number >= ebb_short_number_from(value - 0.5));
+            assert_true(number >= ebb_short_number_from(-INFINITY));
+            assert_true(number < ebb_short_number_from(value + 1e4));
             taken++;
         }
         free(text);
@@ -144,10 +174,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_part_is_found_wherever_it_is_and_the_first_of_a_key_counts),
+        cmocka_unit_test(test_a_part_can_be_asked_for_twice_and_among_any_number),
         cmocka_unit_test(test_every_byte_of_a_key_and_of_a_value_counts),
         cmocka_unit_test(test_hits_come_in_the_order_of_the_rules_whatever_steps_they_share),
         cmocka_unit_test(test_each_of_many_rules_is_told_what_turned_its_events_away),
-        cmocka_unit_test(test_a_short_number_is_read_as_any_other_is),
+        cmocka_unit_test(test_a_short_number_compares_as_its_value_does),
         cmocka_unit_test(test_a_range_takes_numbers_of_any_form),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
