@@ -2,18 +2,20 @@ libebbtide_a_SOURCES += \
 	fusion/condition.c fusion/condition.h \
 	fusion/engine.h \
 	fusion/engine/agenda.c fusion/engine/agenda.h \
+	fusion/engine/capture.c \
 	fusion/engine/ceilings.c \
 	fusion/engine/checkpoint.c \
 	fusion/engine/children.c fusion/engine/children.h \
 	fusion/engine/clock.c \
 	fusion/engine/deliver.c \
-	fusion/engine/emit.c \
+	fusion/engine/emit.c fusion/engine/emit.h \
 	fusion/engine/explain.c \
 	fusion/engine/graph.c fusion/engine/graph.h \
 	fusion/engine/ingress.c \
 	fusion/engine/join.c fusion/engine/join.h \
 	fusion/engine/join_plan.c \
 	fusion/engine/join_store.c \
+	fusion/engine/likeness.c fusion/engine/likeness.h \
 	fusion/engine/link.c \
 	fusion/engine/load.c \
 	fusion/engine/network.c fusion/engine/network.h \
@@ -64,6 +66,10 @@ tests_unit_fusion_test_engine_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/fusion/test_children
 tests_unit_fusion_test_children_SOURCES = tests/unit/fusion/test_children.c $(FUSION_RIG)
 tests_unit_fusion_test_children_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/fusion/test_join
+tests_unit_fusion_test_join_SOURCES = tests/unit/fusion/test_join.c $(FUSION_RIG)
+tests_unit_fusion_test_join_LDADD = $(UNIT_LIBS)
 
 check_PROGRAMS += tests/unit/fusion/test_sieve
 tests_unit_fusion_test_sieve_SOURCES = tests/unit/fusion/test_sieve.c $(FUSION_RIG)

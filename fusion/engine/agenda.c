@@ -19,10 +19,9 @@ static bool wins_tie(const struct ebb_cell *a, const struct ebb_cell *b)
     return a->serial < b->serial;
 }
 
-static bool precedes(const struct ebb_agenda *agenda, struct ebb_appointment a,
-                     struct ebb_appointment b)
+EBB_INLINE bool precedes(bool any_order, struct ebb_appointment a, struct ebb_appointment b)
 {
-    return a.due != b.due ? a.due < b.due : !agenda->any_order && wins_tie(a.cell, b.cell);
+    return any_order || a.due != b.due ? a.due < b.due : wins_tie(a.cell, b.cell);
 }
 
 static void put(struct ebb_agenda *agenda, size_t position, struct ebb_appointment appointment)
@@ -31,22 +30,31 @@ static void put(struct ebb_agenda *agenda, size_t position, struct ebb_appointme
     appointment.cell->position = (uint32_t)position;
 }
 
-/* Fills the hole at `position`. */
-static void sift(struct ebb_agenda *agenda, size_t position, struct ebb_appointment moved)
+EBB_INLINE void sift_by(struct ebb_agenda *agenda, bool any_order, size_t position,
+                        struct ebb_appointment moved)
 {
     const struct ebb_appointment *heap = agenda->heap;
-    while (position > 0 && precedes(agenda, moved, heap[(position - 1) / 2])) {
+    while (position > 0 && precedes(any_order, moved, heap[(position - 1) / 2])) {
         put(agenda, position, heap[(position - 1) / 2]);
         position = (position - 1) / 2;
     }
     for (size_t child; (child = 2 * position + 1) < agenda->count; position = child) {
-        if (child + 1 < agenda->count && precedes(agenda, heap[child + 1], heap[child]))
-            child++;
-        if (!precedes(agenda, heap[child], moved))
+        if (child + 1 < agenda->count)
+            child += precedes(any_order, heap[child + 1], heap[child]) ? 1 : 0;
+        if (!precedes(any_order, heap[child], moved))
             break;
         put(agenda, position, heap[child]);
     }
     put(agenda, position, moved);
+}
+
+/* Fills the hole at `position`. Without ties to break, it compiles to a loop with few branches. */
+static void sift(struct ebb_agenda *agenda, size_t position, struct ebb_appointment moved)
+{
+    if (agenda->any_order)
+        sift_by(agenda, true, position, moved);
+    else
+        sift_by(agenda, false, position, moved);
 }
 
 void ebb_agenda_set(struct ebb_agenda *agenda, struct ebb_cell *cell, int64_t due)

@@ -6,14 +6,9 @@
 /* Of the derived events that follow from one event or one deadline and feed other statements. */
 enum { MAX_CASCADE_BYTES = 64 << 20 };
 
-void ebb_publish(struct ebb_statement *origin, struct ebb_event *event)
+void ebb_feed_onward(struct ebb_statement *origin, const struct ebb_event *event)
 {
     struct ebb_engine *engine = origin->engine;
-    bool is_report = ebb_topic_is_reserved(event->topic);
-    if (engine->warm_up == NULL)
-        engine->emit(engine->context, event);
-    if (!origin->feeds && !is_report)
-        return;
     if (engine->derived_bytes > MAX_CASCADE_BYTES) {
         origin->counts[EBB_COUNT_NOT_FED]++;
         ebb_note_problem(origin, EBB_TEXT("one event led to more than 64 MiB of derived events; "
@@ -21,21 +16,22 @@ void ebb_publish(struct ebb_statement *origin, struct ebb_event *event)
         return;
     }
     struct ebb_derived *derived = ebb_arena_alloc(&engine->derived, sizeof *derived);
-    event->cause_count = 0; /* No rule reads them. */
-    event->stored = EBB_NO_TIME;
-    derived->event = ebb_event_copy(&engine->derived, event);
-    derived->origin = is_report ? NULL : origin;
+    derived->event = *event;
+    derived->event.cause_count = 0; /* No rule reads them. */
+    derived->event.stored = EBB_NO_TIME;
+    derived->event = ebb_event_copy(&engine->derived, &derived->event);
+    derived->origin = ebb_topic_is_reserved(event->topic) ? NULL : origin;
     engine->derived_bytes +=
         sizeof *derived + ebb_event_size(event) + event->part_count * sizeof *event->parts;
     *(engine->last_derived ? &engine->last_derived->next : &engine->first_derived) = derived;
     engine->last_derived = derived;
 }
 
-static void offer(struct ebb_statement *statement, unsigned routed)
+EBB_INLINE void offer(struct ebb_statement *statement, unsigned routed)
 {
     const struct ebb_form *form = statement->form;
     const struct ebb_event *event = ebb_scope_for(statement)->event;
-    if (statement->syntax.kind == EBB_STATEMENT_INGRESS) {
+    if (statement->model->kind == EBB_STATEMENT_INGRESS) {
         ebb_ingress_emit(statement);
         return;
     }
@@ -88,7 +84,7 @@ EBB_APART bool is_hidden(struct ebb_engine *engine, struct ebb_router *router)
 
 /* A load rules out cycles, but a value with a slash can still make a topic that it did not
  * foresee. An event never goes back in the order of ranks, so every cascade ends. */
-static bool goes_back(struct ebb_statement *origin, const struct ebb_statement *statement)
+EBB_APART bool goes_back(struct ebb_statement *origin, const struct ebb_statement *statement)
 {
     if (statement->syntax.kind == EBB_STATEMENT_INGRESS)
         return true;
@@ -100,17 +96,23 @@ static bool goes_back(struct ebb_statement *origin, const struct ebb_statement *
     return true;
 }
 
-EBB_APART void offer_to_each(const struct ebb_hit *hits, size_t count, struct ebb_statement *origin)
+EBB_APART void reach(struct ebb_statement *statement, unsigned routed, struct ebb_statement *origin)
+{
+    ebb_statement_prefetch(statement);
+    if (statement->stopped || (origin != NULL && goes_back(origin, statement)))
+        return;
+    offer(statement, routed);
+    ebb_check_limits(statement);
+}
+
+EBB_APART void reach_each(const struct ebb_hit *hits, size_t count, struct ebb_statement *origin)
 {
     for (size_t i = 0; i < count;) {
         struct ebb_statement *statement = hits[i].statement;
         unsigned routed = 0;
         for (; i < count && hits[i].statement == statement; i++)
             routed |= 1U << hits[i].order % EBB_MAX_PATTERNS;
-        if (statement->stopped || (origin != NULL && goes_back(origin, statement)))
-            continue;
-        offer(statement, routed);
-        ebb_check_limits(statement);
+        reach(statement, routed, origin);
     }
 }
 
@@ -124,8 +126,10 @@ EBB_INLINE void route(struct ebb_engine *engine, const struct ebb_event *event,
         return;
     const struct ebb_hit *hits;
     size_t count = ebb_router_find(routers[EBB_GATE_RULES], event, &hits);
-    if (count > 0)
-        offer_to_each(hits, count, origin);
+    if (count == 1)
+        reach(hits->statement, 1U << hits->order % EBB_MAX_PATTERNS, origin);
+    else if (count > 1)
+        reach_each(hits, count, origin);
 }
 
 void ebb_deliver_derived(struct ebb_engine *engine)

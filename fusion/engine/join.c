@@ -32,13 +32,13 @@ struct cursor {
     bool has_key;
 };
 
-static int64_t time_of(const struct ebb_bound *bound, const struct ebb_scope *scope)
+EBB_INLINE int64_t time_of(const struct ebb_bound *bound, const struct ebb_scope *scope)
 {
     const struct ebb_row *row = scope->rows[bound->from.slot];
     return (bound->from.is_end ? row->end : row->time) + bound->offset;
 }
 
-static int64_t low_of(const struct ebb_step *step, const struct ebb_scope *scope)
+EBB_INLINE int64_t low_of(const struct ebb_step *step, const struct ebb_scope *scope)
 {
     int64_t low = EBB_NEVER;
     for (size_t i = 0; i < step->lows.count; i++)
@@ -46,7 +46,7 @@ static int64_t low_of(const struct ebb_step *step, const struct ebb_scope *scope
     return low;
 }
 
-static int64_t high_of(const struct ebb_step *step, const struct ebb_scope *scope)
+EBB_INLINE int64_t high_of(const struct ebb_step *step, const struct ebb_scope *scope)
 {
     int64_t high = -EBB_NEVER;
     for (size_t i = 0; i < step->highs.count; i++)
@@ -54,15 +54,20 @@ static int64_t high_of(const struct ebb_step *step, const struct ebb_scope *scop
     return high;
 }
 
-static const struct ebb_bucket *find_bucket(struct search *search, const struct ebb_step *step,
-                                            const struct ebb_text *negotiated)
+EBB_INLINE bool is_empty(const struct ebb_statement *statement, const struct ebb_index *index)
+{
+    return (index->is_lane ? statement->lanes[index->pattern].rows.count
+                           : statement->join_tables[index->number].table.count) == 0;
+}
+
+/* The rows under the step's keys, or NULL. */
+EBB_APART const struct ebb_timeline *find_bucket(struct search *search, const struct ebb_step *step,
+                                                 const struct ebb_text *negotiated)
 {
     struct ebb_statement *statement = search->statement;
     const struct ebb_index *index = step->index;
     struct ebb_buffer *key = &statement->engine->key;
-    if (index->table.count == 0 || index->key_count + statement->syntax.key_count == 0)
-        return (const struct ebb_bucket *)index->table.oldest;
-    ebb_keys_of(statement, search->arrival, 0, statement->syntax.key_count);
+    ebb_keys_of(statement, search->arrival, 0, statement->model->key_count);
     for (size_t i = 0; i < index->key_count - (negotiated != NULL ? 1 : 0); i++) {
         struct ebb_value value = ebb_evaluate(step->probes[i], search->scope);
         if (!ebb_value_has_text(value))
@@ -71,62 +76,80 @@ static const struct ebb_bucket *find_bucket(struct search *search, const struct 
     }
     if (negotiated != NULL)
         ebb_key_add(key, ebb_string_value(*negotiated));
-    return ebb_table_find(&index->table, ebb_buffer_text(key));
+    const struct ebb_bucket *bucket =
+        ebb_table_find(&statement->join_tables[index->number].table, ebb_buffer_text(key));
+    return bucket != NULL ? &bucket->rows : NULL;
 }
 
-/* Moves to the next bucket with rows in the step's range. */
-static bool next_range(struct search *search, struct cursor *cursor)
+EBB_INLINE bool find_range(struct search *search, struct cursor *cursor,
+                           const struct ebb_text *negotiated)
+{
+    const struct ebb_step *step = cursor->step;
+    if (is_empty(search->statement, step->index))
+        return false;
+    cursor->rows = step->index->is_lane ? &search->statement->lanes[step->index->pattern].rows
+                                        : find_bucket(search, step, negotiated);
+    if (cursor->rows == NULL)
+        return false;
+    cursor->has_key = true;
+    cursor->from = ebb_timeline_find(cursor->rows, low_of(step, search->scope));
+    if (cursor->from == cursor->rows->count)
+        return false;
+    cursor->to = ebb_timeline_find(cursor->rows, high_of(step, search->scope) + 1);
+    return cursor->from < cursor->to;
+}
+
+EBB_APART bool next_negotiated_range(struct search *search, struct cursor *cursor)
 {
     const struct ebb_step *step = cursor->step;
     const struct ebb_negotiation *negotiation = search->scope->negotiation;
-    while (cursor->pair < (step->partner != NULL ? negotiation->count : 1)) {
-        const struct ebb_text *wanted = NULL;
-        size_t pair = cursor->pair++;
-        if (step->partner != NULL) {
-            struct ebb_value own = ebb_evaluate(step->partner, search->scope);
-            if (!ebb_value_has_text(own) ||
-                !ebb_parts_equal(own.text, negotiation->pairs[pair][step->partner_side]))
-                continue;
-            wanted = &negotiation->pairs[pair][1 - step->partner_side];
-        }
-        const struct ebb_bucket *bucket = find_bucket(search, step, wanted);
-        if (bucket == NULL)
-            continue;
-        cursor->has_key = true;
-        cursor->rows = &bucket->rows;
-        cursor->from = ebb_timeline_find(cursor->rows, low_of(step, search->scope));
-        if (cursor->from == cursor->rows->count)
-            continue;
-        cursor->to = ebb_timeline_find(cursor->rows, high_of(step, search->scope) + 1);
-        if (cursor->from < cursor->to)
+    while (cursor->pair < negotiation->count) {
+        const struct ebb_text *pair = negotiation->pairs[cursor->pair++];
+        struct ebb_value own = ebb_evaluate(step->partner, search->scope);
+        if (ebb_value_has_text(own) && ebb_parts_equal(own.text, pair[step->partner_side]) &&
+            find_range(search, cursor, &pair[1 - step->partner_side]))
             return true;
     }
     return false;
 }
 
-/* The index answered a condition without trying it; explain must still show that. */
-static void blame_index(struct search *search, const struct cursor *cursor)
+/* Moves to the next bucket with rows in the step's range. */
+EBB_INLINE bool next_range(struct search *search, struct cursor *cursor)
 {
-    const struct ebb_step *step = cursor->step;
+    if (cursor->step->partner != NULL)
+        return next_negotiated_range(search, cursor);
+    return cursor->pair++ == 0 && find_range(search, cursor, NULL);
+}
+
+/* The counter for an index that had rows, but none in range. */
+EBB_INLINE uint64_t *out_of_range(struct ebb_statement *statement, const struct ebb_step *step)
+{
+    return &statement->counts[step->time_clause != NULL
+                                  ? ebb_turned_away_at(statement, step->time_clause->number)
+                                  : EBB_COUNT_TOO_SPREAD];
+}
+
+/* The index answered a condition without trying it; explain must still show that. */
+static void blame_index(struct search *search, const struct ebb_step *step, bool has_key)
+{
     struct ebb_statement *statement = search->statement;
-    const struct ebb_clause *clause = cursor->has_key ? step->time_clause : step->key_clause;
-    if (search->quiet || step->index->table.count == 0)
+    if (search->quiet || is_empty(statement, step->index))
         return;
-    if (clause != NULL)
-        statement->counts[ebb_turned_away_at(statement, clause->number)]++;
-    else if (cursor->has_key)
-        statement->counts[EBB_COUNT_TOO_SPREAD]++;
+    if (has_key)
+        ++*out_of_range(statement, step);
+    else if (step->key_clause != NULL)
+        statement->counts[ebb_turned_away_at(statement, step->key_clause->number)]++;
 }
 
 static bool is_within(const struct search *search)
 {
     int64_t first = EBB_FOREVER, last = EBB_NEVER;
-    for (size_t slot = 0; slot < search->statement->syntax.pattern_count; slot++) {
+    for (size_t slot = 0; slot < search->statement->model->pattern_count; slot++) {
         const struct ebb_row *row = search->scope->rows[slot];
         first = row != NULL ? ebb_min(first, row->time) : first;
         last = row != NULL ? ebb_max(last, row->end) : last;
     }
-    return last <= search->statement->syntax.within + ebb_min(first, EBB_UNBOUNDED);
+    return last <= search->statement->model->within + ebb_min(first, EBB_UNBOUNDED);
 }
 
 static bool clauses_hold(struct search *search, const struct ebb_step *step)
@@ -139,25 +162,38 @@ static bool clauses_hold(struct search *search, const struct ebb_step *step)
     return true;
 }
 
-/* Leaves `row` in the step's slot if it fits there; else the slot is empty. */
-static bool bind(struct search *search, const struct ebb_step *step, struct ebb_row *row)
+EBB_INLINE bool fits_several(const struct ebb_row *row)
+{
+    return (row->fits & (row->fits - 1)) != 0;
+}
+
+EBB_APART bool check_and_bind(struct search *search, const struct ebb_step *step,
+                              struct ebb_row *row)
 {
     struct ebb_statement *statement = search->statement;
     struct ebb_row **rows = search->scope->rows;
     rows[step->slot] = NULL;
-    bool fits_several = (row->fits & (row->fits - 1)) != 0;
-    for (size_t slot = 0; fits_several && slot < statement->syntax.pattern_count; slot++) {
+    for (size_t slot = 0; fits_several(row) && slot < statement->model->pattern_count; slot++) {
         if (rows[slot] != NULL && rows[slot]->serial == row->serial)
             return false;
     }
     rows[step->slot] = row;
     bool fits = clauses_hold(search, step);
-    if (fits && statement->syntax.within < EBB_UNBOUNDED && !is_within(search)) {
+    if (fits && statement->model->within < EBB_UNBOUNDED && !is_within(search)) {
         statement->counts[EBB_COUNT_TOO_SPREAD] += search->quiet ? 0 : 1;
         fits = false;
     }
     rows[step->slot] = fits ? row : NULL;
     return fits;
+}
+
+/* Leaves `row` in the step's slot if it fits there; else the slot is empty. */
+EBB_INLINE bool bind(struct search *search, const struct ebb_step *step, struct ebb_row *row)
+{
+    if (step->is_checked || fits_several(row))
+        return check_and_bind(search, step, row);
+    search->scope->rows[step->slot] = row;
+    return true;
 }
 
 /* The most recent row that fits, or NULL. The slot is left empty. */
@@ -175,17 +211,22 @@ static struct ebb_row *find_latest(struct search *search, const struct ebb_step 
         search->scope->rows[step->slot] = NULL;
     }
     if (!cursor.has_key)
-        blame_index(search, &cursor);
+        blame_index(search, step, false);
     return best;
+}
+
+static void make_match(const struct search *search, struct ebb_match *match)
+{
+    const struct ebb_branch *branch = search->branch;
+    ebb_match_start(match);
+    for (size_t i = 0; i < (size_t)branch->plain_count + branch->latest_count; i++)
+        ebb_match_add(match, search->scope->rows[branch->slots[i]]);
 }
 
 static void conclude(struct search *search, int64_t deadline)
 {
-    const struct ebb_branch *branch = search->branch;
     struct ebb_match match;
-    ebb_match_start(&match);
-    for (size_t i = 0; i < (size_t)branch->plain_count + branch->latest_count; i++)
-        ebb_match_add(&match, search->scope->rows[branch->slots[i]]);
+    make_match(search, &match);
     if (deadline != EBB_NEVER) {
         match.end = ebb_max(match.end, deadline);
         match.flags |= ebb_unheard(search->statement, deadline);
@@ -213,7 +254,7 @@ static bool await_next(struct search *search, struct candidate *candidate)
         return true;
     }
     if (!clauses_hold(search, &branch->deferred) ||
-        !ebb_joint_clauses_hold(search->statement, search->statement->syntax.having))
+        !ebb_joint_clauses_hold(search->statement, search->statement->model->having))
         return false;
     if (branch->absent_count == 0)
         conclude(search, EBB_NEVER);
@@ -227,7 +268,7 @@ static struct search resume_search(const struct candidate *candidate)
     struct ebb_statement *statement = candidate->cell.table->owner;
     struct search search = {statement, ebb_scope_for(statement),
                             &statement->join->branches[candidate->branch]};
-    memcpy(search.scope->rows, candidate->rows, statement->syntax.pattern_count * sizeof(void *));
+    memcpy(search.scope->rows, candidate->rows, statement->model->pattern_count * sizeof(void *));
     search.arrival = search.scope->rows[EBB_FIRST_SLOT] = candidate->rows[search.branch->slots[0]];
     return search;
 }
@@ -306,12 +347,12 @@ const struct ebb_row *ebb_candidate_row(const struct ebb_cell *cell)
     return candidate->rows[cell->table->owner->join->branches[candidate->branch].slots[0]];
 }
 
-static void add_candidate(struct search *search)
+EBB_APART void add_candidate(struct search *search)
 {
     struct ebb_statement *statement = search->statement;
     struct candidate *candidate = ebb_table_add(&statement->tables[EBB_TABLE_GROUPS], EBB_TEXT(""));
     candidate->branch = (uint32_t)(search->branch - statement->join->branches);
-    for (size_t slot = 0; slot < statement->syntax.pattern_count; slot++)
+    for (size_t slot = 0; slot < statement->model->pattern_count; slot++)
         ebb_row_replace(&statement->account, &candidate->rows[slot], search->scope->rows[slot]);
     bool waits = await_next(search, candidate);
     /* If its whole wait is already over, what would answer it may be just as late. */
@@ -326,9 +367,9 @@ static void add_candidate(struct search *search)
 }
 
 /* Whether the same events, in the same places, also meet `twin`. */
-static bool also_meet(const struct search *search, const struct ebb_branch *twin)
+EBB_APART bool also_meet(const struct search *search, const struct ebb_branch *twin)
 {
-    const struct ebb_syntax *syntax = &search->statement->syntax;
+    const struct ebb_syntax *syntax = search->statement->model;
     const struct ebb_branch *branch = search->branch;
     if (twin->plain_count != branch->plain_count ||
         (twin->patterns ^ twin->plain) != (branch->patterns ^ branch->plain))
@@ -362,36 +403,87 @@ static void complete(struct search *search)
     }
     if (branch->patterns != branch->plain)
         add_candidate(search);
-    else if (statement->syntax.having == NULL ||
-             ebb_joint_clauses_hold(statement, statement->syntax.having))
+    else if (statement->model->having == NULL ||
+             ebb_joint_clauses_hold(statement, statement->model->having))
         conclude(search, EBB_NEVER);
 }
 
-static void extend(struct search *search, const struct ebb_step *step)
+/* The rows in the cursor's range make matches whose events differ only in times, flags and one
+ * cause, so only the first of those is drafted. */
+EBB_APART void fan_out(struct search *search, const struct ebb_step *step, struct cursor cursor)
 {
-    if (step == search->end) {
-        complete(search);
-        return;
+    const struct ebb_branch *branch = search->branch;
+    struct ebb_row **rows = search->scope->rows;
+    struct ebb_match match;
+    int64_t time = EBB_FOREVER, end = EBB_NEVER; /* Of the other rows. */
+    unsigned flags = 0;
+    for (size_t i = 0; i < branch->plain_count; i++) {
+        const struct ebb_row *other = rows[branch->slots[i == step->place ? 0 : i]];
+        time = ebb_min(time, other->time);
+        end = ebb_max(end, other->end);
+        flags |= other->flags;
     }
+    rows[EBB_FIRST_SLOT] = rows[branch->slots[0]];
+    bool drafted = false;
+    for (size_t i = cursor.from; i < cursor.to; i++) {
+        struct ebb_row *row = ebb_rows_at(cursor.rows, i);
+        if (!bind(search, step, row))
+            continue;
+        struct ebb_text id = ebb_row_text(row, EBB_COLUMN_ID);
+        if (drafted && id.length > 0) {
+            match.time = ebb_min(time, row->time);
+            match.end = ebb_max(end, row->end);
+            match.flags = flags | row->flags;
+            match.causes[step->place] = id;
+            ebb_conclude_again(search->statement, &match);
+        } else {
+            make_match(search, &match);
+            drafted = ebb_conclude_first(search->statement, &match) &&
+                      match.cause_count == branch->plain_count;
+        }
+    }
+}
+
+EBB_INLINE bool may_go_on(const struct search *search)
+{
+    return search->tries <= MAX_TRIES && !ebb_is_past_limits(search->statement);
+}
+
+EBB_INLINE void extend(struct search *search, const struct ebb_step *step);
+
+static void try_rows(struct search *search, const struct ebb_step *step)
+{
     struct cursor cursor = {step};
     bool found = false;
     while (next_range(search, &cursor)) {
         found = true;
         search->tries += cursor.to - cursor.from;
-        for (size_t i = cursor.from;
-             i < cursor.to && search->tries <= MAX_TRIES && !ebb_is_past_limits(search->statement);
-             i++) {
-            if (bind(search, step, ebb_rows_at(cursor.rows, i)))
-                extend(search, step + 1);
+        if (step->fans_out && (search->statement->emitted_slots >> step->slot & 1) == 0 &&
+            may_go_on(search)) {
+            fan_out(search, step, cursor);
+        } else {
+            for (size_t i = cursor.from; i < cursor.to && may_go_on(search); i++) {
+                if (bind(search, step, ebb_rows_at(cursor.rows, i)))
+                    extend(search, step + 1);
+            }
         }
         search->scope->rows[step->slot] = NULL;
     }
     if (!found)
-        blame_index(search, &cursor);
+        blame_index(search, step, cursor.has_key);
+}
+
+/* Binds the patterns from `step` on. */
+EBB_INLINE void extend(struct search *search, const struct ebb_step *step)
+{
+    if (step == search->end)
+        complete(search);
+    else
+        try_rows(search, step);
 }
 
 /* Whether a partner of the arrival may already have been forgotten. */
-static bool may_miss(const struct search *search, const struct ebb_step *step, int64_t horizon)
+EBB_APART bool may_miss(const struct search *search, const struct ebb_step *step, int64_t horizon)
 {
     const struct ebb_row *row = search->arrival;
     for (; step < search->end; step++) {
@@ -420,14 +512,14 @@ static void search_branch(struct search *search, int64_t horizon)
     }
 }
 
-static void take(struct ebb_statement *statement, struct ebb_row *row)
+EBB_APART void search_and_store(struct ebb_statement *statement, struct ebb_row *row)
 {
     const struct ebb_join *join = statement->join;
     struct search search = {statement, &statement->engine->scope, .arrival = row};
     bool future = (row->flags & EBB_FUTURE) != 0, excluded = false;
     int64_t horizon = ebb_horizon(statement);
-    for (size_t i = 0; i < statement->syntax.branch_count; i++) {
-        unsigned patterns = statement->syntax.branches[i];
+    for (size_t i = 0; i < statement->model->branch_count; i++) {
+        unsigned patterns = statement->model->branches[i];
         search.branch = &join->branches[i];
         if ((patterns & row->fits) == 0)
             continue;
@@ -437,8 +529,9 @@ static void take(struct ebb_statement *statement, struct ebb_row *row)
             search_branch(&search, horizon);
     }
     for (unsigned rest = future ? 0 : row->fits; rest != 0; rest &= rest - 1) {
-        if (join->stores[__builtin_ctz(rest)].indexes != NULL)
-            ebb_join_store(statement, (size_t)__builtin_ctz(rest), row);
+        const struct ebb_store *store = &join->stores[__builtin_ctz(rest)];
+        if (store->indexes != NULL)
+            ebb_join_store(statement, store, row);
     }
     if (excluded)
         statement->counts[EBB_COUNT_FUTURE]++;
@@ -447,6 +540,42 @@ static void take(struct ebb_statement *statement, struct ebb_row *row)
     if (search.tries > MAX_TRIES)
         ebb_give_up(statement, "one event passed the limit of 4 million combinations; join on "
                                "equal values or shorten the time bounds");
+}
+
+/* Most events that are joined by time arrive with no partner yet. For one that is in time, that
+ * shows in its gate's lane, without a search. */
+EBB_INLINE bool stops_at_gate(struct ebb_statement *statement, const struct ebb_step *gate,
+                              const struct ebb_row *row)
+{
+    if (gate == NULL || fits_several(row) || (row->flags & EBB_FUTURE) != 0 ||
+        row->time != row->end || row->end < ebb_horizon(statement))
+        return false;
+    const struct ebb_lane *lane = &statement->lanes[gate->index->pattern];
+    if (lane->last_end >= row->end + gate->lows.items[0].offset)
+        return false;
+    *out_of_range(statement, gate) += lane->rows.count > 0 ? 1 : 0;
+    return true;
+}
+
+EBB_APART void conclude_alone(struct ebb_statement *statement, uint8_t slot, struct ebb_row *row)
+{
+    struct ebb_row **rows = statement->engine->scope.rows;
+    struct ebb_match match;
+    rows[slot] = rows[EBB_FIRST_SLOT] = row;
+    ebb_match_start(&match);
+    ebb_match_add(&match, row);
+    ebb_conclude(statement, &match);
+}
+
+static void take(struct ebb_statement *statement, struct ebb_row *row)
+{
+    const struct ebb_store *store = &statement->join->stores[__builtin_ctz(row->fits)];
+    if (store->is_filter && !fits_several(row))
+        conclude_alone(statement, store->slot, row);
+    else if (stops_at_gate(statement, store->gate, row))
+        ebb_join_store(statement, store, row);
+    else
+        search_and_store(statement, row);
 }
 
 static void empty_candidate(struct ebb_cell *cell)

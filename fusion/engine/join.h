@@ -24,17 +24,29 @@ struct ebb_bounds {
 
 /* The rows of one pattern, by the rule's keys and then by `keys`. */
 struct ebb_index {
-    struct ebb_table table; /* First, so that a cell leads to its index. */
     struct ebb_index *next; /* Of the same pattern. */
     const struct ebb_store *store;
     size_t key_count;
     const struct ebb_expr **keys;
+    uint32_t number; /* Within the plan. */
+    uint8_t pattern;
+    bool is_lane; /* There are no keys at all, and the rows are in the pattern's lane. */
+};
+
+/* What one statement has in an index: a bucket for each key. A lane has a bucket too, while it has
+ * rows, but only to say when they go. */
+struct ebb_join_table {
+    struct ebb_table table; /* First, so that a cell leads here. */
+    uint8_t pattern;
+    bool is_lane;
 };
 
 struct ebb_store {
     struct ebb_index *indexes;
+    const struct ebb_step *gate; /* If set, an arrival matches only if this lane has a partner. */
     int64_t retention; /* A row stays while its end plus this is not behind the horizon. */
     int64_t rounding;  /* Bits set in that sum, so that rows leave in batches. */
+    bool is_filter;    /* An event that fits is a match, by itself and at once. */
     bool keeps_newest; /* Of the rows past their retention, for an unbounded `latest`. */
     uint8_t slot;
 };
@@ -46,8 +58,11 @@ struct ebb_step {
     const struct ebb_expr *partner; /* If set, the last key is what this is negotiated with, */
     uint8_t partner_side;           /* as this member of a pair. */
     uint8_t slot;
+    bool is_checked; /* By its clauses or by `within`. */
+    bool fans_out;   /* Each row that it binds completes a match, with no clause left to try. */
+    uint8_t place;   /* Among the causes of a match. */
     uint32_t clause_count;
-    const struct ebb_clause **clauses;
+    const struct ebb_clause **clauses; /* Without those that the range answers. */
     struct ebb_bounds lows, highs;
     const struct ebb_clause *key_clause, *time_clause; /* To blame when no row is found. */
     int64_t before_start, before_end; /* How much earlier than the arrival a row can end. */
@@ -63,14 +78,16 @@ struct ebb_branch {
     struct ebb_step deferred;                    /* Only clauses: those that read a `latest`. */
 };
 
+/* It holds no state, so like rules share one. */
 struct ebb_join {
     struct ebb_branch *branches;
+    uint32_t index_count;
     struct ebb_store stores[];
 };
 
-extern const struct ebb_cell_type ebb_join_bucket_type;
-
 enum ebb_status ebb_join_plan(struct ebb_statement *statement, size_t *at, struct ebb_error *error);
+
+void ebb_join_start_tables(struct ebb_statement *statement); /* Once it has its plan. */
 
 /* These do nothing for another form of rule. */
 void ebb_join_clear(struct ebb_statement *statement);
@@ -78,7 +95,8 @@ void ebb_join_save(struct ebb_buffer *out, const struct ebb_statement *statement
 void ebb_join_restore(struct ebb_reader *in, struct ebb_statement *statement);
 
 /* Adds `row` to the indexes of a pattern. */
-void ebb_join_store(struct ebb_statement *statement, size_t pattern, struct ebb_row *row);
+void ebb_join_store(struct ebb_statement *statement, const struct ebb_store *store,
+                    struct ebb_row *row);
 
 /* Whether a candidate has already met an event that its `not` rules out. It counts nothing. */
 bool ebb_candidate_is_ruled_out(const struct ebb_cell *cell);

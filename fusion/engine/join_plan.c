@@ -20,6 +20,7 @@ struct equalities {
 struct planner {
     struct ebb_statement *statement;
     struct ebb_syntax *syntax;
+    struct ebb_join *join;
     struct ebb_branch *branch;
     unsigned slots;           /* Those that the branch binds. */
     struct ebb_network exact; /* Of its plain patterns, for any events. */
@@ -98,16 +99,19 @@ static const struct ebb_expr *probe_for(const struct equalities *all, size_t ter
 static const struct ebb_index *index_for(struct planner *planner, size_t pattern,
                                          const struct ebb_expr **keys, size_t count)
 {
-    struct ebb_store *store = &planner->statement->join->stores[pattern];
+    struct ebb_store *store = &planner->join->stores[pattern];
     struct ebb_index **link = &store->indexes;
     for (; *link != NULL; link = &(*link)->next) {
         if ((*link)->key_count == count &&
             (count == 0 || memcmp((*link)->keys, keys, count * sizeof(void *)) == 0))
             return *link;
     }
-    struct ebb_index index = {.store = store, .key_count = count};
-    index.keys = keep(planner, keys, count * sizeof(void *));
-    ebb_table_start(&index.table, planner->statement, &ebb_join_bucket_type);
+    struct ebb_index index = {.store = store,
+                              .key_count = count,
+                              .keys = keep(planner, keys, count * sizeof(void *)),
+                              .number = planner->join->index_count++,
+                              .pattern = (uint8_t)pattern,
+                              .is_lane = count + planner->syntax->key_count == 0};
     return *link = keep(planner, &index, sizeof index);
 }
 
@@ -162,6 +166,7 @@ static void plan_clauses(struct planner *planner, struct ebb_step *step, unsigne
             step->clauses = ebb_arena_alloc(&planner->syntax->arena, count * sizeof(void *));
         step->clause_count = (uint32_t)count;
     }
+    step->is_checked = step->clause_count > 0 || planner->syntax->within < EBB_UNBOUNDED;
 }
 
 /* Limits on a row's end, by instant. For lows, the offsets are negated. */
@@ -209,8 +214,55 @@ static void plan_range(struct planner *planner, struct ebb_step *step, unsigned 
         add_limit(&lows, from, ebb_network_most(&planner->exact, from, end_of(step->slot)));
         add_limit(&highs, from, ebb_network_most(&planner->exact, end_of(step->slot), from));
     }
+    /* No event ends before it starts, so one of its two limits often implies the other. */
+    for (size_t start = 0; start < 2 * EBB_MAX_PATTERNS; start += 2) {
+        if (lows.offsets[start + 1] <= lows.offsets[start])
+            lows.offsets[start] = EBB_UNBOUNDED;
+        if (highs.offsets[start] <= highs.offsets[start + 1])
+            highs.offsets[start + 1] = EBB_UNBOUNDED;
+    }
     step->lows = keep_limits(planner, &lows, -1);
     step->highs = keep_limits(planner, &highs, 1);
+}
+
+static bool is_end_against_bound(struct ebb_instant limited, struct ebb_instant from, uint8_t slot,
+                                 unsigned bound)
+{
+    return limited.slot == slot && limited.is_end && (bound >> from.slot & 1) != 0;
+}
+
+/* A range is of ends, so it answers a relation that only limits the end of the step's row. */
+static bool is_answered_by_range(const struct ebb_clause *clause, uint8_t slot, unsigned bound)
+{
+    const struct ebb_expr *gaps = ebb_clause_gaps(clause), *expr = gaps;
+    while (expr != NULL && expr->kind == EBB_EXPR_GAP &&
+           (is_end_against_bound(expr->gap.own, expr->gap.other, slot, bound) ||
+            is_end_against_bound(expr->gap.other, expr->gap.own, slot, bound)))
+        expr = expr->next;
+    return gaps != NULL && expr == NULL;
+}
+
+static void drop_answered_clauses(const struct planner *planner, struct ebb_step *step,
+                                  unsigned bound)
+{
+    uint32_t kept = 0;
+    for (size_t i = 0; i < step->clause_count; i++) {
+        if (!is_answered_by_range(step->clauses[i], step->slot, bound))
+            step->clauses[kept++] = step->clauses[i];
+    }
+    step->clause_count = kept;
+    step->is_checked = kept > 0 || planner->syntax->within < EBB_UNBOUNDED;
+}
+
+/* A later branch must first rule out that an earlier one has the same match. */
+static void plan_fan_out(const struct planner *planner, struct ebb_step *last)
+{
+    const struct ebb_branch *branch = planner->branch;
+    while (branch->slots[last->place] != last->slot)
+        last->place++;
+    last->fans_out = last->clause_count == 0 && last->place > 0 &&
+                     branch == planner->join->branches && branch->patterns == branch->plain &&
+                     planner->syntax->having == NULL;
 }
 
 /* First a pattern that must come after the arrival, as it seldom has yet; then a hashed one. */
@@ -242,6 +294,23 @@ static enum ebb_status refuse_unbounded(struct planner *planner, size_t pattern)
                     "after[0s, 10m] a, or \"within 10m\", or say \"within forever\"");
 }
 
+/* What an arrival that has only one search, with no clause at its start, can do without it. */
+static void plan_short_cuts(const struct planner *planner, unsigned pattern)
+{
+    const struct ebb_branch *branch = planner->branch;
+    const struct ebb_step *first = branch->searches[pattern];
+    struct ebb_store *store = &planner->join->stores[pattern];
+    size_t branches = 0;
+    for (size_t i = 0; i < planner->syntax->branch_count; i++)
+        branches += planner->syntax->branches[i] >> pattern & 1;
+    if (branches > 1 || first->clause_count > 0)
+        return;
+    store->is_filter =
+        branch->patterns == 1U << pattern && !first->is_checked && planner->syntax->having == NULL;
+    if (branch->plain_count > 1 && first[1].index->is_lane && first[1].lows.count > 0)
+        store->gate = &first[1];
+}
+
 static enum ebb_status plan_search(struct planner *planner, unsigned arrival)
 {
     struct ebb_branch *branch = planner->branch;
@@ -254,11 +323,12 @@ static enum ebb_status plan_search(struct planner *planner, unsigned arrival)
     plan_clauses(planner, step, branch->plain, 0, bound);
     for (unsigned left = branch->plain & ~(1U << arrival); left != 0;) {
         unsigned pattern = choose_next(planner, left, bound, own);
-        struct ebb_store *store = &planner->statement->join->stores[pattern];
+        struct ebb_store *store = &planner->join->stores[pattern];
         (++step)->slot = store->slot;
         plan_keys(planner, step, pattern, bound);
         plan_range(planner, step, bound);
         plan_clauses(planner, step, branch->plain, bound, bound | 1U << step->slot);
+        drop_answered_clauses(planner, step, bound);
         struct ebb_instant end = end_of(step->slot);
         step->before_start = ebb_network_most(&planner->usual, (struct ebb_instant){own}, end);
         step->before_end = ebb_network_most(&planner->exact, end_of(own), end);
@@ -269,6 +339,8 @@ static enum ebb_status plan_search(struct planner *planner, unsigned arrival)
         bound |= 1U << step->slot;
         left &= ~(1U << pattern);
     }
+    plan_fan_out(planner, step);
+    plan_short_cuts(planner, arrival);
     return EBB_OK;
 }
 
@@ -355,7 +427,7 @@ static enum ebb_status retain_for_wait(struct planner *planner, size_t wait, siz
 {
     const struct ebb_branch *branch = planner->branch;
     const struct ebb_step *step = &branch->waits[wait];
-    struct ebb_store *store = &planner->statement->join->stores[pattern];
+    struct ebb_store *store = &planner->join->stores[pattern];
     bool latest = wait < branch->latest_count;
     size_t waits = latest ? wait + 1 : (size_t)branch->latest_count + branch->absent_count;
     int64_t age = EBB_UNBOUNDED;
@@ -455,7 +527,7 @@ enum ebb_status ebb_join_plan(struct ebb_statement *statement, size_t *at, struc
     struct ebb_syntax *syntax = &statement->syntax;
     struct planner planner = {statement, syntax, .error = error};
     planner.at = at;
-    struct ebb_join *join = statement->join = ebb_arena_alloc(
+    struct ebb_join *join = planner.join = ebb_arena_alloc(
         &syntax->arena, sizeof *join + syntax->pattern_count * sizeof join->stores[0]);
     join->branches = ebb_arena_alloc(&syntax->arena, syntax->branch_count * sizeof *join->branches);
     for (size_t i = 0; i < syntax->pattern_count; i++)
@@ -472,6 +544,8 @@ enum ebb_status ebb_join_plan(struct ebb_statement *statement, size_t *at, struc
         statement->lookback =
             ebb_max(statement->lookback, store->keeps_newest ? EBB_UNBOUNDED : store->retention);
     }
+    statement->join = statement->own_join = join;
+    ebb_join_start_tables(statement);
     statement->tables[EBB_TABLE_GROUPS].cell_size += syntax->pattern_count * sizeof(void *);
     return EBB_OK;
 }

@@ -4,60 +4,113 @@
 
 #include "fusion/engine/runtime.h"
 
+static struct ebb_timeline *rows_of(struct ebb_cell *bucket)
+{
+    const struct ebb_join_table *table = (const struct ebb_join_table *)bucket->table;
+    return table->is_lane ? &table->table.owner->lanes[table->pattern].rows
+                          : &((struct ebb_bucket *)bucket)->rows;
+}
+
 /* Waits until the oldest row can go, if it ever can. */
-static void schedule(struct ebb_bucket *bucket, const struct ebb_store *store)
+static void schedule(struct ebb_cell *bucket, const struct ebb_timeline *rows,
+                     const struct ebb_store *store)
 {
     size_t decisive = store->keeps_newest ? 1 : 0;
-    if (decisive >= bucket->rows.count || store->retention == EBB_UNBOUNDED)
+    if (decisive >= rows->count || store->retention == EBB_UNBOUNDED)
         return;
-    int64_t at =
-        (ebb_timeline_at(&bucket->rows, decisive)->at + store->retention) | store->rounding;
-    if (bucket->cell.agenda == NULL || bucket->cell.at != at)
-        ebb_arm(&bucket->cell, at, EBB_PHASE_CHORE);
+    int64_t at = (ebb_timeline_at(rows, decisive)->at + store->retention) | store->rounding;
+    if (bucket->agenda == NULL || bucket->at != at)
+        ebb_arm(bucket, at, EBB_PHASE_CHORE);
 }
 
-static void forget(struct ebb_cell *cell)
+static void forget(struct ebb_cell *bucket)
 {
-    struct ebb_bucket *bucket = (struct ebb_bucket *)cell;
-    const struct ebb_store *store = ((const struct ebb_index *)cell->table)->store;
-    size_t decisive = store->keeps_newest ? 1 : 0;
-    while (bucket->rows.count > decisive &&
-           ebb_timeline_at(&bucket->rows, decisive)->at + store->retention <= cell->at)
-        ebb_rows_drop(&bucket->rows, cell->table->account, 0);
-    if (bucket->rows.count == 0)
-        ebb_cell_remove(cell);
+    const struct ebb_join_table *table = (const struct ebb_join_table *)bucket->table;
+    const struct ebb_store *store = &table->table.owner->join->stores[table->pattern];
+    struct ebb_timeline *rows = rows_of(bucket);
+    size_t decisive = store->keeps_newest ? 1 : 0, count = 0;
+    int64_t last_end = bucket->at - store->retention;
+    while (count + decisive < rows->count &&
+           ebb_timeline_at(rows, count + decisive)->at <= last_end)
+        count++;
+    ebb_rows_drop_first(rows, table->table.account, count);
+    if (rows->count == 0)
+        ebb_cell_remove(bucket);
     else
-        schedule(bucket, store);
+        schedule(bucket, rows, store);
 }
 
-const struct ebb_cell_type ebb_join_bucket_type = {sizeof(struct ebb_bucket), forget,
-                                                   ebb_bucket_empty};
+static void empty(struct ebb_cell *bucket)
+{
+    ebb_rows_free(rows_of(bucket), bucket->table->account);
+}
 
-void ebb_join_store(struct ebb_statement *statement, size_t pattern, struct ebb_row *row)
+static const struct ebb_cell_type bucket_type = {sizeof(struct ebb_bucket), forget, empty};
+
+void ebb_join_start_tables(struct ebb_statement *statement)
+{
+    const struct ebb_join *join = statement->own_join;
+    statement->join_tables = ebb_arena_alloc(&statement->syntax.arena,
+                                             join->index_count * sizeof *statement->join_tables);
+    for (size_t i = 0; i < statement->syntax.pattern_count; i++) {
+        for (const struct ebb_index *index = join->stores[i].indexes; index; index = index->next) {
+            struct ebb_join_table *table = &statement->join_tables[index->number];
+            ebb_table_start(&table->table, statement, &bucket_type);
+            table->pattern = index->pattern;
+            table->is_lane = index->is_lane;
+        }
+    }
+}
+
+EBB_APART void add_to_index(struct ebb_statement *statement, const struct ebb_index *index,
+                            struct ebb_row *row)
 {
     struct ebb_engine *engine = statement->engine;
-    const struct ebb_store *store = &statement->join->stores[pattern];
-    engine->scope.rows[store->slot] = row;
-    for (struct ebb_index *index = store->indexes; index != NULL; index = index->next) {
-        ebb_keys_of(statement, row, 0, statement->syntax.key_count);
-        for (size_t i = 0; i < index->key_count; i++)
-            ebb_key_add(&engine->key, ebb_evaluate(index->keys[i], &engine->scope));
-        struct ebb_bucket *bucket = ebb_table_find_or_add(
-            &index->table, (struct ebb_text){engine->key.bytes, engine->key.length});
-        bool in_order = bucket->rows.count > 1 && ebb_timeline_last(&bucket->rows)->at <= row->end;
-        ebb_rows_add(&bucket->rows, &statement->account, row);
-        if (!in_order)
-            schedule(bucket, store);
-    }
-    engine->scope.rows[store->slot] = NULL;
+    engine->scope.rows[index->store->slot] = row;
+    ebb_keys_of(statement, row, 0, statement->model->key_count);
+    for (size_t i = 0; i < index->key_count; i++)
+        ebb_key_add(&engine->key, ebb_evaluate(index->keys[i], &engine->scope));
+    engine->scope.rows[index->store->slot] = NULL;
+    struct ebb_cell *bucket =
+        ebb_table_find_or_add(&statement->join_tables[index->number].table,
+                              (struct ebb_text){engine->key.bytes, engine->key.length});
+    struct ebb_timeline *rows = rows_of(bucket);
+    bool in_order = rows->count > 1 && ebb_timeline_last(rows)->at <= row->end;
+    ebb_rows_add(rows, &statement->account, row);
+    if (index->is_lane)
+        statement->lanes[index->pattern].last_end = ebb_timeline_last(rows)->at;
+    if (!in_order)
+        schedule(bucket, rows, index->store);
 }
 
+/* The usual case: a row that comes last, behind those that say when the bucket is next due. */
+EBB_INLINE bool append_to_lane(struct ebb_lane *lane, struct ebb_account *account,
+                               struct ebb_row *row)
+{
+    if (lane->rows.count < 2 || lane->rows.count == lane->rows.capacity ||
+        row->end <= lane->last_end)
+        return false;
+    lane->last_end = row->end;
+    ebb_timeline_append(&lane->rows, account,
+                        (struct ebb_moment){row->end, ebb_row_hold(account, row)});
+    return true;
+}
+
+void ebb_join_store(struct ebb_statement *statement, const struct ebb_store *store,
+                    struct ebb_row *row)
+{
+    for (const struct ebb_index *index = store->indexes; index != NULL; index = index->next) {
+        if (!index->is_lane ||
+            !append_to_lane(&statement->lanes[index->pattern], &statement->account, row))
+            add_to_index(statement, index, row);
+    }
+}
+
+/* Its model may be gone already. */
 void ebb_join_clear(struct ebb_statement *statement)
 {
-    for (size_t i = 0; statement->join != NULL && i < statement->syntax.pattern_count; i++) {
-        for (struct ebb_index *next = statement->join->stores[i].indexes; next; next = next->next)
-            ebb_table_clear(&next->table);
-    }
+    for (size_t i = 0; statement->own_join != NULL && i < statement->own_join->index_count; i++)
+        ebb_table_clear(&statement->join_tables[i].table);
 }
 
 /* A pattern's rows are the same in each of its indexes, unless each keeps its own newest. */
@@ -76,21 +129,25 @@ void ebb_join_save(struct ebb_buffer *out, const struct ebb_statement *statement
         size_t count = indexes_to_save(&statement->join->stores[i]);
         ebb_put_count(out, count);
         for (; count > 0 && index != NULL; count--, index = index->next) {
-            ebb_put_count(out, index->table.count);
-            for (const struct ebb_cell *cell = index->table.oldest; cell; cell = cell->newer)
-                ebb_bucket_save(out, cell);
+            const struct ebb_table *table = &statement->join_tables[index->number].table;
+            ebb_put_count(out, table->count);
+            for (struct ebb_cell *bucket = table->oldest; bucket != NULL; bucket = bucket->newer)
+                ebb_rows_save(out, rows_of(bucket));
         }
     }
 }
 
-static void restore_rows(struct ebb_reader *in, struct ebb_statement *statement, size_t pattern)
+/* Into the indexes from `first` up to `end`. */
+static void restore_rows(struct ebb_reader *in, struct ebb_statement *statement,
+                         const struct ebb_index *first, const struct ebb_index *end)
 {
     for (size_t buckets = ebb_get_length(in); buckets > 0; buckets--) {
         struct ebb_timeline rows = {0};
         ebb_rows_restore(in, &rows, &statement->account, statement->syntax.column_count);
         for (size_t i = 0; i < rows.count; i++) {
             ebb_scope_for(statement);
-            ebb_join_store(statement, pattern, ebb_rows_at(&rows, i));
+            for (const struct ebb_index *index = first; index != end; index = index->next)
+                add_to_index(statement, index, ebb_rows_at(&rows, i));
         }
         ebb_rows_free(&rows, &statement->account);
     }
@@ -99,20 +156,14 @@ static void restore_rows(struct ebb_reader *in, struct ebb_statement *statement,
 void ebb_join_restore(struct ebb_reader *in, struct ebb_statement *statement)
 {
     for (size_t i = 0; statement->join != NULL && i < statement->syntax.pattern_count; i++) {
-        struct ebb_store *store = &statement->join->stores[i];
-        struct ebb_index *all = store->indexes;
+        const struct ebb_store *store = &statement->join->stores[i];
         size_t count = ebb_get_length(in);
         if (!ebb_require(in, count == indexes_to_save(store)))
             return;
         if (count == 1)
-            restore_rows(in, statement, i);
-        for (struct ebb_index *index = all; count > 1 && index != NULL; index = index->next) {
-            struct ebb_index *next = index->next;
-            store->indexes = index;
-            index->next = NULL;
-            restore_rows(in, statement, i);
-            index->next = next;
-        }
-        store->indexes = all;
+            restore_rows(in, statement, store->indexes, NULL);
+        for (const struct ebb_index *index = store->indexes; count > 1 && index;
+             index = index->next)
+            restore_rows(in, statement, index, index->next);
     }
 }

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "core/topic.h"
+#include "fusion/engine/likeness.h"
 #include "fusion/engine/topic_shape.h"
 
 static bool ends_with_rest(struct ebb_text filter)
@@ -71,6 +72,7 @@ void ebb_link(struct ebb_rule_set *rules)
         rules->keeps_state = rules->keeps_state || ebb_statement_keeps_state(statement);
     }
     free(lags);
+    ebb_share_plans(rules->statements, count);
 }
 
 static bool emits(const struct ebb_syntax *syntax)

@@ -3,9 +3,24 @@
 #ifndef EBB_FUSION_ENGINE_POOL_H
 #define EBB_FUSION_ENGINE_POOL_H
 
-#include <stddef.h>
+#include <stdlib.h>
 
-enum { EBB_POOL_BINS = 48 };
+#include "core/memory.h"
+#include "fusion/language/hot.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(block, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(block, size) ((void)0)
+#endif
+
+enum {
+    EBB_POOL_BINS = 48,
+    EBB_POOL_STEP = 32,
+    EBB_POOL_STEPPED_BINS = 32,
+    EBB_POOL_MAX_SPARE_BYTES = 8 << 20,
+};
 
 struct ebb_pool {
     void *spare[EBB_POOL_BINS];
@@ -19,8 +34,47 @@ struct ebb_account {
     size_t bytes;
 };
 
-void *ebb_pool_take(struct ebb_pool *pool, size_t size); /* Not zeroed. */
-void ebb_pool_give(struct ebb_pool *pool, void *block, size_t size);
+/* Rounds `*size` up to that of its bin: in steps while it is small, then by doubling. */
+static inline size_t ebb_pool_bin(size_t *size)
+{
+    size_t bin = (*size - 1) / EBB_POOL_STEP, rounded = (bin + 1) * EBB_POOL_STEP;
+    if (EBB_SELDOM(bin >= EBB_POOL_STEPPED_BINS)) {
+        bin = EBB_POOL_STEPPED_BINS;
+        for (rounded = 2 * EBB_POOL_STEPPED_BINS * EBB_POOL_STEP; rounded < *size; rounded *= 2)
+            bin++;
+    }
+    *size = rounded;
+    return bin;
+}
+
+/* Not zeroed. */
+static inline void *ebb_pool_take(struct ebb_pool *pool, size_t size)
+{
+    size_t bin = ebb_pool_bin(&size);
+    void **block = bin < EBB_POOL_BINS ? pool->spare[bin] : NULL;
+    if (block == NULL)
+        return ebb_resize(NULL, 1, size);
+    ASAN_UNPOISON_MEMORY_REGION(block, size);
+    pool->spare[bin] = *block;
+    pool->spare_bytes -= size;
+    __builtin_prefetch(*block, 1); /* The next to be taken may have been given back long ago. */
+    __builtin_prefetch((char *)*block + 64, 1);
+    return block;
+}
+
+static inline void ebb_pool_give(struct ebb_pool *pool, void *block, size_t size)
+{
+    size_t bin = ebb_pool_bin(&size);
+    if (pool->spare_bytes + size > EBB_POOL_MAX_SPARE_BYTES) {
+        free(block);
+        return;
+    }
+    *(void **)block = pool->spare[bin];
+    pool->spare[bin] = block;
+    pool->spare_bytes += size;
+    ASAN_POISON_MEMORY_REGION(block, size);
+}
+
 void ebb_pool_free(struct ebb_pool *pool); /* Every block has been given back. */
 
 /* As take and give, but zeroed and counted. */

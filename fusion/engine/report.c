@@ -25,7 +25,7 @@ static void report(struct ebb_statement *statement, const char *what, const stru
     event.part_count = count;
     event.causes = &cause;
     event.cause_count = cause.length > 0 ? 1 : 0;
-    ebb_publish(statement, &event);
+    ebb_publish(statement, &event, true);
 }
 
 static struct ebb_part count_part(const char *key, uint64_t count, char text[24])

@@ -4,28 +4,6 @@
 
 #include "core/memory.h"
 
-struct ebb_row *ebb_row_new(struct ebb_account *account, const struct ebb_row *head,
-                            const struct ebb_value *values, size_t count)
-{
-    size_t offset = sizeof *head + count * sizeof head->values[0], size = offset;
-    for (size_t i = 0; i < count; i++)
-        size += ebb_value_has_text(values[i]) ? values[i].text.length : 0;
-    struct ebb_row *row = ebb_pool_take(account->pool, size);
-    *row = *head;
-    row->references = 0;
-    row->size = (uint32_t)size;
-    row->count = (uint32_t)count;
-    for (size_t i = 0; i < count; i++) {
-        size_t length = ebb_value_has_text(values[i]) ? values[i].text.length : 0;
-        row->values[i] =
-            (struct ebb_row_value){(uint32_t)offset, length & 0x3FFFFFFF, values[i].type & 3U};
-        if (length > 0)
-            memcpy((char *)row + offset, values[i].text.bytes, length);
-        offset += length;
-    }
-    return ebb_row_hold(account, row);
-}
-
 void ebb_row_replace(struct ebb_account *account, struct ebb_row **place, struct ebb_row *row)
 {
     struct ebb_row *old = *place;
@@ -57,6 +35,20 @@ void ebb_row_save(struct ebb_buffer *out, const struct ebb_row *row)
     }
 }
 
+static struct ebb_row *new_row(struct ebb_account *account, const struct ebb_row *head,
+                               const struct ebb_value *values, size_t count)
+{
+    size_t bytes = 0, offset = ebb_row_head_size(count);
+    for (size_t i = 0; i < count; i++)
+        bytes += ebb_value_length(values[i]);
+    struct ebb_row *row = ebb_row_take(account, count, bytes);
+    *row = (struct ebb_row){head->time, head->end,  head->serial, row->references,
+                            row->size,  head->fits, head->flags,  row->count};
+    for (size_t i = 0; i < count; i++)
+        ebb_row_put(row, i, &offset, values[i]);
+    return row;
+}
+
 struct ebb_row *ebb_row_restore(struct ebb_reader *in, struct ebb_account *account, size_t columns)
 {
     size_t count = ebb_get_length(in);
@@ -73,7 +65,7 @@ struct ebb_row *ebb_row_restore(struct ebb_reader *in, struct ebb_account *accou
         values[i].text = ebb_get_text(in);
     }
     struct ebb_row *row =
-        ebb_require(in, head.time <= head.end) ? ebb_row_new(account, &head, values, count) : NULL;
+        ebb_require(in, head.time <= head.end) ? new_row(account, &head, values, count) : NULL;
     free(values);
     return row;
 }

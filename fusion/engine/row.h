@@ -6,9 +6,34 @@
 #include "fusion/engine/pool.h"
 #include "fusion/language/field.h"
 
-/* Copies `values`, each of which has text or is missing. The caller holds the row. */
-struct ebb_row *ebb_row_new(struct ebb_account *account, const struct ebb_row *head,
-                            const struct ebb_value *values, size_t count);
+static inline size_t ebb_row_head_size(size_t count)
+{
+    return sizeof(struct ebb_row) + count * sizeof(struct ebb_row_value);
+}
+
+/* A row with room for `count` values and `bytes` of their text. The caller holds it, and sets the
+ * rest: each value in turn, with an offset that starts at the size of the head. */
+EBB_INLINE struct ebb_row *ebb_row_take(struct ebb_account *account, size_t count, size_t bytes)
+{
+    size_t size = ebb_row_head_size(count) + bytes;
+    struct ebb_row *row = ebb_pool_take(account->pool, size);
+    account->bytes += size;
+    row->references = 1;
+    row->size = (uint32_t)size;
+    row->count = (uint32_t)count;
+    return row;
+}
+
+/* Copies `value`, which has text or is missing. */
+EBB_INLINE void ebb_row_put(struct ebb_row *row, size_t column, size_t *offset,
+                            struct ebb_value value)
+{
+    size_t length = ebb_value_length(value);
+    row->values[column] =
+        (struct ebb_row_value){(uint32_t)*offset, length & 0x3FFFFFFF, value.type & 3U};
+    ebb_name_copy((char *)row + *offset, (struct ebb_text){value.text.bytes, length});
+    *offset += length;
+}
 
 static inline struct ebb_row *ebb_row_hold(struct ebb_account *account, struct ebb_row *row)
 {

@@ -8,6 +8,7 @@
 #define EBB_FUSION_ENGINE_RUNTIME_H
 
 #include "core/map.h"
+#include "fusion/engine/emit.h"
 #include "fusion/engine/graph.h"
 #include "fusion/engine/router.h"
 
@@ -67,17 +68,9 @@ struct ebb_engine {
     struct ebb_buffer key, topic;
     struct ebb_value *values;
     size_t value_capacity;
+    struct ebb_event draft; /* The last that was emitted. */
     struct ebb_part *parts;
     size_t part_capacity;
-};
-
-/* What a form has found. The scope holds its rows. */
-struct ebb_match {
-    int64_t time, end;
-    unsigned flags;
-    size_t cause_count;
-    uint64_t causes_omitted;
-    struct ebb_text causes[EBB_MAX_CAUSES];
 };
 
 /* Every event that ends before it has arrived. */
@@ -120,8 +113,18 @@ void ebb_free_routers(struct ebb_engine *engine); /* The statements keep what th
 void ebb_deliver(struct ebb_engine *engine, const struct ebb_event *event);
 void ebb_deliver_derived(struct ebb_engine *engine);
 
-/* Passes `event` to the host and keeps a copy for the statements that it feeds. */
-void ebb_publish(struct ebb_statement *origin, struct ebb_event *event);
+/* Keeps a copy of an emitted event for the statements that it feeds. */
+void ebb_feed_onward(struct ebb_statement *origin, const struct ebb_event *event);
+
+/* Passes `event` to the host, and onward if it `feeds` other statements. */
+static inline void ebb_publish(struct ebb_statement *origin, struct ebb_event *event, bool feeds)
+{
+    struct ebb_engine *engine = origin->engine;
+    if (engine->warm_up == NULL)
+        engine->emit(engine->context, event);
+    if (feeds)
+        ebb_feed_onward(origin, event);
+}
 
 /* clock.c */
 void ebb_fire_due(struct ebb_engine *engine, int64_t clock);
@@ -130,33 +133,6 @@ void ebb_unpark(struct ebb_engine *engine);
 
 /* EBB_INCOMPLETE if `deadline` fell in time that the node or a child could not hear, else 0. */
 unsigned ebb_unheard(const struct ebb_statement *statement, int64_t deadline);
-
-/* emit.c */
-static inline void ebb_match_start(struct ebb_match *match)
-{
-    match->time = EBB_FOREVER;
-    match->end = EBB_NEVER;
-    match->flags = 0;
-    match->cause_count = match->causes_omitted = 0;
-}
-
-static inline void ebb_match_add(struct ebb_match *match, const struct ebb_row *row)
-{
-    match->time = ebb_min(match->time, row->time);
-    match->end = ebb_max(match->end, row->end);
-    match->flags |= row->flags;
-    match->causes[match->cause_count] = ebb_row_text(row, EBB_COLUMN_ID);
-    match->cause_count += match->causes[match->cause_count].length > 0 ? 1 : 0;
-}
-
-/* Applies the cooldown and runs the emits. The caller has checked `having`. */
-void ebb_conclude(struct ebb_statement *statement, const struct ebb_match *match);
-
-/* A derived event is drafted in the engine's `parts`, from 0 up to `count`. */
-void ebb_draft_part(struct ebb_engine *engine, size_t *count, struct ebb_text key,
-                    struct ebb_value value);
-void ebb_emit_draft(struct ebb_statement *statement, const struct ebb_match *match,
-                    struct ebb_text topic, size_t count);
 
 /* report.c */
 extern const struct ebb_cell_type ebb_report_type;

@@ -13,7 +13,7 @@ bool ebb_is_spaced(struct ebb_table *kept, const struct ebb_row *row, int64_t en
                    bool keep)
 {
     struct ebb_statement *statement = kept->owner;
-    struct ebb_text key = ebb_keys_of(statement, row, 0, statement->syntax.key_count);
+    struct ebb_text key = ebb_keys_of(statement, row, 0, statement->model->key_count);
     struct kept *group = ebb_table_find(kept, key);
     if (group != NULL) {
         size_t near = ebb_timeline_find(&group->times, end - distance + 1);

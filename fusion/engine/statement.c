@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "fusion/engine/join.h"
+#include "fusion/engine/likeness.h"
 #include "fusion/engine/runtime.h"
 
 static void fire_arrival(struct ebb_cell *cell)
@@ -40,7 +41,7 @@ void ebb_table_start(struct ebb_table *table, struct ebb_statement *owner,
 
 bool ebb_statement_is_indexed(const struct ebb_statement *statement)
 {
-    return !statement->form->sees_misfits && statement->syntax.kind != EBB_STATEMENT_INGRESS;
+    return !statement->form->sees_misfits && statement->model->kind != EBB_STATEMENT_INGRESS;
 }
 
 static bool is_checked(const struct ebb_statement *statement, const struct ebb_clause *clause)
@@ -49,25 +50,48 @@ static bool is_checked(const struct ebb_statement *statement, const struct ebb_c
            (clause->stage < EBB_CLAUSE_OWN && !ebb_statement_is_indexed(statement));
 }
 
+static bool joins(const struct ebb_syntax *syntax)
+{
+    for (size_t i = 0; i < syntax->branch_count; i++) {
+        if (__builtin_popcount(syntax->branches[i]) > 1)
+            return true;
+    }
+    return false;
+}
+
+/* In one block with its lanes, counts and emits. */
+static struct ebb_statement *allocate(struct ebb_engine *engine, const struct ebb_syntax *syntax)
+{
+    size_t lanes = joins(syntax) ? syntax->pattern_count : 0;
+    size_t counters = ebb_reached_at(syntax->pattern_count) + syntax->clause_count;
+    struct ebb_statement *made = ebb_alloc(sizeof *made + lanes * sizeof(struct ebb_lane) +
+                                           counters * sizeof(uint64_t) + ebb_emits_size(syntax));
+    *made = (struct ebb_statement){.syntax = *syntax,
+                                   .lookback = syntax->duration,
+                                   .hindsight = syntax->duration,
+                                   .deaf_until = EBB_NEVER,
+                                   .fired_at = EBB_NEVER,
+                                   .engine = engine,
+                                   .form = forms[syntax->form],
+                                   .model = &made->syntax,
+                                   .account = {&engine->pool},
+                                   .floor = EBB_NEVER,
+                                   .counts = (uint64_t *)(made->lanes + lanes),
+                                   .with_values = ebb_patterns_with_values(syntax)};
+    ebb_restraint_start(&made->restraint);
+    ebb_emits_prepare(made, made->counts + counters);
+    return made;
+}
+
 enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *syntax,
                                   struct ebb_statement **statement, size_t *at,
                                   struct ebb_error *error)
 {
-    struct ebb_statement *made = ebb_alloc(sizeof *made);
-    *made = (struct ebb_statement){.engine = engine,
-                                   .form = forms[syntax->form],
-                                   .account = {&engine->pool},
-                                   .floor = EBB_NEVER,
-                                   .syntax = *syntax,
-                                   .lookback = syntax->duration,
-                                   .hindsight = syntax->duration,
-                                   .deaf_until = EBB_NEVER,
-                                   .fired_at = EBB_NEVER};
-    ebb_restraint_start(&made->restraint);
+    struct ebb_statement *made = allocate(engine, syntax);
     *syntax = (struct ebb_syntax){0};
     syntax = &made->syntax;
     made->routes = ebb_arena_alloc(&syntax->arena, syntax->pattern_count * sizeof(void *));
-    made->counts = ebb_arena_alloc(&syntax->arena, ebb_counter_count(made) * sizeof *made->counts);
+    made->likeness = ebb_likeness_of(syntax, *at);
     for (size_t i = 0; i < syntax->pattern_count; i++) {
         for (const struct ebb_clause *c = syntax->patterns[i].clauses; c != NULL; c = c->next)
             made->checked |= (uint16_t)(is_checked(made, c) ? 1U << i : 0);
@@ -118,11 +142,7 @@ void ebb_statement_start(struct ebb_statement *statement)
 bool ebb_statement_keeps_state(const struct ebb_statement *statement)
 {
     const struct ebb_syntax *syntax = &statement->syntax;
-    for (size_t i = 0; i < syntax->branch_count; i++) {
-        if (__builtin_popcount(syntax->branches[i]) > 1)
-            return true;
-    }
-    return syntax->form != EBB_FORM_JOIN || syntax->cooldown > 0;
+    return joins(syntax) || syntax->form != EBB_FORM_JOIN || syntax->cooldown > 0;
 }
 
 bool ebb_statement_awaits_horizon(const struct ebb_statement *statement)
@@ -172,73 +192,12 @@ bool ebb_joint_clauses_hold(struct ebb_statement *statement, const struct ebb_cl
     return true;
 }
 
-unsigned ebb_statement_fits(struct ebb_statement *statement, unsigned routed)
+bool ebb_checked_clauses_hold(struct ebb_statement *statement, size_t pattern)
 {
-    unsigned fits = 0;
-    for (; routed != 0; routed &= routed - 1) {
-        unsigned index = (unsigned)__builtin_ctz(routed);
-        const struct ebb_clause *clause = (statement->checked & 1U << index) != 0
-                                              ? statement->syntax.patterns[index].clauses
-                                              : NULL;
-        while (clause && (!is_checked(statement, clause) || ebb_clause_holds(statement, clause)))
-            clause = clause->next;
-        if (clause == NULL) {
-            fits |= 1U << index;
-            statement->counts[ebb_fitted_at(index)]++;
-        }
-    }
-    return fits;
-}
-
-static bool read_columns(struct ebb_statement *statement, uint32_t slots, struct ebb_value *values)
-{
-    struct ebb_scope *scope = &statement->engine->scope;
-    values[EBB_COLUMN_ID] = ebb_optional_value(scope->event->id);
-    values[EBB_COLUMN_SOURCE] = ebb_optional_value(scope->event->source);
-    for (size_t i = EBB_COLUMN_KEYS; i < statement->syntax.column_count; i++) {
-        const struct ebb_column *column = &statement->syntax.columns[i];
-        if ((column->slots & slots) == 0 && column->key == NULL)
-            values[i] = EBB_MISSING;
-        else if (column->key == NULL)
-            values[i] = ebb_field_read(&column->field, scope->event);
-        else if (!ebb_value_has_text(values[i] = ebb_evaluate_text(column->key, scope)))
-            return false;
-    }
-    return true;
-}
-
-struct ebb_row *ebb_statement_capture(struct ebb_statement *statement, unsigned fits)
-{
-    struct ebb_engine *engine = statement->engine;
-    const struct ebb_syntax *syntax = &statement->syntax;
-    const struct ebb_event *event = engine->scope.event;
-    uint32_t slots = 0;
-    bool reads_more = syntax->column_count > EBB_COLUMN_KEYS || syntax->copied_slots != 0;
-    for (unsigned rest = reads_more ? fits : 0; rest != 0; rest &= rest - 1)
-        slots |= 1U << syntax->patterns[__builtin_ctz(rest)].slot;
-    size_t copied = (slots & syntax->copied_slots) != 0 ? event->part_count : 0;
-    size_t count = syntax->column_count + 2 * copied;
-    if (count > engine->value_capacity)
-        engine->values =
-            ebb_grow(engine->values, &engine->value_capacity, count, sizeof *engine->values);
-
-    struct ebb_value *values = engine->values;
-    if (!read_columns(statement, slots, values)) {
-        statement->counts[EBB_COUNT_KEYLESS]++;
-        return NULL;
-    }
-    for (size_t i = 0; i < copied; i++) {
-        const struct ebb_part *part = &event->parts[i];
-        values[syntax->column_count + 2 * i] = ebb_string_value(part->key);
-        values[syntax->column_count + 2 * i + 1] =
-            (struct ebb_value){.type = (enum ebb_value_type)part->kind, .text = part->value};
-    }
-    struct ebb_row head = {.time = event->time,
-                           .end = event->end,
-                           .serial = ++statement->serial,
-                           .fits = (uint16_t)fits,
-                           .flags = event->flags & (EBB_FUTURE | EBB_INCOMPLETE)};
-    return ebb_row_new(&statement->account, &head, values, count);
+    const struct ebb_clause *clause = statement->model->patterns[pattern].clauses;
+    while (clause && (!is_checked(statement, clause) || ebb_clause_holds(statement, clause)))
+        clause = clause->next;
+    return clause == NULL;
 }
 
 struct ebb_text ebb_keys_of(struct ebb_statement *statement, const struct ebb_row *row,
@@ -254,13 +213,13 @@ struct ebb_text ebb_keys_of(struct ebb_statement *statement, const struct ebb_ro
 void *ebb_find_group(struct ebb_statement *statement, const struct ebb_row *row)
 {
     return ebb_table_find(&statement->tables[EBB_TABLE_GROUPS],
-                          ebb_keys_of(statement, row, 0, statement->syntax.key_count));
+                          ebb_keys_of(statement, row, 0, statement->model->key_count));
 }
 
 void *ebb_make_group(struct ebb_statement *statement, const struct ebb_row *row)
 {
     return ebb_table_find_or_add(&statement->tables[EBB_TABLE_GROUPS],
-                                 ebb_keys_of(statement, row, 0, statement->syntax.key_count));
+                                 ebb_keys_of(statement, row, 0, statement->model->key_count));
 }
 
 void ebb_rearm(struct ebb_cell *cell)

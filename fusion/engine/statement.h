@@ -48,25 +48,17 @@ enum ebb_table_role {
     EBB_TABLES,
 };
 
-struct ebb_statement {
-    struct ebb_engine *engine;
-    const struct ebb_form *form;
-    struct ebb_account account;
-    uint64_t serial; /* The last one given to a row or a cell. */
-    int64_t lag;     /* Its horizon is this far behind the clock, */
-    int64_t floor;   /* but never goes back before this. */
-    struct ebb_join *join;
-    uint64_t *counts; /* Without what its routes have counted. */
-    uint32_t rank;    /* After those that feed it. */
-    uint16_t checked; /* The patterns that have conditions which no route answers. */
-    bool held;        /* Its horizon stands at `floor` until the grace is over. */
-    bool paused, stopped;
-    bool fresh; /* Since the last load, and so may be warmed up. */
-    bool feeds; /* Other statements, perhaps. */
-    bool makes_collections;
-    struct ebb_restraint restraint;
-    struct ebb_syntax syntax;
+/* The rows of a pattern that is joined by time alone. */
+struct ebb_lane {
+    struct ebb_timeline rows;
+    int64_t last_end; /* No row ends later. Knowing it saves a look at the rows. */
+};
 
+struct ebb_statement {
+    struct ebb_syntax syntax;
+    struct ebb_text likeness;           /* See likeness.h. */
+    const struct ebb_join *own_join;    /* Its plan, though it may run from another's. */
+    struct ebb_join_table *join_tables; /* One for each index of the plan. */
     struct ebb_table tables[EBB_TABLES];
     int64_t delay;      /* How far behind its horizon what it emits can end. */
     int64_t lookback;   /* The history that its state depends on. */
@@ -76,7 +68,39 @@ struct ebb_statement {
     struct ebb_text *track_topics;
     const struct ebb_route **routes; /* For each pattern; NULL where it has none. */
     char *problem;
+
+    /* An event that reaches it needs only what follows, so among thousands of statements one
+     * wait for memory brings it all. */
+    struct ebb_restraint restraint;
+    struct ebb_engine *engine;
+    const struct ebb_form *form;
+    const struct ebb_syntax *model; /* Stands for `syntax`, but for names, routes and actions. */
+    const struct ebb_join *join;    /* The model's. */
+    struct ebb_account account;
+    uint64_t serial;  /* The last one given to a row or a cell. */
+    int64_t lag;      /* Its horizon is this far behind the clock, */
+    int64_t floor;    /* but never goes back before this. */
+    uint64_t *counts; /* Without what its routes have counted. */
+    const struct ebb_emit *emits;
+    uint32_t emitted_slots; /* Those whose rows can change what a match emits. */
+    uint32_t rank;          /* After those that feed it. */
+    uint16_t checked;       /* The patterns that have conditions which no route answers. */
+    uint16_t with_values;   /* Those whose events it keeps parts of. */
+    bool held;              /* Its horizon stands at `floor` until the grace is over. */
+    bool paused, stopped;
+    bool fresh; /* Since the last load, and so may be warmed up. */
+    bool feeds; /* Other statements, perhaps. */
+    bool makes_collections;
+    struct ebb_lane lanes[]; /* For each pattern, if it joins. Its counts and emits follow. */
 };
+
+static inline void ebb_statement_prefetch(const struct ebb_statement *statement)
+{
+    enum { LINE = 64, LINES = 8 };
+#pragma GCC unroll LINES
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const char *)&statement->restraint + line * LINE, 1);
+}
 
 /* A cell with a row, which may be NULL. */
 struct ebb_held {
@@ -126,7 +150,8 @@ static inline bool ebb_statement_is_rule(const struct ebb_statement *statement)
     return statement->syntax.actions != NULL;
 }
 
-/* Takes over `syntax`, even if it fails; the failure is then at the offset `*at`. */
+/* Takes over `syntax`, even if it fails. `*at` is its offset in the source, and then that of the
+ * failure. */
 enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *syntax,
                                   struct ebb_statement **statement, size_t *at,
                                   struct ebb_error *error);
@@ -151,7 +176,7 @@ static inline size_t ebb_fitted_at(size_t pattern)
 
 static inline size_t ebb_turned_away_at(const struct ebb_statement *statement, size_t clause)
 {
-    return ebb_reached_at(statement->syntax.pattern_count) + clause;
+    return ebb_reached_at(statement->model->pattern_count) + clause;
 }
 
 static inline size_t ebb_counter_count(const struct ebb_statement *statement)
@@ -166,8 +191,25 @@ uint64_t *ebb_statement_totals(const struct ebb_statement *statement); /* The ca
 /* Whether its routes answer its equality and range clauses. */
 bool ebb_statement_is_indexed(const struct ebb_statement *statement);
 
+/* Whether the scope's event meets those of a pattern's own clauses that no route answers. */
+bool ebb_checked_clauses_hold(struct ebb_statement *statement, size_t pattern);
+
 /* Which of the patterns in `routed` the scope's event fits. It counts what turns the event away. */
-unsigned ebb_statement_fits(struct ebb_statement *statement, unsigned routed);
+static inline unsigned ebb_statement_fits(struct ebb_statement *statement, unsigned routed)
+{
+    unsigned fits = routed;
+    for (; routed != 0; routed &= routed - 1) {
+        unsigned pattern = (unsigned)__builtin_ctz(routed);
+        if ((statement->checked >> pattern & 1) == 0 ||
+            ebb_checked_clauses_hold(statement, pattern))
+            statement->counts[ebb_fitted_at(pattern)]++;
+        else
+            fits ^= 1U << pattern;
+    }
+    return fits;
+}
+
+uint16_t ebb_patterns_with_values(const struct ebb_syntax *syntax); /* For `with_values`. */
 
 /* The row for the scope's event, which the caller holds. NULL if the event lacks a key. */
 struct ebb_row *ebb_statement_capture(struct ebb_statement *statement, unsigned fits);

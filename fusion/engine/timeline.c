@@ -4,16 +4,12 @@ enum { FIRST_CAPACITY = 2, SMALL_CAPACITY = 64 };
 
 size_t ebb_timeline_find(const struct ebb_timeline *line, int64_t time)
 {
-    size_t low = 0, high = line->count;
-    if (high == 0 || ebb_timeline_last(line)->at < time) /* The usual case: events in order. */
-        return high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ebb_timeline_at(line, middle)->at < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = 0, count = line->count;
+    if (count == 0 || ebb_timeline_last(line)->at < time) /* The usual case: events in order. */
+        return count;
+    /* No branch depends on an item, since a processor could not foresee it. */
+    for (size_t half; (half = count / 2) > 0; count -= half)
+        low += ebb_timeline_at(line, low + half - 1)->at < time ? half : 0;
     return low;
 }
 
@@ -25,6 +21,12 @@ static void resize(struct ebb_timeline *line, struct ebb_pool *pool, uint32_t ca
     if (line->capacity > 0)
         ebb_pool_give(pool, line->ring, line->capacity * sizeof *ring);
     *line = (struct ebb_timeline){ring, 0, line->count, capacity};
+}
+
+static inline void shrink(struct ebb_timeline *line, struct ebb_pool *pool)
+{
+    while (line->capacity > SMALL_CAPACITY && line->count < line->capacity / 8)
+        resize(line, pool, line->capacity / 2);
 }
 
 void ebb_timeline_insert(struct ebb_timeline *line, struct ebb_account *account, size_t index,
@@ -58,8 +60,7 @@ void *ebb_timeline_remove(struct ebb_timeline *line, struct ebb_account *account
     }
     line->count--;
     account->bytes -= sizeof(struct ebb_moment);
-    if (line->capacity > SMALL_CAPACITY && line->count < line->capacity / 8)
-        resize(line, account->pool, line->capacity / 2);
+    shrink(line, account->pool);
     return item;
 }
 
@@ -95,6 +96,16 @@ void ebb_rows_add(struct ebb_timeline *rows, struct ebb_account *account, struct
 void ebb_rows_drop(struct ebb_timeline *rows, struct ebb_account *account, size_t index)
 {
     ebb_row_release(account, ebb_timeline_remove(rows, account, index));
+}
+
+void ebb_rows_drop_first(struct ebb_timeline *rows, struct ebb_account *account, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ebb_row_release(account, ebb_rows_at(rows, i));
+    rows->head += (uint32_t)count;
+    rows->count -= (uint32_t)count;
+    account->bytes -= count * sizeof *rows->ring;
+    shrink(rows, account->pool);
 }
 
 void ebb_rows_free(struct ebb_timeline *rows, struct ebb_account *account)

@@ -28,6 +28,14 @@ static inline struct ebb_moment *ebb_timeline_last(const struct ebb_timeline *li
 /* The index of the first item at or after `time`, or the count. */
 size_t ebb_timeline_find(const struct ebb_timeline *line, int64_t time);
 
+/* The ring has room, and no item is later. */
+static inline void ebb_timeline_append(struct ebb_timeline *line, struct ebb_account *account,
+                                       struct ebb_moment moment)
+{
+    *ebb_timeline_at(line, line->count++) = moment;
+    account->bytes += sizeof moment;
+}
+
 void ebb_timeline_insert(struct ebb_timeline *line, struct ebb_account *account, size_t index,
                          struct ebb_moment moment);
 void *ebb_timeline_remove(struct ebb_timeline *line, struct ebb_account *account, size_t index);
@@ -37,6 +45,7 @@ void ebb_timeline_free(struct ebb_timeline *line, struct ebb_account *account); 
 void ebb_rows_add(struct ebb_timeline *rows, struct ebb_account *account, struct ebb_row *row);
 size_t ebb_rows_find(const struct ebb_timeline *rows, const struct ebb_row *row);
 void ebb_rows_drop(struct ebb_timeline *rows, struct ebb_account *account, size_t index);
+void ebb_rows_drop_first(struct ebb_timeline *rows, struct ebb_account *account, size_t count);
 void ebb_rows_free(struct ebb_timeline *rows, struct ebb_account *account);
 void ebb_rows_save(struct ebb_buffer *out, const struct ebb_timeline *rows);
 void ebb_rows_restore(struct ebb_reader *in, struct ebb_timeline *rows, struct ebb_account *account,

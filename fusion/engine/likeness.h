@@ -1,0 +1,15 @@
+/* Rules are often written from one template, and differ only in what their routes ask and what
+ * they emit. Such rules run from one plan, so that thousands of them leave it in the cache. */
+#ifndef EBB_FUSION_ENGINE_LIKENESS_H
+#define EBB_FUSION_ENGINE_LIKENESS_H
+
+#include "fusion/engine/statement.h"
+
+/* Text that two statements share only if they are alike, in the arena of `syntax`. Empty for one
+ * that is like no other. `origin` is the offset of the statement in its source. */
+struct ebb_text ebb_likeness_of(struct ebb_syntax *syntax, size_t origin);
+
+/* Sets each statement's `model` and `join` to those of the first that is like it. */
+void ebb_share_plans(struct ebb_statement *const *statements, size_t count);
+
+#endif
