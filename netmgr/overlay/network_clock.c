@@ -1,6 +1,6 @@
 /* Each exchange proves that the offset from the monotonic clock to the parent's lies in an
- * interval as wide as the round trip. The intersection of all of them, widened as it ages, keeps
- * the least delay seen in each direction; its middle is the estimate. */
+ * interval as wide as the round trip. The intersection of the recent ones, widened as it ages,
+ * keeps the least delay seen in each direction; its middle is the estimate. */
 #include "netmgr/overlay/network_clock.h"
 
 #include <math.h>
@@ -18,9 +18,9 @@
 
 #define MOST_DRIFT 500e-6
 #define MOST_WANDER 200e-6 /* How wrong the drift may be, before it has been measured, */
-#define LEAST_WANDER 15e-6 /* and after. */
+#define LEAST_WANDER 15e-6 /* and how much it may change after. */
 
-enum { ANCHORS = 32, SLOW_SAMPLES_TO_SET = 8 };
+enum { ANCHORS = 32, SLOW_SAMPLES_TO_SET = 8, SAMPLES_PER_GENERATION = 64 };
 
 struct estimate {
     int64_t at;
@@ -34,10 +34,12 @@ struct ebb_network_clock {
     int64_t read_at, reading;
 
     struct estimate estimate;
+    struct estimate successor;               /* Of the later of its samples. */
+    int64_t quickest, quickest_of_successor; /* Round trips among the samples of each. */
     int64_t samples;
     int64_t parent_bound;
     double drift, wander;
-    struct estimate anchors[ANCHORS]; /* Earlier estimates, to measure the drift from. */
+    struct estimate anchors[ANCHORS]; /* Earlier offsets to the root, to measure the drift from. */
     int64_t anchor_count;
 
     bool system_stepped;
@@ -49,12 +51,22 @@ static int64_t middle(struct estimate estimate)
     return estimate.least + (estimate.most - estimate.least) / 2;
 }
 
-static struct estimate aged(const struct ebb_network_clock *clock, int64_t now)
+static int64_t width(struct estimate estimate)
 {
-    double age = (double)(now - clock->estimate.at);
-    int64_t moved = llround(age * clock->drift), widened = llround(ceil(fabs(age) * clock->wander));
-    return (struct estimate){now, clock->estimate.least + moved - widened,
-                             clock->estimate.most + moved + widened};
+    return estimate.most - estimate.least;
+}
+
+static struct estimate widened(struct estimate estimate, int64_t margin)
+{
+    return (struct estimate){estimate.at, estimate.least - margin, estimate.most + margin};
+}
+
+static struct estimate aged(const struct ebb_network_clock *clock, struct estimate old, int64_t now)
+{
+    double age = (double)(now - old.at);
+    int64_t moved = llround(age * clock->drift);
+    return widened((struct estimate){now, old.least + moved, old.most + moved},
+                   llround(ceil(fabs(age) * clock->wander)));
 }
 
 static void take_offset(struct ebb_network_clock *clock, int64_t now, int64_t offset)
@@ -101,28 +113,35 @@ int64_t ebb_network_clock_read(struct ebb_network_clock *clock, int64_t now)
     clock->reading += passed;
     if (clock->state != EBB_CLOCK_SET)
         return clock->reading;
-    int64_t error = now + middle(aged(clock, now)) - clock->reading, most = passed / 2;
-    clock->reading += error > LEAST_STEP ? error : error > most ? most : error < -most ? -most : error;
+    int64_t error = now + middle(aged(clock, clock->estimate, now)) - clock->reading,
+            most = passed / 2;
+    clock->reading += error > LEAST_STEP ? error
+                      : error > most     ? most
+                      : error < -most    ? -most
+                                         : error;
     return clock->reading;
 }
 
+/* From the latest anchor that tells it well, since it changes with the temperature. */
 static void measure_drift(struct ebb_network_clock *clock)
 {
-    const struct estimate *new = &clock->estimate;
+    struct estimate new = widened(clock->estimate, clock->parent_bound);
     int64_t count = clock->anchor_count;
-    if (count > 0 && new->at - clock->anchors[(count - 1) % ANCHORS].at < ANCHOR_SPACING)
+    if (count > 0 && new.at - clock->anchors[(count - 1) % ANCHORS].at < ANCHOR_SPACING)
         return;
-    const struct estimate *old = &clock->anchors[count < ANCHORS ? 0 : count % ANCHORS];
-    if (count > 0) {
-        double span = (double)(new->at - old->at);
-        double doubt = (double)(new->most - new->least + old->most - old->least) / 2 / span;
-        if (doubt < MOST_WANDER) {
-            double drift = (double)(middle(*new) - middle(*old)) / span;
-            clock->drift = fmax(-MOST_DRIFT, fmin(drift, MOST_DRIFT));
-            clock->wander = fmax(doubt, LEAST_WANDER);
-        }
+    double least_doubt = MOST_WANDER - LEAST_WANDER;
+    for (int64_t back = 1; back <= count && back <= ANCHORS && least_doubt > LEAST_WANDER; back++) {
+        struct estimate old = clock->anchors[(count - back) % ANCHORS];
+        double span = (double)(new.at - old.at);
+        double doubt = ((double)width(new) + (double)width(old)) / 2 / span;
+        if (doubt >= least_doubt)
+            continue;
+        double drift = (double)(middle(new) - middle(old)) / span;
+        least_doubt = doubt;
+        clock->drift = fmax(-MOST_DRIFT, fmin(drift, MOST_DRIFT));
+        clock->wander = doubt + LEAST_WANDER;
     }
-    clock->anchors[clock->anchor_count++ % ANCHORS] = *new;
+    clock->anchors[clock->anchor_count++ % ANCHORS] = new;
 }
 
 /* A sample that contradicts the estimate wins, but only by as much as it must: one slow exchange
@@ -131,17 +150,35 @@ static struct estimate reconcile(struct ebb_network_clock *clock, struct estimat
                                  struct estimate heard)
 {
     int64_t above = heard.least - known.most, below = known.least - heard.most;
-    int64_t surprise = above > below ? above : below, width = known.most - known.least;
+    int64_t surprise = above > below ? above : below, known_width = width(known);
     if (surprise > 0) {
-        known.most += above > 0 ? 3 * surprise + width : 0;
-        known.least -= below > 0 ? 3 * surprise + width : 0;
+        known.most += above > 0 ? 3 * surprise + known_width : 0;
+        known.least -= below > 0 ? 3 * surprise + known_width : 0;
     }
-    if (surprise > LEAST_SURPRISE + width) {
+    if (surprise > LEAST_SURPRISE + known_width) {
         clock->anchor_count = 0;
         clock->wander = MOST_WANDER;
     }
     return (struct estimate){heard.at, known.least > heard.least ? known.least : heard.least,
                              known.most < heard.most ? known.most : heard.most};
+}
+
+/* A shift of the parent's clock by less than the round trip contradicts nothing, so only
+ * forgetting corrects for it. But while a link is congested, the old samples are the good ones. */
+static void forget_old_samples(struct ebb_network_clock *clock, struct estimate heard)
+{
+    if (width(heard) < clock->quickest)
+        clock->quickest = width(heard);
+    if (width(heard) < clock->quickest_of_successor)
+        clock->quickest_of_successor = width(heard);
+    bool is_congested = width(clock->successor) > clock->quickest + clock->quickest / 8 &&
+                        width(clock->successor) > width(clock->estimate);
+    if (clock->samples % SAMPLES_PER_GENERATION != 0 || is_congested)
+        return;
+    clock->estimate = clock->successor;
+    clock->quickest = clock->quickest_of_successor;
+    clock->successor = heard;
+    clock->quickest_of_successor = width(heard);
 }
 
 void ebb_network_clock_sample(struct ebb_network_clock *clock,
@@ -152,7 +189,18 @@ void ebb_network_clock_sample(struct ebb_network_clock *clock,
     if (sample->answered < sample->asked || heard.most < heard.least)
         return; /* The parent's clock stepped as it replied. */
     ebb_network_clock_read(clock, sample->answered);
-    clock->estimate = clock->samples++ == 0 ? heard : reconcile(clock, aged(clock, heard.at), heard);
+    if (clock->samples++ == 0) {
+        clock->estimate = clock->successor = heard;
+        clock->quickest = clock->quickest_of_successor = width(heard);
+    }
+    /* A parent corrects its own clock by as much as it tightens its bound. */
+    int64_t correction =
+        clock->parent_bound > sample->bound ? clock->parent_bound - sample->bound : 0;
+    struct estimate known = widened(aged(clock, clock->estimate, heard.at), correction);
+    struct estimate recent = widened(aged(clock, clock->successor, heard.at), correction);
+    clock->estimate = reconcile(clock, known, heard);
+    clock->successor = reconcile(clock, recent, heard);
+    forget_old_samples(clock, heard);
     clock->parent_bound = sample->bound;
     measure_drift(clock);
 }
@@ -180,10 +228,9 @@ bool ebb_network_clock_tend(struct ebb_network_clock *clock, int64_t now, int64_
     if (!clock->setup.has_parent && system_time >= PLAUSIBLE_SINCE)
         take_offset(clock, now, system_time - now);
     else if (clock->samples == 0 ||
-             (clock->estimate.most - clock->estimate.least > SLOW_ROUND_TRIP &&
-              clock->samples < SLOW_SAMPLES_TO_SET))
+             (width(clock->estimate) > SLOW_ROUND_TRIP && clock->samples < SLOW_SAMPLES_TO_SET))
         return false;
-    int64_t error = now + middle(aged(clock, now)) - reading;
+    int64_t error = now + middle(aged(clock, clock->estimate, now)) - reading;
     *step = (struct ebb_clock_step){clock->started, llabs(error) > LEAST_STEP ? error : 0};
     clock->reading += step->size;
     clock->state = EBB_CLOCK_SET;
@@ -194,8 +241,8 @@ struct ebb_clock_status ebb_network_clock_status(struct ebb_network_clock *clock
                                                  int64_t system_time)
 {
     int64_t reading = ebb_network_clock_read(clock, now);
-    struct estimate known = aged(clock, now);
-    int64_t bound = (known.most - known.least + 1) / 2 + clock->parent_bound;
+    struct estimate known = aged(clock, clock->estimate, now);
+    int64_t bound = (width(known) + 1) / 2 + clock->parent_bound;
     /* The root's clock is the standard, wherever it is going. */
     bound += clock->setup.has_parent ? llabs(now + middle(known) - reading) : 0;
     return (struct ebb_clock_status){clock->state, system_time - reading, bound, clock->drift};

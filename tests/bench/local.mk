@@ -1,6 +1,15 @@
 EXTRA_PROGRAMS += tests/bench/bare_sqlite
 
-BENCH_TOOLS = tests/bench/bare_sqlite tests/bench/engine_bench tests/bench/yardstick
+EXTRA_PROGRAMS += tests/bench/clock_bench
+tests_bench_clock_bench_SOURCES = tests/bench/clock_bench.c $(CLOCK_CHAIN)
+CLOCK_CHAIN = tests/bench/clock_chain.c tests/bench/clock_chain.h
+
+check_PROGRAMS += tests/unit/netmgr/test_network_clock
+tests_unit_netmgr_test_network_clock_SOURCES = tests/unit/netmgr/test_network_clock.c $(CLOCK_CHAIN)
+tests_unit_netmgr_test_network_clock_LDADD = $(UNIT_LIBS)
+
+BENCH_TOOLS = tests/bench/bare_sqlite tests/bench/clock_bench \
+	tests/bench/engine_bench tests/bench/yardstick
 
 # BENCH_FLAGS picks parts, sizes and repeats; BENCH_FLAGS=--help lists them.
 bench: $(BUILT_SOURCES)
