@@ -99,7 +99,7 @@ static enum ebb_status measure(struct run *run, struct ebb_error *error)
 static bool may_go(struct run *run, struct ebb_text topic, int64_t position, int64_t stored)
 {
     if (stored >= run->stored_before && (run->excess_bytes <= 0 || position > run->spared_after ||
-                                         ebb_text_starts_with(topic, "$node/")))
+                                         ebb_text_is(topic, "$node/quota")))
         return false;
     const struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, topic);
     if (hold != NULL && position > hold->position)

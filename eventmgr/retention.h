@@ -4,8 +4,8 @@
  *       keeps only itself: those around it still go.
  *   (2) A publisher's id is forgotten when its window ends or its event is removed.
  *   (3) When held events crowd out the rest, the newest twentieth of the log stays until the quota
- *       itself is reached, so that streams and recent history go on working. The node's reports
- *       on itself go by age only.
+ *       itself is reached, so that streams and recent history go on working. The warnings
+ *       about the quota go by age only.
  *
  * It belongs to the writer's thread. */
 #ifndef EBB_EVENTMGR_RETENTION_H

@@ -87,9 +87,9 @@ static void announce(void *context, const struct ebb_notice *notice)
         ebb_delivery_announce(node->delivery, notice);
 }
 
-static int64_t network_time(void *node)
+static int64_t time_for_ages(void *node)
 {
-    return ebb_timekeeper_now(((struct ebb_node *)node)->timekeeper);
+    return ebb_timekeeper_for_ages(((struct ebb_node *)node)->timekeeper);
 }
 
 static void take_outlook(void *context, const struct ebb_outlook *outlook)
@@ -312,7 +312,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     struct ebb_delivery_setup delivering = {.base = node->base,
                                             .db = node->db,
                                             .head = head,
-                                            .now = network_time,
+                                            .now = time_for_ages,
                                             .timeout = settings->delivery_timeout,
                                             .longest_backoff = settings->max_backoff,
                                             .hids = ebb_tunnel_notifier(node->tunnel),

@@ -8,8 +8,10 @@
 
 struct ebb_timekeeper {
     struct ebb_host_clocks host;
-    pthread_mutex_t lock; /* Held while the host's clocks are read too, to keep readings in order. */
+    pthread_mutex_t
+        lock; /* Held while the host's clocks are read too, to keep readings in order. */
     struct ebb_network_clock *clock;
+    int64_t uncorrected; /* A step forward that the store has yet to make. */
 };
 
 static int64_t read_real(clockid_t clock)
@@ -118,8 +120,26 @@ bool ebb_timekeeper_tend(struct ebb_timekeeper *keeper, struct ebb_clock_step *s
     pthread_mutex_lock(&keeper->lock);
     struct readings now = read_both(keeper);
     bool set = ebb_network_clock_tend(keeper->clock, now.monotonic, now.system, step);
+    if (set && step->size > 0)
+        keeper->uncorrected = step->size;
     pthread_mutex_unlock(&keeper->lock);
     if (set)
         *step = (struct ebb_clock_step){step->since / 1000, step->size / 1000};
     return set;
+}
+
+void ebb_timekeeper_corrected(struct ebb_timekeeper *keeper)
+{
+    pthread_mutex_lock(&keeper->lock);
+    keeper->uncorrected = 0;
+    pthread_mutex_unlock(&keeper->lock);
+}
+
+int64_t ebb_timekeeper_for_ages(struct ebb_timekeeper *keeper)
+{
+    pthread_mutex_lock(&keeper->lock);
+    int64_t time = ebb_network_clock_read(keeper->clock, ebb_timekeeper_monotonic(keeper)) -
+                   keeper->uncorrected;
+    pthread_mutex_unlock(&keeper->lock);
+    return time / 1000;
 }

@@ -33,5 +33,10 @@ void ebb_timekeeper_sample(struct ebb_timekeeper *keeper, const struct ebb_clock
  * network_clock.h, but in milliseconds. */
 void ebb_timekeeper_recall(struct ebb_timekeeper *keeper, int64_t latest);
 bool ebb_timekeeper_tend(struct ebb_timekeeper *keeper, struct ebb_clock_step *step);
+void ebb_timekeeper_corrected(struct ebb_timekeeper *keeper); /* The store is, for that step. */
+
+/* The time to judge the age of stored events by. It makes none of them older than it is, whether
+ * or not the store has been corrected. */
+int64_t ebb_timekeeper_for_ages(struct ebb_timekeeper *keeper);
 
 #endif

@@ -34,6 +34,7 @@ struct ebb_overlay_call {
     struct ebb_key first_hop;
     int64_t run; /* Of the node that it was sent to, or 0. */
 
+    struct ebb_error *failure;
     ebb_reply_fn *done;
     void *context;
     LIST_ENTRY(ebb_overlay_call) entry;
@@ -68,9 +69,8 @@ static const unsigned char *shared_key(const struct ebb_overlay *overlay, struct
 static struct ebb_link *way_to(struct ebb_overlay *overlay, const struct ebb_key *key)
 {
     const struct ebb_peer *peer = ebb_atlas_find(ebb_overlay_atlas(overlay), key);
-    struct ebb_link *link = peer != NULL && peer->next_hop != NULL
-                                ? ebb_link_to(overlay, &peer->next_hop->key)
-                                : NULL;
+    struct ebb_link *link =
+        peer != NULL && peer->next_hop != NULL ? ebb_link_to(overlay, &peer->next_hop->key) : NULL;
     if (link != NULL)
         link->used = overlay->now;
     return link;
@@ -89,11 +89,11 @@ static bool send_sealed(struct ebb_overlay *overlay, struct ebb_link *link,
     put_identity(&frame, envelope);
     ebb_buffer_add_text(&frame, content);
     unsigned char *bytes = (unsigned char *)frame.bytes;
-    bool sent = key != NULL &&
-                crypto_box_detached_afternm(bytes + plain, bytes + start + NONCE_BYTES,
-                                            bytes + plain, frame.length - plain, bytes + start,
-                                            key) == 0 &&
-                ebb_link_send(overlay, link, ebb_buffer_text(&frame));
+    bool sent =
+        key != NULL &&
+        crypto_box_detached_afternm(bytes + plain, bytes + start + NONCE_BYTES, bytes + plain,
+                                    frame.length - plain, bytes + start, key) == 0 &&
+        ebb_link_send(overlay, link, ebb_buffer_text(&frame));
     ebb_buffer_free(&frame);
     return sent;
 }
@@ -172,6 +172,7 @@ void ebb_overlay_cancel(struct ebb_overlay_call **call)
     LIST_REMOVE(*call, entry);
     (*call)->overlay->call_count--;
     ebb_buffer_free(&(*call)->request);
+    free((*call)->failure);
     free(*call);
     *call = NULL;
 }
@@ -210,17 +211,24 @@ static enum ebb_status tend(struct ebb_overlay_call *call, struct ebb_error *err
     return EBB_OK;
 }
 
-/* A callback may cancel or make any call, so each starts the search again. */
+/* A callback may cancel or make any call, so the failed are set apart before any is told. */
 void ebb_calls_tick(struct ebb_overlay *overlay)
 {
+    LIST_HEAD(, ebb_overlay_call) failed = LIST_HEAD_INITIALIZER(failed);
     struct ebb_error error;
-    for (struct ebb_overlay_call *call = LIST_FIRST(&overlay->calls); call != NULL;) {
-        if (tend(call, &error) == EBB_OK) {
-            call = LIST_NEXT(call, entry);
+    for (struct ebb_overlay_call *call = LIST_FIRST(&overlay->calls), *next; call != NULL;
+         call = next) {
+        next = LIST_NEXT(call, entry);
+        if (tend(call, &error) == EBB_OK)
             continue;
-        }
-        finish(call, EBB_TEXT(""), &error);
-        call = LIST_FIRST(&overlay->calls); // NOLINT(clang-analyzer-unix.Malloc): it was unlinked.
+        call->failure = memcpy(ebb_alloc(sizeof error), &error, sizeof error);
+        LIST_REMOVE(call, entry);
+        LIST_INSERT_HEAD(&failed, call, entry);
+    }
+    while (!LIST_EMPTY(&failed)) {
+        error =
+            *LIST_FIRST(&failed)->failure; // NOLINT(clang-analyzer-unix.Malloc): it is unlinked.
+        finish(LIST_FIRST(&failed), EBB_TEXT(""), &error);
     }
 }
 
@@ -249,7 +257,7 @@ void ebb_overlay_answer(struct ebb_overlay *overlay, const struct ebb_overlay_ca
 }
 
 static bool send_as_it_is(struct ebb_overlay *overlay, struct ebb_link *link,
-                       const struct envelope *envelope)
+                          const struct envelope *envelope)
 {
     struct ebb_buffer frame = {0};
     put_envelope(&frame, envelope);
@@ -259,7 +267,8 @@ static bool send_as_it_is(struct ebb_overlay *overlay, struct ebb_link *link,
 }
 
 /* Tells the caller that its request went no further, so that it may try again. */
-static void bounce(struct ebb_overlay *overlay, struct ebb_link *back, const struct envelope *request)
+static void bounce(struct ebb_overlay *overlay, struct ebb_link *back,
+                   const struct envelope *request)
 {
     struct envelope envelope = {0, request->to, request->from, BOUNCE, request->call};
     overlay->counts.unsent++;
@@ -280,7 +289,8 @@ static struct ebb_overlay_call *find_call(const struct ebb_overlay *overlay,
                                           const struct envelope *envelope)
 {
     struct ebb_overlay_call *call;
-    LIST_FOREACH (call, &overlay->calls, entry) {
+    LIST_FOREACH(call, &overlay->calls, entry)
+    {
         if (call->number == envelope->call && ebb_key_equal(&call->to, &envelope->from))
             break;
     }

@@ -209,8 +209,10 @@ static void report_commit(struct ebb_writer *writer, struct group *group)
 {
     struct ebb_notice notice;
     ebb_pipeline_committed(writer->pipeline, &notice);
-    if (writer->step.size != 0)
+    if (writer->step.size != 0) {
         writer->next_outlook = writer->step.size = 0;
+        ebb_timekeeper_corrected(writer->setup.timekeeper);
+    }
     writer->state.commits += notice.count > 0 ? 1 : 0;
     report(writer, group, notice);
 }
