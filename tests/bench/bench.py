@@ -1,9 +1,12 @@
-"""Measures Ebbtide beside its peers and prints Markdown. docs/performance.md has the methods."""
+"""Measures Ebbtide beside its peers and prints Markdown. docs/performance*.md have the methods."""
 import argparse
 import sys
 import time
 
+import clocks
+import draining
 import engine
+import fog
 import footprint
 import hardware
 import publishing
@@ -12,6 +15,7 @@ import restart
 import scaling
 import soap
 import tracking
+import tunnelling
 from report import Skipped, print_table, skipped
 from running import CACHE, WrongResult
 
@@ -25,6 +29,10 @@ PARTS = {
     "memory": ("Memory of replay", replay.measure_memory),
     "rules": ("Many rules", scaling.measure),
     "track": ("Tracks against raw reads", tracking.measure),
+    "drain": ("Draining a backlog", draining.measure),
+    "tunnel": ("A tunnelled call", tunnelling.measure),
+    "clocks": ("Clocks", clocks.measure),
+    "fog": ("From source to rule to subscriber", fog.measure),
 }
 
 
@@ -42,7 +50,8 @@ def read_options():
     parser.add_argument("--repeats", type=within(1, 99), default=3, help="rounds (3)")
     parser.add_argument("--events", type=within(20_000, 5_000_000), default=1_000_000,
                         help="in a workload (1000000); an HTTP run publishes a fifth as many")
-    parser.add_argument("--seconds", type=within(1, 60), default=3, help="of a SOAP run (3)")
+    parser.add_argument("--seconds", type=within(1, 60), default=3,
+                        help="of a SOAP run (3); a fog run lasts up to twice as long")
     options = parser.parse_args()
     for part in options.parts:
         if part not in PARTS:

@@ -32,6 +32,9 @@ class Node(harness.Node):
     def resident_mib(self):
         return self._status_field("VmRSS") / 1024
 
+    def peak_mib(self):
+        return self._status_field("VmHWM") / 1024
+
     def threads(self):
         return self._status_field("Threads")
 
