@@ -20,6 +20,8 @@ dnl gsoapssl's flags change the library's structures, so every file gets them.
 PKG_CHECK_MODULES([DEPS], [gsoapssl sqlite3 >= 3.38 libevent >= 2.1 libcurl yajl libpcre2-8
                            libsodium libconfuse libzmq >= 4.3], [],
                   [AC_MSG_ERROR([$DEPS_PKG_ERRORS; run ./bootstrap deps])])
+AC_CHECK_LIB([csv], [csv_init], [DEPS_LIBS="$DEPS_LIBS -lcsv"],
+             [AC_MSG_ERROR([libcsv is missing; run ./bootstrap deps])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
 AC_PATH_PROG([SOAPCPP2], [soapcpp2])
 AS_IF([test -z "$SOAPCPP2"], [AC_MSG_ERROR([gSOAP's soapcpp2 is missing; run ./bootstrap deps])])

@@ -41,6 +41,15 @@ static enum ebb_status encode_json(struct ebb_transport *transport, const struct
     return EBB_OK;
 }
 
+static enum ebb_status decode_record(const struct ebb_record *record, ebb_event_fn *take,
+                                     void *context, struct ebb_error *error)
+{
+    struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, take, context);
+    enum ebb_status status = ebb_decoder_feed_record(decoder, record, error);
+    ebb_decoder_free(&decoder);
+    return status;
+}
+
 struct notification {
     const struct callback *callback;
     struct ebb_buffer *body;
@@ -60,10 +69,25 @@ static enum ebb_status encode_notify(struct ebb_transport *transport,
                                      struct ebb_error *error)
 {
     struct notification notification = {(const struct callback *)transport, body};
-    struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, write_notify, &notification);
-    enum ebb_status status = ebb_decoder_feed_record(decoder, record, error);
-    ebb_decoder_free(&decoder);
-    return status;
+    return decode_record(record, write_notify, &notification, error);
+}
+
+static enum ebb_status write_document(void *body, struct ebb_event *event, struct ebb_error *error)
+{
+    const struct ebb_part *document = ebb_event_part(event, EBB_TEXT("document"));
+    if (document == NULL)
+        return ebb_fail(error, EBB_INVALID, "event %.*s has no part \"document\"",
+                        EBB_QUOTE(event->id));
+    ebb_buffer_add_text(body, document->value);
+    return EBB_OK;
+}
+
+static enum ebb_status encode_document(struct ebb_transport *transport,
+                                       const struct ebb_record *record, struct ebb_buffer *body,
+                                       struct ebb_error *error)
+{
+    (void)transport;
+    return decode_record(record, write_document, body, error);
 }
 
 static bool is_success(const struct ebb_post_result *result)
@@ -125,7 +149,7 @@ static void on_reply(void *context, const struct ebb_post_result *result)
     callback->hid_post = NULL;
     if (result->status == 0)
         settle(callback, EBB_UNREACHED, result->failure);
-    else if (callback->kind == EBB_TO_WEBHOOK)
+    else if (!ebb_subscriber_is_hydra(callback->kind))
         settle(callback, judge_status(result, &why), why.message);
     else
         settle(callback, judge_notify(callback, result, &why), why.message);
@@ -136,12 +160,15 @@ static enum ebb_status start_post(struct callback *callback, struct ebb_text bod
 {
     const struct ebb_callback_context *context = callback->context;
     struct ebb_text target = ebb_buffer_text(&callback->target);
-    bool soap = callback->kind != EBB_TO_WEBHOOK;
-    const char *const webhook_headers[] = {"Content-Type", "application/x-ndjson", NULL};
+    bool soap = ebb_subscriber_is_hydra(callback->kind);
+    const char *const plain_headers[] = {
+        "Content-Type",
+        callback->kind == EBB_TO_WEBHOOK ? "application/x-ndjson" : "text/xml; charset=utf-8",
+        NULL};
     const char *const soap_headers[] = {"Content-Type", "text/xml; charset=utf-8", "SOAPAction",
                                         ebb_notify_action(current_form(callback)), NULL};
     struct ebb_post_request request = {
-        .headers = soap ? soap_headers : webhook_headers,
+        .headers = soap ? soap_headers : plain_headers,
         .timeout = context->timeout,
         .most_reply_bytes = MOST_REPLY_BYTES,
         .body = body,
@@ -190,7 +217,9 @@ struct ebb_transport *ebb_callback_new(const struct ebb_callback_context *contex
     struct callback *callback = ebb_alloc(sizeof *callback);
     callback->transport = (struct ebb_transport){
         .largest_batch = webhook ? EBB_LARGEST_BATCH : 1,
-        .encode = webhook ? encode_json : encode_notify,
+        .encode = webhook                                 ? encode_json
+                  : subscription->kind == EBB_TO_DOCUMENT ? encode_document
+                                                          : encode_notify,
         .send = send_batch,
         .cancel = cancel,
         .destroy = destroy,

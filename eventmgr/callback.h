@@ -1,4 +1,4 @@
-/* The transports that call a subscriber over HTTP: webhooks, and Hydra's notify. */
+/* The transports that call a subscriber over HTTP: webhooks, Hydra's notify, and plain XML. */
 #ifndef EBB_EVENTMGR_CALLBACK_H
 #define EBB_EVENTMGR_CALLBACK_H
 

@@ -21,7 +21,8 @@ static enum ebb_status check(const struct ebb_subscription *subscription, struct
                         EBB_MAX_TARGET_BYTES);
     if (ebb_text_check(target, error) != EBB_OK)
         return ebb_wrap(error, "the subscriber");
-    if (subscription->kind == EBB_TO_WEBHOOK || subscription->kind == EBB_TO_SOAP)
+    if (subscription->kind == EBB_TO_WEBHOOK || subscription->kind == EBB_TO_SOAP ||
+        subscription->kind == EBB_TO_DOCUMENT)
         EBB_TRY(ebb_outbound_check_url(target, error));
     struct ebb_selector *selector;
     EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
@@ -115,9 +116,9 @@ enum ebb_status ebb_subscriptions_set_priority(struct ebb_db *db, struct ebb_tex
                                                int64_t priority, int64_t *changed,
                                                struct ebb_error *error)
 {
-    EBB_TRY(ebb_db_run(db, error,
-                       "UPDATE subscriptions SET priority = ? WHERE kind >= ? AND topic = ?", "iit",
-                       priority, (int64_t)EBB_TO_SOAP, topic));
+    EBB_TRY(ebb_db_run(
+        db, error, "UPDATE subscriptions SET priority = ? WHERE kind BETWEEN ? AND ? AND topic = ?",
+        "iiit", priority, (int64_t)EBB_TO_SOAP, (int64_t)EBB_TO_DESCRIPTION, topic));
     *changed = ebb_db_changes(db);
     return EBB_OK;
 }

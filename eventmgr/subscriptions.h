@@ -16,11 +16,17 @@ enum ebb_subscriber {
     EBB_TO_SOAP,        /* A URL that is called with Hydra's notify. */
     EBB_TO_HID,         /* A HID, whose endpoint is called with notify. */
     EBB_TO_DESCRIPTION, /* A description, whose newest HID is called with notify. */
+    EBB_TO_DOCUMENT,    /* A URL that is POSTed each event's part `document`, as XML. */
 };
+
+static inline bool ebb_subscriber_is_hydra(enum ebb_subscriber kind)
+{
+    return kind >= EBB_TO_SOAP && kind <= EBB_TO_DESCRIPTION;
+}
 
 static inline enum ebb_syntax ebb_subscriber_syntax(enum ebb_subscriber kind)
 {
-    return kind >= EBB_TO_SOAP ? EBB_SYNTAX_REGEX : EBB_SYNTAX_FILTER;
+    return ebb_subscriber_is_hydra(kind) ? EBB_SYNTAX_REGEX : EBB_SYNTAX_FILTER;
 }
 
 #define EBB_FROM_NOW INT64_C(-1)

@@ -33,6 +33,7 @@ enum {
     X("fallback", "INVITATION", read_invitation, invitations[EBB_FALLBACK], "Joins a second one")  \
     X("forward", "FILTER", add_forward, forward, "Topics to send to the parent; may repeat (#)")   \
     X("rules", "PATH", add_rules, rule_paths, "A rule file or a folder of them; may repeat")       \
+    X("ale-reader", "NAME=FILTER", add_ale_reader, ale_readers, "A logical reader; may repeat")    \
     X("lateness", "[FILTER=]D", add_lateness, engine, "How long rules wait for events (1s)")       \
     X("grace", "D", read_span, engine.grace, "Their further wait after an outage (30s)")           \
     X("track-memory", "D", read_span, engine.track_memory, "How long a track remembers (1d)")      \
@@ -177,6 +178,24 @@ static enum ebb_status add_rules(const struct given *given, struct ebb_error *er
     struct given path = *given;
     path.field = &settings->rule_paths[settings->rule_path_count++];
     return read_path(&path, error);
+}
+
+static enum ebb_status add_ale_reader(const struct given *given, struct ebb_error *error)
+{
+    struct ebb_settings *settings = given->settings;
+    struct ebb_text whole = ebb_arena_text(&settings->arena, ebb_text_of(given->text));
+    struct ebb_text name = {whole.bytes, strcspn(whole.bytes, "=")};
+    if (name.length == 0 || name.length == whole.length)
+        return ebb_fail(error, EBB_INVALID,
+                        "give a name and a topic filter, such as dock=rfid/dock/#");
+    EBB_TRY(ebb_text_check(name, error));
+    EBB_TRY(ebb_filter_check(ebb_text_after(whole, name.length + 1), error));
+    settings->ale_readers =
+        with_room_for_one(&settings->arena, settings->ale_readers, settings->ale_reader_count,
+                          sizeof *settings->ale_readers);
+    settings->ale_readers[settings->ale_reader_count++] =
+        (struct ebb_logical_reader){name, ebb_text_after(whole, name.length + 1)};
+    return EBB_OK;
 }
 
 static enum ebb_status add_lateness(const struct given *given, struct ebb_error *error)

@@ -7,6 +7,12 @@
 #include "netmgr/overlay/card.h"
 #include "node/cli.h"
 
+/* A name may repeat, for a reader with several filters. */
+struct ebb_logical_reader {
+    struct ebb_text name;
+    struct ebb_text filter;
+};
+
 struct ebb_settings {
     const char *data;
     const char *listen;
@@ -15,6 +21,8 @@ struct ebb_settings {
     const char *host_name; /* Fit for a name. */
     const char **rule_paths;
     size_t rule_path_count;
+    struct ebb_logical_reader *ale_readers;
+    size_t ale_reader_count;
 
     const char *overlay; /* These may be NULL. */
     const char *advertise;

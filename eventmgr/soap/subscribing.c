@@ -175,7 +175,7 @@ static enum ebb_status write_subscription(void *context,
 {
     (void)error;
     const struct listing *listing = context;
-    if (ebb_subscriber_syntax(subscription->kind) != EBB_SYNTAX_REGEX)
+    if (!ebb_subscriber_is_hydra(subscription->kind))
         return EBB_OK;
     ebb_xml_open(listing->out, listing->item);
     for (const struct column *column = listing->columns; column->name != NULL; column++)
