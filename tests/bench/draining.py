@@ -7,8 +7,9 @@ from collections import namedtuple
 from functools import partial
 
 from harness import wait_until
+from node import BATCH
 from overlay import Overlay, stream
-from publishing import readings
+from publishing import publish_seconds, readings
 from report import at_least, at_most, figure, rate, ratio
 from running import PATIENCE, expect, interleave
 
@@ -20,14 +21,26 @@ end
 """
 PARENTS = {"no rules": "", "a window rule": WINDOWS}
 CONNECTIONS = 4
+FILL_RATE = 100_000  # Events a second.
 
 Drain = namedtuple("Drain", "seconds gateway_mib parent_mib")
-Round = namedtuple("Round", "publishing_seconds drains")
 
 
 def unstamped_readings(count):
     """The gateway stamps them, so that none is behind its horizon."""
     return [re.sub(rb'"time":"[^"]*",', b"", body) for body in readings(count)]
+
+
+def fill(gateway, bodies):
+    """At a steady rate: a rule holds one lateness of events, so its memory follows their density,
+    which must not differ between a short backlog and a long one."""
+    def paced():
+        for body in bodies:
+            due = time.monotonic() + BATCH / FILL_RATE
+            yield body
+            time.sleep(max(0, due - time.monotonic()))
+
+    return gateway.post_in_turn(paced())
 
 
 def replace_folder(source, target):
@@ -73,41 +86,41 @@ def one_round(bodies, count):
         parent = overlay.add_root("parent", overlay.free_port(), rules=WINDOWS)
         gateway = overlay.add_child("gateway", parent)
         parent.stop()
-        started = time.perf_counter()
-        expect("events acknowledged", gateway.post_all(bodies, CONNECTIONS), count)
-        result = Round(time.perf_counter() - started, {})
+        expect("events acknowledged", fill(gateway, bodies), count)
         gateway.publish({"topic": "last"})
         gateway.stop()
         kept = fingerprint(gateway)
         expect("readings at the gateway", kept[0], count)
         for node in gateway, parent:
             node.data.rename(node.folder / "before")
+        drains = {}
         for name, rules in PARENTS.items():
             for node in gateway, parent:
                 replace_folder(node.folder / "before", node.data)
             parent.rules.write_text(rules)
-            result.drains[name] = drain(gateway, parent, count, bool(rules))
+            drains[name] = drain(gateway, parent, count, bool(rules))
             expect("the count and order of the parent's readings", fingerprint(parent), kept)
-        return result
+        return drains
 
 
 def column(rounds, parent, field):
-    return [getattr(each.drains[parent], field) for each in rounds]
+    return [getattr(drains[parent], field) for drains in rounds]
 
 
 def measure(options):
     short, long = options.events // 5, options.events
+    bodies = {count: unstamped_readings(count) for count in (short, long)}
     rounds = interleave(options.repeats, {
-        count: partial(one_round, unstamped_readings(count), count) for count in (short, long)})
-    publishing = [each.publishing_seconds for each in rounds[long]]
-    yield rate(f"Publishing {long:,} events to the gateway", long, publishing)
+        "direct": partial(publish_seconds, bodies[short], short, CONNECTIONS),
+        **{count: partial(one_round, bodies[count], count) for count in (short, long)}})
+    yield rate(f"Publishing {short:,} of the events to a node directly", short, rounds["direct"])
     for parent in PARENTS:
         name = f"Parent with {parent}"
         for count in short, long:
             yield rate(f"{name}: draining {count:,}", count,
                        column(rounds[count], parent, "seconds"), at_least(100_000))
-        yield ratio(f"{name}: rate of draining to publishing", publishing,
-                    column(rounds[long], parent, "seconds"))
+        yield ratio(f"{name}: rate of draining {short:,} to publishing", rounds["direct"],
+                    column(rounds[short], parent, "seconds"))
         for node in "gateway", "parent":
             peaks = {count: column(rounds[count], parent, f"{node}_mib") for count in (short, long)}
             for count in short, long:

@@ -46,9 +46,9 @@ class Node(harness.Node):
         """Each connection awaits one reply before its next request. Gives the events accepted."""
         shares = [bodies[first::connections] for first in range(connections)]
         with ThreadPoolExecutor(connections) as pool:
-            return sum(pool.map(self._post_in_turn, shares))
+            return sum(pool.map(self.post_in_turn, shares))
 
-    def _post_in_turn(self, bodies):
+    def post_in_turn(self, bodies):
         accepted = 0
         with closing(self.connect()) as connection:
             for body in bodies:

@@ -1,25 +1,20 @@
 """What the SOAP tunnel adds to a call."""
 import http.client
-import threading
 import time
 from contextlib import closing
 from statistics import median, quantiles
 
 import hydra
-from harness import PATIENCE, Receiver, wait_until
+from echo import echo_server
+from harness import PATIENCE, wait_until
 from network import peers
-from overlay import Overlay, in_a_process
+from overlay import Overlay
 from report import figure, ratio, under
 from running import expect
 
 WARM_UP, CALLS, CALLS_IN_A_ROW = 100, 2000, 100
 HEADERS = {"Content-Type": "text/xml; charset=utf-8", "SOAPAction": '""'}
 DIRECT = "The endpoint itself"
-
-
-def serve(endpoint):
-    endpoint.start()
-    threading.Event().wait()
 
 
 class Caller:
@@ -43,15 +38,15 @@ class Caller:
         return seconds * 1000
 
 
-def callers_of(endpoint, overlay):
+def callers_of(endpoint_port, overlay):
     """The endpoint is registered at `east`, which only dials out, as `west` does."""
     central = overlay.add_root("central", overlay.free_port())
     east, west = overlay.add_child("east", central), overlay.add_child("west", central)
-    hid = hydra.nm(east, "createHIDwDesc", "echo", endpoint.url)
+    hid = hydra.nm(east, "createHIDwDesc", "echo", f"http://127.0.0.1:{endpoint_port}/")
     wait_until(lambda: hydra.nm(west, "getHIDsbyDescription", "echo") == [hid], "the HID to spread")
     expect("the way from west to east", peers(west)["east"].get("via"), "central")
     path = f"/SOAPTunneling/0/{hid}/0/"
-    return {DIRECT: Caller(overlay, endpoint.port, "/hook"),
+    return {DIRECT: Caller(overlay, endpoint_port, "/"),
             "At the HID's own node": Caller(overlay, east.port, path),
             "Over a direct link": Caller(overlay, central.port, path),
             "Through a relay": Caller(overlay, west.port, path)}
@@ -60,9 +55,7 @@ def callers_of(endpoint, overlay):
 def one_round():
     """The times of each way's calls."""
     with Overlay() as overlay:
-        endpoint = overlay.enter_context(closing(Receiver(lambda request: (200, request.body))))
-        overlay.enter_context(in_a_process(serve, endpoint))
-        callers = callers_of(endpoint, overlay)
+        callers = callers_of(overlay.enter_context(echo_server()), overlay)
         times = {way: [] for way in callers}
         for _ in range((WARM_UP + CALLS) // CALLS_IN_A_ROW):
             for way, caller in callers.items():
