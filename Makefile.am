@@ -25,6 +25,7 @@ include netmgr/local.mk
 include netmgr/overlay/local.mk
 include eventmgr/local.mk
 include fusion/local.mk
+include fusion/epc/local.mk
 include fusion/input/local.mk
 include node/local.mk
 include node/demo/local.mk
