@@ -77,6 +77,13 @@ void ebb_epc_write_identity(struct ebb_buffer *out, const struct ebb_epc_fields 
 void ebb_epc_write_field(struct ebb_buffer *out, const struct ebb_epc_fields *fields,
                          enum ebb_epc_field field);
 
+/* Reads `text` and appends it in another form. A pure identity has no form but its own. */
+enum ebb_status ebb_epc_convert(struct ebb_buffer *out, struct ebb_text text,
+                                enum ebb_epc_form form, struct ebb_error *error);
+
+const char *ebb_epc_scheme_name(enum ebb_epc_scheme scheme); /* "sgtin" and so on, or "raw". */
+bool ebb_epc_has_field(const struct ebb_epc_fields *fields, enum ebb_epc_field field);
+
 /* Shorter tags first, then by value. */
 static inline int ebb_epc_compare(const struct ebb_epc *a, const struct ebb_epc *b)
 {

@@ -179,3 +179,13 @@ enum ebb_status ebb_epc_read_fields(struct ebb_text text, struct ebb_epc_fields 
         fields->value[EBB_EPC_FILTER] = EBB_EPC_NO_FILTER;
     return EBB_OK;
 }
+
+enum ebb_status ebb_epc_convert(struct ebb_buffer *out, struct ebb_text text,
+                                enum ebb_epc_form form, struct ebb_error *error)
+{
+    struct ebb_epc epc;
+    bool pure;
+    EBB_TRY(read_any(text, &epc, form == EBB_EPC_PURE_URI ? &pure : NULL, error));
+    ebb_epc_write(out, &epc, form);
+    return EBB_OK;
+}

@@ -3,6 +3,7 @@
 enum { GID_MANAGER_BITS = 28, GID_CLASS_BITS = 24, FILTER_BITS = 3, BITS_AFTER_PARTITION = 82 };
 
 static const struct ebb_epc_layout layouts[] = {
+    [EBB_EPC_RAW] = {"raw"},
     [EBB_EPC_SGTIN] = {"sgtin", {"filter", "company prefix", "item reference", "serial"}, 38, 13},
     [EBB_EPC_SSCC] = {"sscc", {"filter", "company prefix", "serial reference"}, 24, 17},
     [EBB_EPC_SGLN] = {"sgln",
@@ -17,6 +18,17 @@ static const struct ebb_epc_layout layouts[] = {
 const struct ebb_epc_layout *ebb_epc_layout(enum ebb_epc_scheme scheme)
 {
     return &layouts[scheme];
+}
+
+const char *ebb_epc_scheme_name(enum ebb_epc_scheme scheme)
+{
+    return layouts[scheme].name;
+}
+
+bool ebb_epc_has_field(const struct ebb_epc_fields *fields, enum ebb_epc_field field)
+{
+    return layouts[fields->scheme].field_names[field] != NULL &&
+           fields->value[field] != EBB_EPC_NO_FILTER;
 }
 
 unsigned ebb_epc_field_bits(enum ebb_epc_scheme scheme, unsigned partition,

@@ -4,6 +4,7 @@
 
 #include "core/limits.h"
 #include "core/topic.h"
+#include "fusion/epc/pattern.h"
 
 enum { HOUR = 3600000, DAY = 24 * HOUR };
 
@@ -299,6 +300,100 @@ static struct ebb_value replace(const struct ebb_expr *call, struct ebb_scope *s
     return take_draft(scope, start, true);
 }
 
+/* False unless the first argument is an EPC, which may be a raw one. */
+static bool epc_of(const struct ebb_expr *call, struct ebb_scope *scope, struct ebb_epc_fields *tag)
+{
+    struct ebb_text text;
+    struct ebb_error ignored;
+    return texts_of(call, scope, &text, 1) && ebb_epc_read_fields(text, tag, &ignored) == EBB_OK;
+}
+
+static struct ebb_value epc_matches(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    struct ebb_epc_fields tag;
+    if (!epc_of(call, scope, &tag))
+        return ebb_truth_value(false);
+    if (call->call.epc_pattern != NULL)
+        return ebb_truth_value(ebb_epc_pattern_matches(call->call.epc_pattern, &tag));
+
+    struct ebb_value text = ebb_evaluate_text(call->operands->next, scope);
+    struct ebb_epc_pattern pattern;
+    struct ebb_error ignored;
+    return ebb_truth_value(
+        ebb_value_has_text(text) &&
+        ebb_epc_pattern_parse(text.text, EBB_EPC_FOR_FILTER, &pattern, &ignored) == EBB_OK &&
+        ebb_epc_pattern_matches(&pattern, &tag));
+}
+
+static struct ebb_value epc_scheme(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    struct ebb_epc_fields tag;
+    return epc_of(call, scope, &tag)
+               ? ebb_string_value(ebb_text_of(ebb_epc_scheme_name(tag.scheme)))
+               : EBB_MISSING;
+}
+
+static struct ebb_value epc_filter(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    struct ebb_epc_fields tag;
+    return epc_of(call, scope, &tag) && ebb_epc_has_field(&tag, EBB_EPC_FILTER)
+               ? ebb_number_value((double)tag.value[EBB_EPC_FILTER])
+               : EBB_MISSING;
+}
+
+/* As text, because leading zeros matter and a GIAI's reference is too long for a double. */
+static struct ebb_value epc_field(const struct ebb_expr *call, struct ebb_scope *scope,
+                                  enum ebb_epc_field field)
+{
+    struct ebb_epc_fields tag;
+    if (!epc_of(call, scope, &tag) || !ebb_epc_has_field(&tag, field))
+        return EBB_MISSING;
+    size_t start = scope->draft.length;
+    ebb_epc_write_field(&scope->draft, &tag, field);
+    return take_draft(scope, start, true);
+}
+
+static struct ebb_value epc_company(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    return epc_field(call, scope, EBB_EPC_COMPANY);
+}
+
+static struct ebb_value epc_reference(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    return epc_field(call, scope, EBB_EPC_REFERENCE);
+}
+
+static struct ebb_value epc_serial(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    return epc_field(call, scope, EBB_EPC_SERIAL);
+}
+
+static struct ebb_value epc_in_form(const struct ebb_expr *call, struct ebb_scope *scope,
+                                    enum ebb_epc_form form)
+{
+    struct ebb_text text;
+    struct ebb_error ignored;
+    if (!texts_of(call, scope, &text, 1))
+        return EBB_MISSING;
+    size_t start = scope->draft.length;
+    return take_draft(scope, start, ebb_epc_convert(&scope->draft, text, form, &ignored) == EBB_OK);
+}
+
+static struct ebb_value epc_uri(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    return epc_in_form(call, scope, EBB_EPC_PURE_URI);
+}
+
+static struct ebb_value epc_tag_uri(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    return epc_in_form(call, scope, EBB_EPC_TAG_URI);
+}
+
+static struct ebb_value epc_hex(const struct ebb_expr *call, struct ebb_scope *scope)
+{
+    return epc_in_form(call, scope, EBB_EPC_HEX);
+}
+
 const struct ebb_function ebb_functions[] = {
     {"has", "key", 1, 1, 0, has},
     {"coalesce", "value, ...", 1, SIZE_MAX, 0, coalesce},
@@ -326,6 +421,14 @@ const struct ebb_function ebb_functions[] = {
     {"contains", "text, piece", 2, 2, 0, contains},
     {"starts_with", "text, piece", 2, 2, 0, starts_with},
     {"ends_with", "text, piece", 2, 2, 0, ends_with},
-    {"epc_matches", "value, \"pattern\"", 2, 2, 0, NULL},
+    {"epc_matches", "value, \"pattern\"", 2, 2, EBB_TAKES_EPC_PATTERN, epc_matches},
+    {"epc_scheme", "value", 1, 1, EBB_GIVES_TEXT, epc_scheme},
+    {"epc_filter", "value", 1, 1, 0, epc_filter},
+    {"epc_company", "value", 1, 1, EBB_GIVES_TEXT, epc_company},
+    {"epc_reference", "value", 1, 1, EBB_GIVES_TEXT, epc_reference},
+    {"epc_serial", "value", 1, 1, EBB_GIVES_TEXT, epc_serial},
+    {"epc_uri", "value", 1, 1, EBB_GIVES_TEXT, epc_uri},
+    {"epc_tag_uri", "value", 1, 1, EBB_GIVES_TEXT, epc_tag_uri},
+    {"epc_hex", "value", 1, 1, EBB_GIVES_TEXT, epc_hex},
     {NULL},
 };

@@ -5,8 +5,9 @@
 #include "fusion/language/evaluate.h"
 
 enum ebb_function_trait {
-    EBB_GIVES_TEXT = 1, /* Always, so a join can find its result through a hash key. */
-    EBB_TAKES_ZONE = 2, /* As a literal second argument. */
+    EBB_GIVES_TEXT = 1,        /* Always, so a join can find its result through a hash key. */
+    EBB_TAKES_ZONE = 2,        /* As a literal second argument. */
+    EBB_TAKES_EPC_PATTERN = 4, /* As its second argument. */
 };
 
 struct ebb_function {
@@ -17,7 +18,7 @@ struct ebb_function {
     struct ebb_value (*compute)(const struct ebb_expr *call, struct ebb_scope *scope);
 };
 
-/* Ends with a NULL name. One without `compute` is not supported in this version. */
+/* Ends with a NULL name. */
 extern const struct ebb_function ebb_functions[];
 
 #endif

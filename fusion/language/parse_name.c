@@ -4,6 +4,7 @@
 #include "core/limits.h"
 #include "core/memory.h"
 #include "core/suggest.h"
+#include "fusion/epc/pattern.h"
 #include "fusion/language/functions.h"
 
 enum { MAX_MEASURES = 64 };
@@ -252,6 +253,18 @@ static void load_zone_argument(struct ebb_parser *parser, struct ebb_expr *call,
         ebb_refuse_recorded(parser, name->at);
 }
 
+static void compile_epc_pattern(struct ebb_parser *parser, struct ebb_expr *call,
+                                const struct ebb_expr *text)
+{
+    if (text->kind != EBB_EXPR_LITERAL || parser->failed)
+        return;
+    struct ebb_epc_pattern *pattern = ebb_parser_alloc(parser, sizeof *pattern);
+    if (ebb_epc_pattern_parse(text->literal.value.text, EBB_EPC_FOR_FILTER, pattern,
+                              parser->error) != EBB_OK)
+        ebb_refuse_recorded(parser, text->at);
+    call->call.epc_pattern = pattern;
+}
+
 static struct ebb_expr *parse_arguments(struct ebb_parser *parser,
                                         const struct ebb_function *function, size_t at)
 {
@@ -262,14 +275,14 @@ static struct ebb_expr *parse_arguments(struct ebb_parser *parser,
         last = ebb_expr_append(call, last, ebb_parse_expression(parser));
         if (++count == 2 && (function->traits & EBB_TAKES_ZONE) != 0)
             load_zone_argument(parser, call, last);
+        if (count == 2 && (function->traits & EBB_TAKES_EPC_PATTERN) != 0)
+            compile_epc_pattern(parser, call, last);
     }
     ebb_expect(parser, ")");
     call->stop = (uint32_t)parser->stop;
     if (count < function->least_arguments || count > function->most_arguments)
         ebb_refuse(parser, at, "wrong number of arguments; write %s(%s)", function->name,
                    function->usage);
-    if (function->compute == NULL)
-        ebb_note_unsupported(parser, at, function->name);
     return call;
 }
 

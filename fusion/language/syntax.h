@@ -83,6 +83,7 @@ struct ebb_expr {
         struct {
             const struct ebb_function *function;
             const struct ebb_zone *zone;
+            const struct ebb_epc_pattern *epc_pattern; /* NULL unless it is a literal. */
         } call;
         struct {
             enum ebb_aggregate kind;

@@ -87,7 +87,6 @@ def test_an_error_has_its_place_its_line_and_a_suggestion(tmp_path):
     ("not supported", rule('a: "a"', 'emit "x" as Alarm (n = 1)')),
     ("not supported", rule('a: "a"', "call erp.hold(id = a.k) retry 3 timeout 1s expires 1m")),
     ("not supported", rule('a: "a"', "run quarantine(a.k)")),
-    ("not supported", rule('a: "a" (epc_matches(k, "urn:epc:pat:sgtin-96:*.*.*.*"))')),
     ("not supported", 'flow f(b) step h = call e.hold(id = b) undo e.free(id = b) '
                       'step emit "x" (t = h.ticket) end'),
 ], ids=lambda value: str(value)[:24])
