@@ -256,13 +256,10 @@ static bool is_beyond_ceiling(const struct ebb_statement *statement, int64_t at)
 }
 
 /* The statements go through the time that they waited out, as if it were passing now. */
-void ebb_children_advance(struct ebb_engine *engine, int64_t clock)
+EBB_APART void raise_ceilings(struct ebb_engine *engine, int64_t clock)
 {
     const struct ebb_rule_set *rules = &engine->rules;
     struct ebb_children *children = &engine->children;
-    if (!children->changed && !children->in_grace &&
-        (children->count == 0 || clock <= children->give_up))
-        return;
     for (size_t i = 0; i < rules->count; i++)
         rules->statements[i]->floor = ebb_horizon(rules->statements[i]);
     ebb_set_ceilings(engine, clock, true);
@@ -275,6 +272,14 @@ void ebb_children_advance(struct ebb_engine *engine, int64_t clock)
         children->has_waiting |= waiting->count > 0;
     }
     engine->now = EBB_NEVER;
+}
+
+void ebb_children_advance(struct ebb_engine *engine, int64_t clock)
+{
+    const struct ebb_children *children = &engine->children;
+    if (children->changed || children->in_grace ||
+        (children->count > 0 && clock > children->give_up))
+        raise_ceilings(engine, clock);
 }
 
 bool ebb_child_was_deaf(const struct ebb_statement *statement, int64_t deadline)

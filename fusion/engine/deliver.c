@@ -98,7 +98,6 @@ EBB_APART bool goes_back(struct ebb_statement *origin, const struct ebb_statemen
 
 EBB_APART void reach(struct ebb_statement *statement, unsigned routed, struct ebb_statement *origin)
 {
-    ebb_statement_prefetch(statement);
     if (statement->stopped || (origin != NULL && goes_back(origin, statement)))
         return;
     offer(statement, routed);

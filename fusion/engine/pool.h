@@ -57,8 +57,10 @@ static inline void *ebb_pool_take(struct ebb_pool *pool, size_t size)
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     pool->spare[bin] = *block;
     pool->spare_bytes -= size;
-    __builtin_prefetch(*block, 1); /* The next to be taken may have been given back long ago. */
-    __builtin_prefetch((char *)*block + 64, 1);
+    if (*block != NULL) { /* The next to be taken may have been given back long ago. */
+        __builtin_prefetch(*block, 1);
+        __builtin_prefetch((char *)*block + size - 1, 1);
+    }
     return block;
 }
 

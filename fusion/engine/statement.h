@@ -69,8 +69,8 @@ struct ebb_statement {
     const struct ebb_route **routes; /* For each pattern; NULL where it has none. */
     char *problem;
 
-    /* An event that reaches it needs only what follows, so among thousands of statements one
-     * wait for memory brings it all. */
+    /* An event that reaches it needs only what follows, which lies together to take few lines of
+     * the cache. */
     struct ebb_restraint restraint;
     struct ebb_engine *engine;
     const struct ebb_form *form;
@@ -93,14 +93,6 @@ struct ebb_statement {
     bool makes_collections;
     struct ebb_lane lanes[]; /* For each pattern, if it joins. Its counts and emits follow. */
 };
-
-static inline void ebb_statement_prefetch(const struct ebb_statement *statement)
-{
-    enum { LINE = 64, LINES = 8 };
-#pragma GCC unroll LINES
-    for (size_t line = 0; line < LINES; line++)
-        __builtin_prefetch((const char *)&statement->restraint + line * LINE, 1);
-}
 
 /* A cell with a row, which may be NULL. */
 struct ebb_held {
