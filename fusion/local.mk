@@ -2,6 +2,7 @@ libebbtide_a_SOURCES += \
 	fusion/condition.c fusion/condition.h \
 	fusion/engine.h \
 	fusion/engine/agenda.c fusion/engine/agenda.h \
+	fusion/engine/candidate.c \
 	fusion/engine/capture.c \
 	fusion/engine/ceilings.c \
 	fusion/engine/checkpoint.c \
@@ -26,6 +27,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine/row.c fusion/engine/row.h \
 	fusion/engine/run.c \
 	fusion/engine/runtime.h \
+	fusion/engine/search.c fusion/engine/search.h \
 	fusion/engine/short_number.c fusion/engine/short_number.h \
 	fusion/engine/sieve.c fusion/engine/sieve.h \
 	fusion/engine/sieve_compile.c fusion/engine/sieve_step.h \

@@ -97,6 +97,24 @@ UNIT_TEST(test_a_cooldown_judges_each_match_of_one_arrival)
     rig_free(rig);
 }
 
+UNIT_TEST(test_an_event_without_an_id_is_left_out_of_the_causes)
+{
+    struct rig *rig = rig_new("rule r when x: \"a\" and y: \"b\" (before[0s, 1s] x) "
+                              "then emit \"out\" end");
+    const char *const ids[] = {"p", "", "q", "r"};
+    for (int64_t i = 0; i < 4; i++)
+        ebb_engine_feed(rig->engine, &(struct ebb_event){.id = ebb_text_of(ids[i]),
+                                                         .topic = EBB_TEXT("b"),
+                                                         .time = i,
+                                                         .end = i});
+    rig_feed(rig, "a", 9, "");
+    const char *const causes[] = {"[\"1\",\"p\"]", "[\"1\"]", "[\"1\",\"q\"]", "[\"1\",\"r\"]"};
+    const char *rest = rig->json.bytes;
+    for (size_t i = 0; i < EBB_COUNT(causes); i++)
+        assert_non_null(rest = strstr(rest, causes[i]));
+    rig_free(rig);
+}
+
 UNIT_TEST(test_a_relation_that_limits_a_start_is_still_tried)
 {
     struct rig *rig = rig_new("rule r when x: \"a\" and y: \"b\" (after[0ms, 10ms] x) within 1s "
@@ -164,6 +182,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_short_cuts_give_the_events_and_counts_of_a_full_search),
         cmocka_unit_test(test_a_cooldown_judges_each_match_of_one_arrival),
+        cmocka_unit_test(test_an_event_without_an_id_is_left_out_of_the_causes),
         cmocka_unit_test(test_a_relation_that_limits_a_start_is_still_tried),
         cmocka_unit_test(test_like_rules_keep_their_own_state_counts_and_constants),
         cmocka_unit_test(test_rules_that_differ_in_more_than_their_routes_are_not_taken_as_alike),
