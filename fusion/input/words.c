@@ -1,0 +1,54 @@
+#include "fusion/input/words.h"
+
+#include <strings.h>
+
+bool ebb_words_equal(struct ebb_text a, struct ebb_text b)
+{
+    return a.length == b.length && (a.length == 0 || strncasecmp(a.bytes, b.bytes, a.length) == 0);
+}
+
+bool ebb_words_take(struct ebb_text *rest, struct ebb_text *word)
+{
+    size_t start = 0;
+    while (start < rest->length && !ebb_is_letter(rest->bytes[start]))
+        start++;
+    if (start == rest->length)
+        return false;
+    size_t end = start + 1;
+    while (end < rest->length && ebb_is_letter(rest->bytes[end]) &&
+           !(rest->bytes[end - 1] >= 'a' && rest->bytes[end] <= 'Z'))
+        end++;
+    *word = (struct ebb_text){rest->bytes + start, end - start};
+    *rest = ebb_text_after(*rest, end);
+    return true;
+}
+
+bool ebb_word_is_among(struct ebb_text word, const char *list)
+{
+    for (const char *end; (end = strchr(list, ' ')) != NULL; list = end + 1) {
+        if (ebb_words_equal(word, (struct ebb_text){list, (size_t)(end - list)}))
+            return true;
+    }
+    return false;
+}
+
+bool ebb_words_include(struct ebb_text text, const char *list)
+{
+    for (struct ebb_text word; ebb_words_take(&text, &word);) {
+        if (ebb_word_is_among(word, list))
+            return true;
+    }
+    return false;
+}
+
+bool ebb_words_name_a_time(struct ebb_text name)
+{
+    return ebb_words_include(name, "time date datetime timestamp ts epoch unixtime utc yyyy "
+                                   "zeit uhrzeit zeitstempel datum tijd tid heure horodatage "
+                                   "fecha hora ora ");
+}
+
+size_t ebb_comment_mark(struct ebb_text cell)
+{
+    return ebb_text_starts_with(cell, "//") ? 2 : ebb_text_starts_with(cell, "#") ? 1 : 0;
+}
