@@ -94,9 +94,9 @@ static void list_neighbours(struct ebb_overlay *overlay)
 static void announce_links(struct ebb_overlay *overlay)
 {
     const struct ebb_overlay_host *host = &overlay->setup.host;
-    ebb_overlay_atlas(overlay);
     if (!overlay->links_changed)
         return;
+    ebb_overlay_atlas(overlay);
     struct ebb_neighbour *old = overlay->neighbours;
     size_t old_count = overlay->neighbour_count;
     overlay->links_changed = false;

@@ -74,6 +74,14 @@ static enum ebb_status admit(struct ebb_job *job, struct ebb_db *db, struct ebb_
         return EBB_OK;
     struct ebb_horizons horizons = {
         1, {{.horizon = job->submitted - network->setup.settings->engine.lateness}}};
+    struct ebb_child_report old;
+    /* What a wiped namesake had yet to send is lost, so for the rules it has been deaf since. */
+    if (ebb_engine_last_heard(ebb_pipeline_engine(ebb_network_pipeline(network)), request->name,
+                              &old)) {
+        int64_t since = ebb_horizons_least(&old.horizons);
+        horizons.promises[0] =
+            (struct ebb_promise){.horizon = since, .deaf_from = since, .deaf_to = job->submitted};
+    }
     memcpy(horizons.promises[0].node, request->name, sizeof request->name);
     ebb_pipeline_hear(ebb_network_pipeline(network), request->name, request->forward, &horizons);
     return EBB_OK;
