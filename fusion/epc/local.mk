@@ -4,4 +4,8 @@ libebbtide_a_SOURCES += \
 	fusion/epc/pattern.c fusion/epc/pattern.h \
 	fusion/epc/read.c \
 	fusion/epc/scheme.c fusion/epc/scheme.h \
+	fusion/epc/tally.c fusion/epc/tally.h \
 	fusion/epc/write.c
+
+check_PROGRAMS += tests/unit/epc/test_epc
+tests_unit_epc_test_epc_LDADD = $(UNIT_LIBS)
