@@ -60,6 +60,8 @@ ebbtide_SOURCES += \
 ebbtide_SOURCES += \
 	node/commands/backtest.c \
 	node/commands/commands.h \
+	node/commands/epc.c node/commands/epc_pieces.c node/commands/epc_pieces.h \
+	node/commands/epc_scan.c node/commands/epc_scan.h \
 	node/commands/hid.c \
 	node/commands/history.c \
 	node/commands/peers.c \

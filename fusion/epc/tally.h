@@ -27,9 +27,9 @@ struct ebb_epc_group {
 struct ebb_epc_tally {
     const struct ebb_epc_query *query;
     uint64_t reads;
-    uint64_t raw;          /* Reads of raw tags, whether filtered out or not. */
+    uint64_t raw; /* Reads of raw tags, whether filtered out or not. */
     uint64_t filtered_out;
-    uint64_t ungrouped;    /* ALE's default group. */
+    uint64_t ungrouped; /* ALE's default group. */
 
     struct ebb_epc_group *groups; /* Until it is sorted, a hash table where no reads means free. */
     size_t group_count;

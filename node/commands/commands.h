@@ -17,6 +17,7 @@ extern const struct ebb_command ebb_command_subscriptions;
 extern const struct ebb_command ebb_command_status;
 extern const struct ebb_command ebb_command_peers;
 extern const struct ebb_command ebb_command_invite;
+extern const struct ebb_command ebb_command_epc;
 
 /* Adds --since and --until to a history path. Each is a time, or a duration before now.
  * `*until` stays as it is if that option is absent. */

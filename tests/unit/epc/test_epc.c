@@ -51,7 +51,8 @@ UNIT_TEST(test_random_bits_survive_every_form_in_every_scheme_and_partition)
     uint64_t seed = 1;
     unsigned decoded[EBB_EPC_GID + 1][8] = {0};
     for (int round = 0; round < 20000; round++) {
-        struct ebb_epc epc = {.bits = 96, .bytes = {(uint8_t)(0x30 + random_below(&seed, 7))}}, again;
+        struct ebb_epc epc = {.bits = 96, .bytes = {(uint8_t)(0x30 + random_below(&seed, 7))}},
+                       again;
         for (size_t i = 1; i < (round % 2 == 0 ? 12U : 9U); i++)
             epc.bytes[i] = (uint8_t)random_below(&seed, 256);
         assert_survives(&epc, EBB_EPC_HEX);
