@@ -29,6 +29,7 @@ include fusion/epc/local.mk
 include fusion/input/local.mk
 include node/local.mk
 include node/demo/local.mk
+include node/mqtt/local.mk
 include node/tunnel/local.mk
 include tests/local.mk
 include tests/bench/local.mk

@@ -22,6 +22,11 @@ PKG_CHECK_MODULES([DEPS], [gsoapssl sqlite3 >= 3.38 libevent >= 2.1 libcurl yajl
                   [AC_MSG_ERROR([$DEPS_PKG_ERRORS; run ./bootstrap deps])])
 AC_CHECK_LIB([csv], [csv_init], [DEPS_LIBS="$DEPS_LIBS -lcsv"],
              [AC_MSG_ERROR([libcsv is missing; run ./bootstrap deps])])
+AC_ARG_WITH([mqtt], [AS_HELP_STRING([--without-mqtt], [leave out MQTT, and libmosquitto])])
+AS_IF([test "$with_mqtt" != no],
+      [PKG_CHECK_MODULES([MQTT], [libmosquitto >= 2.0 openssl], [DEPS_LIBS="$DEPS_LIBS $MQTT_LIBS"],
+                         [AC_MSG_ERROR([$MQTT_PKG_ERRORS; run ./bootstrap deps])])])
+AM_CONDITIONAL([WITH_MQTT], [test "$with_mqtt" != no])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
 AC_PATH_PROG([SOAPCPP2], [soapcpp2])
 AS_IF([test -z "$SOAPCPP2"], [AC_MSG_ERROR([gSOAP's soapcpp2 is missing; run ./bootstrap deps])])

@@ -146,7 +146,7 @@ static int on_object(void *context)
     if (decoder->depth == decoder->event_depth) {
         ebb_fields_begin(&decoder->fields);
         ebb_buffer_truncate(&decoder->path, 0);
-    } else if (decoder->depth == decoder->event_depth + 1 &&
+    } else if (decoder->depth == decoder->event_depth + 1 && !decoder->fields.has_no_envelope &&
                ebb_text_is(ebb_buffer_text(&decoder->path), "parts")) {
         decoder->in_parts = decoder->fields.has_parts_object = true;
         ebb_buffer_truncate(&decoder->path, 0);
@@ -242,6 +242,11 @@ struct ebb_decoder *ebb_decoder_new(enum ebb_zoneless zoneless, ebb_event_fn *ta
     decoder->event_depth = 1;
     decoder->fields.zoneless = zoneless;
     return decoder;
+}
+
+void ebb_decoder_take_all_as_parts(struct ebb_decoder *decoder)
+{
+    decoder->fields.has_no_envelope = true;
 }
 
 void ebb_decoder_free(struct ebb_decoder **decoder)

@@ -16,6 +16,9 @@ typedef enum ebb_status ebb_event_fn(void *context, struct ebb_event *event,
 struct ebb_decoder *ebb_decoder_new(enum ebb_zoneless zoneless, ebb_event_fn *take, void *context);
 void ebb_decoder_free(struct ebb_decoder **decoder);
 
+/* For objects that are not written for a node: no member is taken for the envelope. */
+void ebb_decoder_take_all_as_parts(struct ebb_decoder *decoder);
+
 /* Pieces may be cut anywhere. A failure names the line, and ends the decoder's use. */
 enum ebb_status ebb_decoder_feed(struct ebb_decoder *decoder, struct ebb_text piece,
                                  struct ebb_error *error);

@@ -167,7 +167,7 @@ static enum ebb_status read_field(struct ebb_fields *fields, const struct ebb_pa
 enum ebb_status ebb_fields_finish(struct ebb_fields *fields, struct ebb_event *event,
                                   struct ebb_error *error)
 {
-    enum role first_part = fields->has_parts_object ? PART : STORED;
+    enum role first_part = fields->has_no_envelope ? ID : fields->has_parts_object ? PART : STORED;
     unsigned seen = 0;
     size_t parts = 0;
     for (size_t i = 0; i < fields->count; i++) {

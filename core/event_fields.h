@@ -7,7 +7,8 @@
 /* A zeroed one is ready. */
 struct ebb_fields {
     enum ebb_zoneless zoneless;
-    bool unlimited;        /* For what the log holds already. */
+    bool unlimited; /* For what the log holds already. */
+    bool has_no_envelope;
     bool has_parts_object; /* The object has the output shape, with a larger envelope. */
 
     struct ebb_arena arena;

@@ -27,7 +27,7 @@ struct ebb_callback_context {
     int64_t timeout;
 };
 
-/* For every kind of subscriber but a reader. */
+/* For every kind of subscriber but a reader or a broker. */
 struct ebb_transport *ebb_callback_new(const struct ebb_callback_context *context,
                                        const struct ebb_subscription *subscription);
 

@@ -64,9 +64,11 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
     EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
                              &setup.topics, error));
     struct entry *entry = setup.owner = *added = ebb_alloc(sizeof *entry);
-    setup.transport = subscription->kind == EBB_TO_READER
-                          ? &delivery->reader_transport
-                          : ebb_callback_new(&delivery->callbacks, subscription);
+    setup.transport =
+        subscription->kind == EBB_TO_READER ? &delivery->reader_transport
+        : subscription->kind == EBB_TO_BROKER
+            ? delivery->setup.reach_broker(delivery->setup.context, subscription->target)
+            : ebb_callback_new(&delivery->callbacks, subscription);
     *entry = (struct entry){.delivery = delivery,
                             .id = subscription->id,
                             .feed = ebb_feed_new(&delivery->feeds, &setup)};

@@ -18,6 +18,9 @@ struct ebb_delivery_setup {
 
     int64_t (*now)(void *context); /* By the clock that stamps events. */
 
+    /* For a subscription of the kind EBB_TO_BROKER. */
+    struct ebb_transport *(*reach_broker)(void *context, struct ebb_text url);
+
     /* Leads to one later ebb_delivery_saved. `progress` is valid during the call. */
     void (*save)(void *context, int64_t subscription, const struct ebb_progress *progress);
     void *context;

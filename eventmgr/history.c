@@ -210,6 +210,23 @@ enum ebb_status ebb_history_get(struct ebb_db *db, struct ebb_text id, ebb_recor
     return EBB_OK;
 }
 
+enum ebb_status ebb_history_has_had(struct ebb_db *db, struct ebb_text id, bool *had,
+                                    struct ebb_error *error)
+{
+    struct ebb_text origin;
+    int64_t number, position = 0, found = 0;
+    *had = false;
+    if (!ebb_id_split(id, &origin, &number))
+        return EBB_OK;
+    EBB_TRY(ebb_arrivals_locate(db, id, &position, error));
+    EBB_TRY(ebb_db_integer(db, &found, error,
+                           "SELECT 1 FROM origins WHERE name = ? UNION ALL"
+                           " SELECT 1 FROM log WHERE position = ? AND id = ?",
+                           "tit", origin, position, id));
+    *had = found != 0;
+    return EBB_OK;
+}
+
 static enum ebb_status count_rows(struct ebb_db *db, struct ebb_selector *topics,
                                   struct ebb_span span, int64_t *count, struct ebb_error *error)
 {

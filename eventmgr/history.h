@@ -55,6 +55,10 @@ enum ebb_status ebb_history_locate(struct ebb_db *db, struct ebb_text id, int64_
 enum ebb_status ebb_history_get(struct ebb_db *db, struct ebb_text id, ebb_record_fn *visit,
                                 void *context, struct ebb_error *error);
 
+/* Whether the event is in the log, or was one of this node's own. */
+enum ebb_status ebb_history_has_had(struct ebb_db *db, struct ebb_text id, bool *had,
+                                    struct ebb_error *error);
+
 /* How many events above `after` match. */
 enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics, int64_t after,
                                   int64_t *count, struct ebb_error *error);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "eventmgr/broker_url.h"
 #include "eventmgr/history.h"
 #include "eventmgr/outbound.h"
 
@@ -24,6 +25,8 @@ static enum ebb_status check(const struct ebb_subscription *subscription, struct
     if (subscription->kind == EBB_TO_WEBHOOK || subscription->kind == EBB_TO_SOAP ||
         subscription->kind == EBB_TO_DOCUMENT)
         EBB_TRY(ebb_outbound_check_url(target, error));
+    if (subscription->kind == EBB_TO_BROKER)
+        EBB_TRY(ebb_broker_url_check_target(target, error));
     struct ebb_selector *selector;
     EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
                              &selector, error));

@@ -17,6 +17,7 @@ enum ebb_subscriber {
     EBB_TO_HID,         /* A HID, whose endpoint is called with notify. */
     EBB_TO_DESCRIPTION, /* A description, whose newest HID is called with notify. */
     EBB_TO_DOCUMENT,    /* A URL that is POSTed each event's part `document`, as XML. */
+    EBB_TO_BROKER,      /* An MQTT broker's URL; see broker_url.h. */
 };
 
 static inline bool ebb_subscriber_is_hydra(enum ebb_subscriber kind)

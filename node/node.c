@@ -92,6 +92,11 @@ static int64_t time_for_ages(void *node)
     return ebb_timekeeper_for_ages(((struct ebb_node *)node)->timekeeper);
 }
 
+static struct ebb_transport *reach_broker(void *node, struct ebb_text url)
+{
+    return ebb_mqtt_transport(((struct ebb_node *)node)->mqtt, url);
+}
+
 static void take_outlook(void *context, const struct ebb_outlook *outlook)
 {
     struct ebb_network *network = ebb_attachment_network(((struct ebb_node *)context)->attachment);
@@ -303,6 +308,9 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     if (runtime->identity.is_networked)
         EBB_TRY(attach(runtime, error));
 
+    EBB_TRY(ebb_mqtt_start(
+        &(struct ebb_mqtt_setup){settings, node->writer, node->timekeeper, runtime->finished},
+        &node->mqtt, error));
     node->sessions = ebb_sessions_new();
     node->tunnel = ebb_tunnel_new(
         &(struct ebb_tunnel_setup){.base = node->base, .db = node->db, .overlay = node->overlay});
@@ -316,6 +324,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                                             .timeout = settings->delivery_timeout,
                                             .longest_backoff = settings->max_backoff,
                                             .hids = ebb_tunnel_notifier(node->tunnel),
+                                            .reach_broker = reach_broker,
                                             .save = save_progress,
                                             .context = node};
     node->delivery = ebb_delivery_new(&delivering);
@@ -328,6 +337,7 @@ static void stop(struct runtime *runtime)
     atomic_store(&node->stopping, true);
     if (ebb_attachment_network(node->attachment) != NULL)
         ebb_network_stop(ebb_attachment_network(node->attachment));
+    ebb_mqtt_stop(node->mqtt);
     ebb_readers_stop(&node->sql_readers);
     ebb_readers_stop(&node->readers);
     ebb_writer_stop(&node->writer);
@@ -338,9 +348,13 @@ static void stop(struct runtime *runtime)
     ebb_server_stop(&runtime->server);
     ebb_delivery_free(&node->delivery);
     ebb_attachment_free(&node->attachment);
-    ebb_timekeeper_free(&node->timekeeper);
     ebb_db_close(&node->db);
     ebb_data_folder_close(&node->folder);
+    if (!ebb_mqtt_free(&node->mqtt)) {
+        ebb_report(EBB_INFO, "stopped, while still trying to reach a broker");
+        _exit(runtime->refusal.status != EBB_OK ? EXIT_FAILURE : EXIT_SUCCESS);
+    }
+    ebb_timekeeper_free(&node->timekeeper);
 
     for (size_t i = 0; i < EVENT_COUNT; i++) {
         if (runtime->events[i] != NULL)

@@ -2,7 +2,8 @@
  *
  *     event loop    HTTP and SOAP parsing, delivery, the overlay
  *     writer        every write, and the rules
- *     readers       history and look-ups; users' SQL has threads of its own */
+ *     readers       history and look-ups; users' SQL has threads of its own
+ *     brokers       one for each that is read from, and each that is delivered to */
 #ifndef EBB_NODE_NODE_H
 #define EBB_NODE_NODE_H
 
@@ -11,6 +12,7 @@
 #include "eventmgr/delivery.h"
 #include "netmgr/directory.h"
 #include "netmgr/sessions.h"
+#include "node/mqtt/mqtt.h"
 #include "node/network/attachment.h"
 #include "node/store/data_folder.h"
 #include "node/store/readers.h"
@@ -36,6 +38,7 @@ struct ebb_node {
     struct ebb_delivery *delivery;
     struct ebb_soap_parser *soap_parser;
     struct ebb_overlay *overlay; /* NULL likewise. */
+    struct ebb_mqtt *mqtt;
     struct ebb_tunnel *tunnel;
     struct ebb_tunnel_host *tunnel_host; /* NULL likewise. */
     struct ebb_sessions *sessions;

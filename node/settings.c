@@ -33,6 +33,7 @@ enum {
     X("fallback", "INVITATION", read_invitation, invitations[EBB_FALLBACK], "Joins a second one")  \
     X("forward", "FILTER", add_forward, forward, "Topics to send to the parent; may repeat (#)")   \
     X("rules", "PATH", add_rules, rule_paths, "A rule file or a folder of them; may repeat")       \
+    X("mqtt", "mqtt://HOST/FILTER", add_broker, brokers, "Reads from a broker; may repeat")        \
     X("ale-reader", "NAME=FILTER", add_ale_reader, ale_readers, "A logical reader; may repeat")    \
     X("lateness", "[FILTER=]D", add_lateness, engine, "How long rules wait for events (1s)")       \
     X("grace", "D", read_span, engine.grace, "Their further wait after an outage (30s)")           \
@@ -180,6 +181,12 @@ static enum ebb_status add_rules(const struct given *given, struct ebb_error *er
     return read_path(&path, error);
 }
 
+static enum ebb_status add_broker(const struct given *given, struct ebb_error *error)
+{
+    return ebb_brokers_add_url(given->field, ebb_text_of(given->text), &given->settings->arena,
+                               error);
+}
+
 static enum ebb_status add_ale_reader(const struct given *given, struct ebb_error *error)
 {
     struct ebb_settings *settings = given->settings;
@@ -268,8 +275,13 @@ static enum ebb_status read_file(struct ebb_settings *settings, const char *path
                                  const struct ebb_args *args, struct ebb_error *error)
 {
     cfg_opt_t keys[EBB_COUNT(known) + 1] = {[EBB_COUNT(known)] = CFG_END()};
+    cfg_opt_t broker_keys[EBB_BROKER_KEYS];
+    ebb_broker_keys(broker_keys);
     for (size_t i = 0; i < EBB_COUNT(known); i++)
-        keys[i] = (cfg_opt_t)CFG_STR_LIST(known[i].name, NULL, CFGF_NONE);
+        keys[i] = known[i].read == add_broker
+                      ? (cfg_opt_t)CFG_SEC(known[i].name, broker_keys,
+                                           CFGF_MULTI | CFGF_TITLE | CFGF_NO_TITLE_DUPES)
+                      : (cfg_opt_t)CFG_STR_LIST(known[i].name, NULL, CFGF_NONE);
     cfg_t *file = ebb_must(cfg_init(keys, CFGF_NONE));
     const char *slash = strrchr(path, '/');
     struct ebb_text folder = {path, slash != NULL ? (size_t)(slash - path) + 1 : 0};
@@ -278,8 +290,13 @@ static enum ebb_status read_file(struct ebb_settings *settings, const char *path
         const char *name = known[i].name;
         unsigned count = ebb_args_value(args, name) == NULL ? cfg_size(file, name) : 0;
         for (unsigned n = 0; n < count && status == EBB_OK; n++) {
-            if (apply(settings, &known[i], cfg_getnstr(file, name, n), folder, error) != EBB_OK)
+            cfg_t *section = known[i].read == add_broker ? cfg_getnsec(file, name, n) : NULL;
+            if (section == NULL &&
+                apply(settings, &known[i], cfg_getnstr(file, name, n), folder, error) != EBB_OK)
                 status = ebb_wrap(error, "%s: %s", path, name);
+            if (section != NULL && ebb_brokers_add_section(&settings->brokers, section, folder,
+                                                           &settings->arena, error) != EBB_OK)
+                status = ebb_wrap(error, "%s: %s %s", path, name, cfg_title(section));
         }
     }
     cfg_free(file);

@@ -6,6 +6,7 @@
 #include "fusion/engine.h"
 #include "netmgr/overlay/card.h"
 #include "node/cli.h"
+#include "node/mqtt/broker.h"
 
 /* A name may repeat, for a reader with several filters. */
 struct ebb_logical_reader {
@@ -21,6 +22,7 @@ struct ebb_settings {
     const char *host_name; /* Fit for a name. */
     const char **rule_paths;
     size_t rule_path_count;
+    struct ebb_brokers brokers;
     struct ebb_logical_reader *ale_readers;
     size_t ale_reader_count;
 

@@ -17,6 +17,67 @@ struct figure {
 
 typedef void figure_fn(struct ebb_buffer *out, const struct figure *figure);
 
+static void write_each(struct ebb_exchange *exchange, const struct figure *figures, size_t count,
+                       figure_fn *write)
+{
+    for (size_t i = 0; i < count; i++)
+        write(&exchange->reply, &figures[i]);
+}
+
+static void write_call_figures(struct ebb_exchange *exchange, figure_fn *write)
+{
+    const struct ebb_node *node = exchange->node;
+    struct ebb_tunnel_totals calls = ebb_tunnel_totals(node->tunnel);
+    struct ebb_session_totals sessions = ebb_sessions_totals(node->sessions, ebb_monotonic_time());
+    int64_t refused =
+        calls.refused + (node->tunnel_host ? ebb_tunnel_host_refusals(node->tunnel_host) : 0);
+    const struct figure figures[] = {
+        {"hid_calls", true, calls.calls, "Calls to HIDs"},
+        {"failed_hid_calls", true, calls.failed, "Those that got no reply"},
+        {"refused_hid_calls", true, refused,
+         "Calls from here or from other nodes that found no room"},
+        {"sessions", false, sessions.open, "Open sessions of the Network Manager"},
+        {"dropped_sessions", true, sessions.expired + sessions.displaced,
+         "Those that expired or made way"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
+static void write_broker_figures(struct ebb_exchange *exchange, figure_fn *write)
+{
+    struct ebb_mqtt_intake_status each;
+    struct ebb_mqtt_counts sum = {0};
+    int64_t connected = 0;
+    for (size_t i = 0; ebb_mqtt_source(exchange->node->mqtt, i, &each) != NULL; i++) {
+        connected += strcmp(each.state, "connecting") != 0 ? 1 : 0;
+        ebb_mqtt_counts_add(&sum, &each.counts);
+    }
+    const struct figure figures[] = {
+        {"mqtt_connected", false, connected, "Brokers that are being read from"},
+        {"mqtt_messages", true, sum.messages, "Messages taken from brokers"},
+        {"mqtt_unreadable", true, sum.unreadable, "Those that could not be read"},
+        {"mqtt_untimed", true, sum.untimed, "Events with no readable time in the configured place"},
+        {"mqtt_repeated", true, sum.repeated, "Retained messages that had been stored already"},
+        {"mqtt_echoes", true, sum.echoes, "Events of this node that came back from a broker"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
+/* Each broker's state, under its name. */
+static void write_brokers(struct ebb_exchange *exchange)
+{
+    struct ebb_mqtt_intake_status each;
+    struct ebb_buffer state = {0};
+    const struct ebb_broker *broker;
+    for (size_t i = 0; (broker = ebb_mqtt_source(exchange->node->mqtt, i, &each)) != NULL; i++) {
+        ebb_buffer_truncate(&state, 0);
+        ebb_buffer_printf(&state, "%s%s%s", each.state, each.problem.status != EBB_OK ? ": " : "",
+                          each.problem.message);
+        ebb_json_text(&exchange->reply, broker->name, ebb_buffer_text(&state));
+    }
+    ebb_buffer_free(&state);
+}
+
 static void write_network_figures(struct ebb_exchange *exchange, const struct ebb_intake *intake,
                                   figure_fn *write)
 {
@@ -38,8 +99,7 @@ static void write_network_figures(struct ebb_exchange *exchange, const struct eb
         {"refused_callers", true, ebb_attachment_turned_away(attachment),
          "Connections with an unknown key"},
     };
-    for (size_t i = 0; i < EBB_COUNT(figures); i++)
-        write(&exchange->reply, &figures[i]);
+    write_each(exchange, figures, EBB_COUNT(figures), write);
 }
 
 /* One list, so that the status and the metrics cannot disagree. */
@@ -71,8 +131,10 @@ static void write_figures(struct ebb_exchange *exchange, const struct ebb_writer
         {"delivered_events", true, delivery.delivered, "Events that subscribers took"},
         {"failed_deliveries", true, delivery.failed_attempts, "Attempts that failed"},
     };
-    for (size_t i = 0; i < EBB_COUNT(figures); i++)
-        write(&exchange->reply, &figures[i]);
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+    write_call_figures(exchange, write);
+    if (node->settings->brokers.count > 0)
+        write_broker_figures(exchange, write);
     if (node->attachment != NULL)
         write_network_figures(exchange, &writer->intake, write);
 }
@@ -106,6 +168,7 @@ enum ebb_status ebb_route_status(struct ebb_exchange *exchange, struct ebb_db *d
     if (refusing)
         ebb_json_string(out, "cause", writer.refusal.message);
     write_figures(exchange, &writer, write_member);
+    write_brokers(exchange);
     ebb_buffer_add_string(out, "}\n");
     return EBB_OK;
 }

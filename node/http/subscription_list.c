@@ -39,6 +39,7 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
         [EBB_TO_HID] = {"soap", "hid"},
         [EBB_TO_DESCRIPTION] = {"soap", "description"},
         [EBB_TO_DOCUMENT] = {"xml", "url"},
+        [EBB_TO_BROKER] = {"mqtt", "url"},
     };
     ebb_json_open(out, NULL, '{');
     ebb_json_integer(out, "id", subscription->id);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/json.h"
+#include "eventmgr/broker_url.h"
 #include "node/http/routes.h"
 
 enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, int64_t *id,
@@ -58,7 +59,9 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
     struct ebb_subscription *subscription =
         ebb_exchange_state(exchange, sizeof *subscription, NULL);
     *subscription = EBB_NEW_SUBSCRIPTION;
-    subscription->kind = url.length > 0 ? EBB_TO_WEBHOOK : EBB_TO_READER;
+    subscription->kind = url.length == 0          ? EBB_TO_READER
+                         : ebb_is_broker_url(url) ? EBB_TO_BROKER
+                                                  : EBB_TO_WEBHOOK;
     subscription->target = url.length > 0 ? url : name;
     subscription->topic = ebb_parameter(parameters, "topic");
     subscription->created = ebb_timekeeper_now(exchange->node->timekeeper);

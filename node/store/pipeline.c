@@ -156,7 +156,7 @@ static void store_and_feed(struct ebb_pipeline *pipeline, struct ebb_event *even
 }
 
 static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event, int64_t received,
-                          struct ebb_receipt *receipt)
+                          int64_t held_at, struct ebb_receipt *receipt)
 {
     struct ebb_fingerprint fingerprint = ebb_fingerprint_of(event);
     bool repeated = false;
@@ -183,7 +183,8 @@ static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event
     if (event->end > received + pipeline->settings->max_ahead) {
         event->flags |= EBB_FUTURE;
         pipeline->intake.future++;
-    } else if (event->end < ebb_engine_horizon(pipeline->engine, event->topic)) {
+    } else if (event->end < held_at &&
+               event->end < ebb_engine_horizon(pipeline->engine, event->topic)) {
         event->flags |= EBB_LATE;
         receipt->late++;
     }
@@ -193,12 +194,23 @@ static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event
 void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch, int64_t received,
                           struct ebb_receipt *receipt)
 {
+    ebb_pipeline_publish_through(pipeline, "", batch, received, receipt);
+}
+
+void ebb_pipeline_publish_through(struct ebb_pipeline *pipeline, const char *broker,
+                                  struct ebb_batch *batch, int64_t received,
+                                  struct ebb_receipt *receipt)
+{
+    struct ebb_child_report last;
+    int64_t held_at = ebb_engine_last_heard(pipeline->engine, broker, &last)
+                          ? ebb_horizons_least(&last.horizons)
+                          : EBB_FOREVER;
     /* A deadline may have moved the clock just as the batch was queued. */
     if (received < pipeline->clock && pipeline->clock <= pipeline->now)
         received = pipeline->clock;
     *receipt = (struct ebb_receipt){0};
     for (size_t i = 0; i < batch->count && ebb_pipeline_is_healthy(pipeline); i++)
-        publish_event(pipeline, &batch->events[i], received, receipt);
+        publish_event(pipeline, &batch->events[i], received, held_at, receipt);
     struct ebb_receipt *total = &pipeline->intake.published;
     total->accepted += receipt->accepted;
     total->duplicates += receipt->duplicates;

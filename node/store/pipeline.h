@@ -52,6 +52,11 @@ void ebb_pipeline_advance(struct ebb_pipeline *pipeline, int64_t clock, bool was
 void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch, int64_t received,
                           struct ebb_receipt *receipt);
 
+/* The same for events that waited at a broker, which holds the horizon as a child does. */
+void ebb_pipeline_publish_through(struct ebb_pipeline *pipeline, const char *broker,
+                                  struct ebb_batch *batch, int64_t received,
+                                  struct ebb_receipt *receipt);
+
 /* Stores those of a child's events that are new. They pass no ingress rule. */
 void ebb_pipeline_receive(struct ebb_pipeline *pipeline, struct ebb_batch *batch);
 

@@ -1,6 +1,7 @@
 #include "node/store/writer.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -37,7 +38,7 @@ struct ebb_writer {
 
     pthread_mutex_t lock; /* Guards `shown`. */
     struct ebb_writer_state shown;
-    int64_t turned_away; /* By a full queue. It belongs to the loop. */
+    atomic_int_fast64_t turned_away; /* By a full queue. */
 };
 
 struct group {

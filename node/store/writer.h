@@ -61,7 +61,7 @@ void ebb_writer_stop(struct ebb_writer **writer);
 /* Runs one group of jobs, or whatever else is due. Returns whether there was anything. */
 bool ebb_writer_turn(struct ebb_writer *writer);
 
-/* The job always comes back: with EBB_BUSY, unrun, if the queue is full. */
+/* From any thread. The job always comes back: with EBB_BUSY, unrun, if the queue is full. */
 void ebb_writer_submit(struct ebb_writer *writer, struct ebb_job *job, enum ebb_write kind);
 
 /* For a job's `run` only. */

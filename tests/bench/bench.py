@@ -9,6 +9,7 @@ import engine
 import fog
 import footprint
 import hardware
+import mqtt
 import publishing
 import replay
 import restart
@@ -22,6 +23,7 @@ from running import CACHE, WrongResult
 PARTS = {
     "http": ("Publishing over HTTP", publishing.measure),
     "soap": ("Publishing over SOAP", soap.measure),
+    "mqtt": ("Intake from MQTT", mqtt.measure),
     "idle": ("An idle node", footprint.measure),
     "restart": ("Restart after SIGKILL", restart.measure),
     "engine": ("The engine alone", engine.measure),

@@ -133,4 +133,4 @@ def wait_for_events(node, topic, count):
         events = node.history(topic.replace("#", "%23").replace("+", "%2B"))
         return events if len(events) >= count else None
 
-    return wait_until(enough, f"{count} events under {topic} on {node.name}")
+    return wait_until(enough, f"{count} events under {topic}")
