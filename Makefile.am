@@ -25,9 +25,11 @@ include netmgr/local.mk
 include netmgr/overlay/local.mk
 include eventmgr/local.mk
 include fusion/local.mk
+include fusion/ale/local.mk
 include fusion/epc/local.mk
 include fusion/input/local.mk
 include node/local.mk
+include node/ale/local.mk
 include node/demo/local.mk
 include node/mqtt/local.mk
 include node/tunnel/local.mk

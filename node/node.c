@@ -8,6 +8,7 @@
 
 #include "core/report.h"
 #include "core/timer.h"
+#include "node/ale/service.h"
 #include "node/http/server.h"
 #include "node/network/identity.h"
 #include "node/network/key_file.h"
@@ -85,6 +86,8 @@ static void announce(void *context, const struct ebb_notice *notice)
     struct ebb_node *node = context;
     if (node->delivery != NULL) /* Else the start has failed. */
         ebb_delivery_announce(node->delivery, notice);
+    if (node->ale != NULL)
+        ebb_ale_announce(node->ale, notice);
 }
 
 static int64_t time_for_ages(void *node)
@@ -191,6 +194,7 @@ static void on_stop_signal(evutil_socket_t signal, short what, void *context)
     bool again = atomic_exchange(&runtime->node.stopping, true);
     runtime->stop_deadline = ebb_monotonic_time() + (again ? 0 : STOP_PATIENCE_MS);
     ebb_delivery_stop(runtime->node.delivery);
+    ebb_ale_stop(runtime->node.ale);
     check_stop(signal, what, runtime);
 }
 
@@ -328,7 +332,9 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                                             .save = save_progress,
                                             .context = node};
     node->delivery = ebb_delivery_new(&delivering);
-    return EBB_OK;
+    struct ebb_ale_setup cycling = {node->base, node->db,        node->writer, node->timekeeper,
+                                    settings,   &node->stopping, head};
+    return ebb_ale_start(&cycling, &node->ale, error);
 }
 
 static void stop(struct runtime *runtime)
@@ -338,10 +344,13 @@ static void stop(struct runtime *runtime)
     if (ebb_attachment_network(node->attachment) != NULL)
         ebb_network_stop(ebb_attachment_network(node->attachment));
     ebb_mqtt_stop(node->mqtt);
+    if (node->ale != NULL)
+        ebb_ale_stop(node->ale);
     ebb_readers_stop(&node->sql_readers);
     ebb_readers_stop(&node->readers);
     ebb_writer_stop(&node->writer);
     finish_jobs(runtime->finished_fd, 0, runtime);
+    ebb_ale_free(&node->ale);
     ebb_tunnel_host_free(&node->tunnel_host);
     ebb_tunnel_free(&node->tunnel);
     ebb_sessions_free(&node->sessions);

@@ -42,6 +42,7 @@ struct ebb_node {
     struct ebb_tunnel *tunnel;
     struct ebb_tunnel_host *tunnel_host; /* NULL likewise. */
     struct ebb_sessions *sessions;
+    struct ebb_ale *ale;
     int64_t open_requests; /* Those that wait for another thread. */
     int64_t open_streams;
 };

@@ -5,6 +5,7 @@
 
 /* The build makes these from the .wsdl files. */
 extern const char ebb_wsdl_EventManager[], ebb_wsdl_NetworkManager[], ebb_wsdl_EventSubscriber[];
+extern const char ebb_wsdl_ALEService[];
 
 #define BEFORE_ADDRESS "<soap:address location=\""
 
@@ -15,7 +16,8 @@ bool ebb_wsdl_write(struct ebb_buffer *out, struct ebb_text name, struct ebb_tex
         const char *text;
     } documents[] = {{"EventManager", ebb_wsdl_EventManager},
                      {"NetworkManager", ebb_wsdl_NetworkManager},
-                     {"EventSubscriber", ebb_wsdl_EventSubscriber}};
+                     {"EventSubscriber", ebb_wsdl_EventSubscriber},
+                     {"ALEService", ebb_wsdl_ALEService}};
     for (size_t i = 0; i < EBB_COUNT(documents); i++) {
         if (!ebb_text_is(name, documents[i].name))
             continue;

@@ -28,6 +28,7 @@ static const struct route routes[] = {
     SOAP_SERVICE("/Service", event_manager),
     SOAP_SERVICE("/axis/services/NetworkManagerApplication", network_manager),
     SOAP_SERVICE("/services/NetworkManagerApplication", network_manager),
+    SOAP_SERVICE("/services/ALEService", ale),
     {"POST", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL},
     {"GET", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL},
     {"GET", "/Service/Meta", EBB_ON_LOOP, ebb_route_event_manager_wsdl, NULL},

@@ -52,6 +52,10 @@ ebb_step_fn ebb_route_event_manager_wsdl;
 ebb_step_fn ebb_route_network_manager_wsdl;
 ebb_step_fn ebb_route_subscriber_wsdl;
 
+/* ale.c */
+ebb_step_fn ebb_route_ale;
+ebb_step_fn ebb_route_ale_wsdl;
+
 /* tunnel.c */
 ebb_step_fn ebb_route_tunnel;
 

@@ -13,6 +13,7 @@
 #include "eventmgr/schema.h"
 #include "netmgr/directory.h"
 #include "netmgr/overlay/ties.h"
+#include "node/ale/tables.h"
 #include "node/mqtt/sessions.h"
 #include "node/store/rule_state.h"
 
@@ -56,8 +57,8 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
                                    struct ebb_error *error)
 {
     static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
-                                                       &ebb_rules_schema, &ebb_overlay_schema,
-                                                       &ebb_mqtt_schema};
+                                                       &ebb_rules_schema,  &ebb_overlay_schema,
+                                                       &ebb_mqtt_schema,   &ebb_ale_schema};
     EBB_TRY(make_folders(path, error));
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->lock < 0 || flock(folder->lock, LOCK_EX | LOCK_NB) != 0)
