@@ -107,6 +107,32 @@ enum ebb_status ebb_filters_check(struct ebb_text filters, struct ebb_error *err
     return EBB_OK;
 }
 
+static bool covers(struct ebb_text wide, struct ebb_text narrow)
+{
+    struct ebb_text wanted, level;
+    if (!ebb_filter_matches(wide, narrow))
+        return false;
+    for (bool more = true; more && !ebb_text_is(wide, "#");) {
+        ebb_topic_take_level(&wide, &wanted);
+        more = ebb_topic_take_level(&narrow, &level);
+        if (ebb_text_is(level, "#"))
+            return false;
+    }
+    return true;
+}
+
+bool ebb_filters_cover(struct ebb_text wide, struct ebb_text narrow)
+{
+    for (struct ebb_text inner, outer; ebb_filters_take(&narrow, &inner);) {
+        bool is_covered = false;
+        for (struct ebb_text rest = wide; !is_covered && ebb_filters_take(&rest, &outer);)
+            is_covered = covers(outer, inner);
+        if (!is_covered)
+            return false;
+    }
+    return true;
+}
+
 bool ebb_filters_match(struct ebb_text filters, struct ebb_text topic)
 {
     for (struct ebb_text filter; ebb_filters_take(&filters, &filter);) {

@@ -27,6 +27,9 @@ bool ebb_filters_take(struct ebb_text *filters, struct ebb_text *filter);
 enum ebb_status ebb_filters_check(struct ebb_text filters, struct ebb_error *error);
 bool ebb_filters_match(struct ebb_text filters, struct ebb_text topic);
 
+/* Whether each of `narrow` matches only topics that some one of `wide` matches. */
+bool ebb_filters_cover(struct ebb_text wide, struct ebb_text narrow);
+
 /* Moves the first level of `*rest` to `*level`. Returns false if that level was the last. */
 bool ebb_topic_take_level(struct ebb_text *rest, struct ebb_text *level);
 

@@ -5,6 +5,7 @@
 
 #include "core/horizon.h"
 #include "core/memory.h"
+#include "netmgr/overlay/frames.h"
 
 void ebb_card_add(struct ebb_card *card, const struct ebb_tie *tie)
 {
@@ -33,6 +34,7 @@ const struct ebb_tie *ebb_card_parent(const struct ebb_card *card, enum ebb_stan
 void ebb_card_free(struct ebb_card *card)
 {
     free(card->ties);
+    ebb_buffer_free(&card->forward);
     *card = (struct ebb_card){0};
 }
 
@@ -42,6 +44,7 @@ void ebb_put_card(struct ebb_buffer *out, const struct ebb_card *card)
     ebb_put_text(out, ebb_text_of(card->role));
     ebb_put_text(out, ebb_text_of(card->http_address));
     ebb_put_text(out, ebb_text_of(card->address));
+    ebb_put_text(out, ebb_buffer_text(&card->forward));
     ebb_put_count(out, card->tie_count);
     for (size_t i = 0; i < card->tie_count; i++) {
         ebb_put_key(out, &card->ties[i].key);
@@ -59,6 +62,7 @@ bool ebb_get_card(struct ebb_reader *in, struct ebb_card *card)
         snprintf(card->http_address, sizeof card->http_address, "%.*s", (int)http.length,
                  http.bytes);
     ebb_get_address(in, card->address);
+    ebb_buffer_add_text(&card->forward, ebb_get_forward(in));
     for (uint64_t left = ebb_get_count(in, EBB_MAX_TIES); left > 0 && !in->failed; left--) {
         struct ebb_tie tie = {.key = ebb_get_key(in)};
         ebb_get_node_name(in, tie.name);

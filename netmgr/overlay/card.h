@@ -29,6 +29,7 @@ struct ebb_card {
     char role[EBB_NODE_NAME_SIZE];
     char http_address[EBB_ADDRESS_SIZE];
     char address[EBB_ADDRESS_SIZE]; /* Where it can be dialled, or empty. */
+    struct ebb_buffer forward;
     struct ebb_tie *ties;
     size_t tie_count, tie_capacity;
 };

@@ -17,7 +17,7 @@ unsigned ebb_frame_open(struct ebb_reader *in, unsigned *version)
     return *version == EBB_PROTOCOL_VERSION ? (unsigned)ebb_get_count(in, UINT16_MAX) : 0;
 }
 
-static struct ebb_text get_forward(struct ebb_reader *in)
+struct ebb_text ebb_get_forward(struct ebb_reader *in)
 {
     struct ebb_error error;
     struct ebb_text forward = ebb_get_text(in);
@@ -50,7 +50,7 @@ bool ebb_get_join(struct ebb_reader *in, const struct ebb_key *guest_key,
     request->key = ebb_get_key(in);
     ebb_get_node_name(in, request->name);
     request->as_fallback = ebb_get_flag(in);
-    request->forward = get_forward(in);
+    request->forward = ebb_get_forward(in);
     return !in->failed && in->rest.length >= EBB_SIGNATURE_BYTES &&
            ebb_key_equal(&named, guest_key) && ebb_is_signed(whole, &request->key) &&
            ebb_link_key_of(&request->key, &link_key);
@@ -91,7 +91,7 @@ bool ebb_get_batch_head(struct ebb_reader *in, struct ebb_batch_head *head)
     head->flags = (unsigned)ebb_get_count(in, UINT16_MAX);
     head->after = ebb_get_number(in);
     head->through = ebb_get_number(in);
-    head->forward = get_forward(in);
+    head->forward = ebb_get_forward(in);
     ebb_get_horizons(in, &head->horizons);
     return ebb_require(in, head->after <= head->through);
 }

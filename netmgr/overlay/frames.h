@@ -59,8 +59,8 @@ bool ebb_get_verdict(struct ebb_reader *in, struct ebb_verdict *verdict);
 
 /* These values are sent. */
 enum ebb_batch_flag {
-    EBB_BATCH_FIRST = 1,   /* Of its stream. */
-    EBB_BATCH_SKIPS = 2,   /* The root has all that comes before it, whether or not the parent has. */
+    EBB_BATCH_FIRST = 1, /* Of its stream. */
+    EBB_BATCH_SKIPS = 2, /* The root has all that comes before it, whether or not the parent has. */
     EBB_BATCH_RELEASE = 4, /* The parent is not to wait for the sender any more. */
 };
 
@@ -102,5 +102,7 @@ static inline int64_t ebb_get_number(struct ebb_reader *in)
 {
     return (int64_t)ebb_get_count(in, INT64_MAX / 2);
 }
+
+struct ebb_text ebb_get_forward(struct ebb_reader *in); /* A node's list of filters. */
 
 #endif

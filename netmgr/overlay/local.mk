@@ -3,6 +3,7 @@ libebbtide_a_SOURCES += \
 	netmgr/overlay/atlas_state.h \
 	netmgr/overlay/calls.c \
 	netmgr/overlay/card.c netmgr/overlay/card.h \
+	netmgr/overlay/detour.c netmgr/overlay/detour.h \
 	netmgr/overlay/frames.c netmgr/overlay/frames.h \
 	netmgr/overlay/gossip.c \
 	netmgr/overlay/invitation.c netmgr/overlay/invitation.h \

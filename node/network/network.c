@@ -37,6 +37,7 @@ static enum ebb_status read_ties(struct ebb_network *network, struct ebb_error *
     snprintf(card.role, sizeof card.role, "%s", setup->settings->role);
     snprintf(card.http_address, sizeof card.http_address, "%s", setup->http_address);
     snprintf(card.address, sizeof card.address, "%s", setup->address);
+    ebb_buffer_add_text(&card.forward, setup->settings->forward);
     if (ebb_ties_read(setup->db, &card, parents, error) != EBB_OK) {
         ebb_card_free(&card);
         return error->status;

@@ -12,6 +12,7 @@
 
 #include "core/report.h"
 #include "eventmgr/forwarding.h"
+#include "netmgr/overlay/detour.h"
 #include "node/store/marks.h"
 
 enum {
@@ -200,13 +201,25 @@ void ebb_outflow_take_receipt(struct ebb_network *network, enum ebb_standing ran
     pump(network, rank);
 }
 
+static bool is_detour_safe(struct ebb_network *network)
+{
+    const struct ebb_peer *narrow = ebb_detour_bottleneck(ebb_overlay_atlas(network->overlay));
+    if (narrow != NULL && !network->outflow.detour_is_narrow)
+        ebb_report(EBB_WARNING,
+                   "events wait for the parent: on the fallback's way, %s forwards fewer topics",
+                   narrow->name);
+    network->outflow.detour_is_narrow = narrow != NULL;
+    return narrow == NULL;
+}
+
 static void choose_parent(struct ebb_network *network, int64_t now)
 {
     struct ebb_outflow *outflow = &network->outflow;
     if (is_linked(network, EBB_PARENT))
         outflow->parent_seen = now;
     bool uses_fallback = network->parents[EBB_FALLBACK].exists &&
-                         now - outflow->parent_seen > network->setup.settings->failover;
+                         now - outflow->parent_seen > network->setup.settings->failover &&
+                         is_detour_safe(network);
     if (uses_fallback == outflow->uses_fallback)
         return;
     outflow->uses_fallback = uses_fallback;

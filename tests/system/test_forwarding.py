@@ -259,6 +259,18 @@ def test_a_fallback_carries_events_while_the_parent_is_away(network):
     assert central.status()["repeated_events"] >= 20 and numbers_of(second.history())[-1] == 29
 
 
+def test_a_fallback_that_would_filter_events_out_is_not_used(network):
+    central = network.add("central")
+    first = network.add("first", parent=central, listens=True)
+    second = network.add("second", "--forward", "alarm/#", parent=central, listens=True)
+    gateway = network.add("gateway", "--failover", "1s", parent=first, fallback=second)
+    first.kill()
+    gateway.publish([{"topic": "reading"}, {"topic": "alarm"}])
+    wait_until(lambda: "second forwards fewer topics" in gateway.log)
+    first.start()
+    assert [event["topic"] for event in wait_for_events(central, "#", 2)] == ["reading", "alarm"]
+
+
 def test_a_gateway_moves_to_another_parent(network):
     central = network.add("central")
     fusion = network.add("fusion", parent=central, listens=True)

@@ -86,7 +86,7 @@ def test_an_admitted_node_cannot_send_events_as_another(network, central, rogue)
 
 
 def card(name, *ties):
-    return (text(name) + text("gateway") + text("") + text("") + count(len(ties)) +
+    return (text(name) + text("gateway") + text("") + text("") + text("#") + count(len(ties)) +
             b"".join(key + text(tied) + count(standing) for key, tied, standing in ties))
 
 

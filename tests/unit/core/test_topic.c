@@ -25,6 +25,20 @@ UNIT_TEST(test_filters_match_as_in_mqtt)
     }
 }
 
+UNIT_TEST(test_filters_cover_those_that_match_no_more)
+{
+    static const struct example examples[] = {
+        {"#", "a/#\nb", true},   {"a/#", "a/#", true},  {"a/#", "a/+/c", true},
+        {"b\na/+", "a/x", true}, {"a/+", "a/#", false}, {"a/+/#", "a/#", false},
+        {"a/x", "a/+", false},   {"a/#", "#", false},   {"a", "a\nb", false},
+        {"#", "$node/#", false},
+    };
+    for (const struct example *it = examples; it < examples + EBB_COUNT(examples); it++) {
+        if (ebb_filters_cover(ebb_text_of(it->pattern), ebb_text_of(it->topic)) != it->matches)
+            fail_msg("%s over %s", it->pattern, it->topic);
+    }
+}
+
 UNIT_TEST(test_a_misplaced_wildcard_is_refused)
 {
     static const char *const wrong[] = {"", "a#", "#/a", "a/+b", "a/#/", "a\n"};
@@ -72,6 +86,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_filters_match_as_in_mqtt),
+        cmocka_unit_test(test_filters_cover_those_that_match_no_more),
         cmocka_unit_test(test_a_misplaced_wildcard_is_refused),
         cmocka_unit_test(test_a_regular_expression_matches_the_whole_text_exactly),
         cmocka_unit_test(test_a_broken_or_explosive_expression_is_refused),
