@@ -54,10 +54,9 @@ def replace_folder(source, target):
 
 def fingerprint(node):
     """Changes if a reading is lost, repeated or out of order."""
-    return node.sql("SELECT count(*), sum(place * (number % 1000003)) FROM"
-                    " (SELECT row_number() OVER () AS place,"
-                    "  CAST(substr(id, length(rtrim(id, '0123456789')) + 1) AS INTEGER) AS number"
-                    "  FROM events WHERE topic LIKE 'plant/%')")[0]
+    [(count, ids)] = node.sql("SELECT count(*), group_concat(id) FROM events"
+                              " WHERE topic LIKE 'plant/%'")
+    return count, hash(ids)
 
 
 def summarised(parent):
@@ -108,7 +107,7 @@ def column(rounds, parent, field):
 
 
 def measure(options):
-    short, long = options.events // 5, options.events
+    short, long = options.events // 5, options.events // 5 * 4
     bodies = {count: unstamped_readings(count) for count in (short, long)}
     rounds = interleave(options.repeats, {
         "direct": partial(publish_seconds, bodies[short], short, CONNECTIONS),

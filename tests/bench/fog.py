@@ -41,7 +41,7 @@ rule two_high
 end
 """
 
-Case = namedtuple("Case", "place alarms_a_minute rule")
+Case = namedtuple("Case", "place alarms_a_minute rule seconds")
 Legs = namedtuple("Legs", "to_rule in_rule to_subscriber whole")  # In ms.
 
 
@@ -68,12 +68,12 @@ def send_readings(gateway, lines, schedule):
             sent = due
 
 
-def stored_times(node, topic):
-    """(n, time) in the log's order. `stored` is cut to the millisecond, so this takes the middle
-    of that, and moves it from the node's network clock to the system's."""
+def stored_times(node, *topics):
+    """For each topic, (n, time) in the log's order. `stored` is cut to the millisecond, so this
+    takes the middle of that, and moves it from the node's network clock to the system's."""
     correction = (0.5 + peers(node)[node.name]["clock_offset_ms"]) / 1000
-    return [(event["parts"]["n"], datetime.fromisoformat(event["stored"]).timestamp() + correction)
-            for event in node.history(topic)]
+    return [[(event["parts"]["n"], datetime.fromisoformat(event["stored"]).timestamp() + correction)
+             for event in node.history(topic)] for topic in topics]
 
 
 def expect_numbers(what, pairs, due):
@@ -95,14 +95,14 @@ def start_nodes(overlay, case):
     return gateway, centre, centre, overlay.enter_context(delayed_link(centre.port, LINK_SECONDS))
 
 
-def run_case(case, seconds):
+def run_case(case):
     """The legs of each alarm. They start when its second reading was due to be sent."""
     spacing = 60 / (2 * case.alarms_a_minute)
-    lines = [reading(n) for n in range(round(seconds / spacing))]
+    lines = [reading(n) for n in range(round(case.seconds / spacing))]
     due = alarms_due(len(lines))
     with Overlay() as overlay:
         gateway, centre, ruler, port = start_nodes(overlay, case)
-        alarms = overlay.enter_context(stream(port, "alarm", seconds + PATIENCE))
+        alarms = overlay.enter_context(stream(port, "alarm", case.seconds + PATIENCE))
         start = time.time() + 0.2
         schedule = [start + n * spacing for n in range(len(lines))]
         source = overlay.enter_context(in_a_process(send_readings, gateway, lines, schedule))
@@ -111,10 +111,10 @@ def run_case(case, seconds):
         expect("the source's exit status", source.exitcode, 0)
         wait_until(lambda: peers(gateway)["edge"]["backlog"] == 0, "the gateway to drain")
         received = [(json.loads(alarm)["parts"]["n"], when) for alarm, when in arrivals]
-        read, raised = stored_times(ruler, "sensor/%2B"), stored_times(ruler, "alarm")
+        read, raised = stored_times(ruler, "sensor/%2B", "alarm")
         expect_numbers("alarms received", received, due)
         expect_numbers("alarms stored", raised, due)
-        expect_numbers("readings at the centre", stored_times(centre, "sensor/%2B"),
+        expect_numbers("readings at the centre", stored_times(centre, "sensor/%2B")[0],
                        list(range(len(lines))))
     moments = [(schedule[n], read[n][1], alarm, arrival)
                for (n, alarm), (_, arrival) in zip(raised, received)]
@@ -157,13 +157,11 @@ def name_of(case):
 
 
 def measure(options):
-    cases = [Case(place, alarms, rule)
-             for alarms, rule in ((PAPERS_RATE, JOIN), (100 * PAPERS_RATE, JOIN),
-                                  (PAPERS_RATE, NEXT))
-             for place in ("edge", "centre")]
+    loads = ((PAPERS_RATE, JOIN, 2 * options.seconds), (100 * PAPERS_RATE, JOIN, options.seconds),
+             (PAPERS_RATE, NEXT, options.seconds))
+    cases = [Case(place, *load) for load in loads for place in ("edge", "centre")]
     results = interleave(options.repeats, {
-        **{case: partial(run_case, case, options.seconds * (2 if case.rule == JOIN else 1))
-           for case in cases},
+        **{case: partial(run_case, case) for case in cases},
         "link": bare_round_trip_ms, "sync": disk.fdatasync_ms, "engine": engine_microseconds})
     for case in cases:
         name, rounds = name_of(case), results[case]
