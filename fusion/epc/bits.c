@@ -50,31 +50,30 @@ static bool unpack(const struct ebb_epc *epc, struct ebb_epc_fields *fields)
     memcpy(&high, epc->bytes, sizeof high);
     memcpy(&low, epc->bytes + sizeof high, sizeof low);
     struct body body = {be32toh(high), be64toh(low)};
-    for (unsigned field = EBB_EPC_SERIAL; field > EBB_EPC_FILTER; field--)
-        fields->value[field] = pop(&body, ebb_epc_field_bits(scheme, partition, field));
-    fields->value[EBB_EPC_FILTER] = scheme == EBB_EPC_GID ? 0 : epc->bytes[1] >> 5;
+    uint64_t *value = fields->value;
+    value[EBB_EPC_SERIAL] = pop(&body, ebb_epc_field_bits(scheme, partition, EBB_EPC_SERIAL));
+    value[EBB_EPC_REFERENCE] = pop(&body, ebb_epc_field_bits(scheme, partition, EBB_EPC_REFERENCE));
+    value[EBB_EPC_COMPANY] = pop(&body, ebb_epc_field_bits(scheme, partition, EBB_EPC_COMPANY));
+    value[EBB_EPC_FILTER] = scheme == EBB_EPC_GID ? 0 : epc->bytes[1] >> 5;
     return true;
 }
 
-/* The first field whose value is too large, or EBB_EPC_FIELD_COUNT. */
-static enum ebb_epc_field first_misfit(const struct ebb_epc_fields *fields)
+static inline bool fits(const struct ebb_epc_fields *fields, enum ebb_epc_field field)
 {
-    enum ebb_epc_field field = 0;
-    while (field < EBB_EPC_FIELD_COUNT &&
-           fields->value[field] <= ebb_epc_field_max(fields->scheme, fields->partition, field))
-        field++;
-    return field;
+    return fields->value[field] <= ebb_epc_field_max(fields->scheme, fields->partition, field);
 }
 
 static enum ebb_status check_fields(const struct ebb_epc_fields *fields, struct ebb_error *error)
 {
     if (fields->scheme == EBB_EPC_RAW)
         return ebb_fail(error, EBB_INVALID, "a raw tag has no fields");
-    const struct ebb_epc_layout *layout = ebb_epc_layout(fields->scheme);
+    const struct ebb_epc_layout *layout = &ebb_epc_layouts[fields->scheme];
     if (fields->partition >= EBB_EPC_PARTITIONS)
         return ebb_fail(error, EBB_INVALID, "%s-96 has no partition %u", layout->name,
                         fields->partition);
-    enum ebb_epc_field field = first_misfit(fields);
+    enum ebb_epc_field field = 0;
+    while (field < EBB_EPC_FIELD_COUNT && fits(fields, field))
+        field++;
     if (field == EBB_EPC_FIELD_COUNT)
         return EBB_OK;
     if (layout->field_names[field] == NULL)
@@ -86,7 +85,8 @@ static enum ebb_status check_fields(const struct ebb_epc_fields *fields, struct 
 
 bool ebb_epc_decode(const struct ebb_epc *epc, struct ebb_epc_fields *fields)
 {
-    if (unpack(epc, fields) && first_misfit(fields) == EBB_EPC_FIELD_COUNT)
+    if (unpack(epc, fields) && fits(fields, EBB_EPC_COMPANY) && fits(fields, EBB_EPC_REFERENCE) &&
+        fits(fields, EBB_EPC_SERIAL))
         return true;
     *fields = (struct ebb_epc_fields){.scheme = EBB_EPC_RAW};
     return false;

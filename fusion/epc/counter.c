@@ -1,5 +1,6 @@
 #include "fusion/epc/counter.h"
 
+#include "fusion/epc/member_line.h"
 #include "fusion/epc/members.h"
 #include "fusion/input/words.h"
 
@@ -44,6 +45,10 @@ static enum ebb_status count_object(struct ebb_epc_counter *counter,
                                     const struct ebb_epc_format *format, struct ebb_text object,
                                     struct ebb_error *error)
 {
+    struct ebb_text value;
+    if (ebb_epc_member_find(object, format->name, &value))
+        return count_value(counter, value, error);
+
     const struct ebb_part *members;
     size_t count, found = 0;
     if (counter->members == NULL)

@@ -26,11 +26,9 @@ struct census {
 
 struct ebb_text ebb_epc_format_value(const struct ebb_epc_format *format, struct ebb_text record)
 {
-    struct ebb_text cell = record;
-    for (size_t i = 0; format->dialect.kind == EBB_EPC_TABLE && i <= format->column; i++)
-        if (!ebb_epc_cell_take(format->dialect.separator, &record, &cell))
-            return EBB_TEXT("");
-    return cell;
+    if (format->dialect.kind != EBB_EPC_TABLE)
+        return record;
+    return ebb_epc_cell_at(format->dialect.separator, record, format->column);
 }
 
 /* Hex with spaces in it that does not decode is more likely a row of several values. */
@@ -67,10 +65,15 @@ static struct census take_census(const struct sample *sample)
 /* Any other line above a list is reported as unreadable, since it may be a damaged read. */
 static bool has_heading(const struct sample *sample, const struct census *census)
 {
-    return census->heading.length > 0 &&
-           (ebb_words_equal(census->heading, sample->key) ||
-            (!ebb_text_starts_with(census->heading, "urn:") &&
-             ebb_words_include(census->heading, "epc epcs tag tags id uri hex code rfid ")));
+    if (sample->key.length > 0 && ebb_words_equal(census->heading, sample->key))
+        return true;
+    struct ebb_text rest = census->heading, word;
+    size_t words = 0;
+    for (; ebb_words_take(&rest, &word); words++)
+        if (!ebb_word_is_among(word, "epc epcs rfid tag tags id ids uri hex code codes value data "
+                                     "read reads number pure identity sgtin sscc "))
+            return false;
+    return words > 0;
 }
 
 static enum ebb_status find_in_list(const struct sample *sample, const struct census *census,
@@ -88,23 +91,25 @@ static enum ebb_status find_in_list(const struct sample *sample, const struct ce
     return ebb_epc_column_choose(&only, 1, sample->key, true, &format->column, error);
 }
 
-/* The layout goes by the look of rows, and may take the first few for titles. No read is one. */
-static void start_at_first_read(const struct sample *sample, struct ebb_epc_format *format)
+/* Skips the title and the header only, and never a read. Whatever else the layout passed over is
+ * then reported. */
+static void skip_header(const struct sample *sample, size_t header_line,
+                        struct ebb_epc_format *format)
 {
-    struct ebb_text above = {sample->text.bytes, format->offset};
+    struct ebb_text rest = sample->text;
     struct ebb_epc_record record;
-    for (size_t lines = 0; ebb_epc_record_take(format->dialect, &above, true, &record);
-         lines += record.breaks) {
-        if (ebb_comment_mark(ebb_epc_bare(record.text)) == 0 &&
-            is_tag(ebb_epc_bare(ebb_epc_format_value(format, record.text)))) {
-            format->offset = (size_t)(record.text.bytes - sample->text.bytes);
-            format->lines_above = lines;
-            return;
-        }
+    while (format->lines_above < header_line &&
+           ebb_epc_record_take(format->dialect, &rest, sample->whole, &record) &&
+           (ebb_comment_mark(ebb_epc_bare(record.text)) > 0 ||
+            !is_tag(ebb_epc_bare(ebb_epc_format_value(format, record.text))))) {
+        format->offset += record.text.length;
+        format->lines_above += record.breaks;
     }
 }
 
-static enum ebb_status find_in_table(const struct sample *sample, struct ebb_epc_format *format,
+/* `*beats_list` says that it explains the sample better than a list would. */
+static enum ebb_status find_in_table(const struct sample *sample, const struct census *census,
+                                     struct ebb_epc_format *format, bool *beats_list,
                                      struct ebb_error *error)
 {
     struct ebb_layout layout;
@@ -112,13 +117,14 @@ static enum ebb_status find_in_table(const struct sample *sample, struct ebb_epc
         layout.column_count == 0)
         return ebb_fail(error, EBB_NOT_FOUND,
                         "found no EPCs: expected a list of them, delimited text or JSON");
-    *format = (struct ebb_epc_format){{EBB_EPC_TABLE, layout.separator},
-                                      .offset = layout.rows_offset,
-                                      .lines_above = layout.rows_line - 1};
+    *format = (struct ebb_epc_format){{EBB_EPC_TABLE, layout.separator}};
     struct ebb_epc_column *columns =
         ebb_arena_alloc(sample->arena, layout.column_count * sizeof *columns);
-    for (size_t i = 0; i < layout.column_count; i++)
+    size_t named = 0;
+    for (size_t i = 0; i < layout.column_count; i++) {
         columns[i].name = layout.names[i];
+        named += layout.names[i].length > 0;
+    }
 
     struct ebb_text rest = ebb_text_after(sample->text, layout.rows_offset), cell;
     struct ebb_epc_record record;
@@ -130,7 +136,10 @@ static enum ebb_status find_in_table(const struct sample *sample, struct ebb_epc
     EBB_TRY(ebb_epc_column_choose(columns, layout.column_count, sample->key, true, &format->column,
                                   error));
     format->name = columns[format->column].name;
-    start_at_first_read(sample, format);
+    skip_header(sample, layout.header_line, format);
+    size_t tags = columns[format->column].decoded + columns[format->column].raw;
+    *beats_list =
+        tags > census->tags || (tags == census->tags && named > 1 && layout.separator != ' ');
     return EBB_OK;
 }
 
@@ -194,17 +203,18 @@ static enum ebb_status find(const struct sample *sample, struct ebb_epc_format *
         if (ebb_text_starts_with(inside, "{") || ebb_text_is(inside, "]"))
             return find_in_json(sample, EBB_EPC_JSON, format, error);
     }
-    if (census.objects * 2 > census.lines)
+    if (census.objects > 0 && census.objects * 2 >= census.lines)
         return find_in_json(sample, EBB_EPC_JSON_LINES, format, error);
     if (ebb_text_starts_with(text, "{"))
         return find_in_json(sample, EBB_EPC_JSON, format, error);
-    if (census.tags * 2 > census.lines || text.length == 0)
+    if (census.tags == census.lines && (census.tags > 0 || text.length == 0))
         return find_in_list(sample, &census, format, error);
 
-    enum ebb_status status = find_in_table(sample, format, error);
-    bool list_is_left = census.tags > 0 || (sample->whole && census.lines == 0) ||
-                        (census.lines == 1 && has_heading(sample, &census));
-    if (status == EBB_NOT_FOUND && list_is_left)
+    bool beats_list = false;
+    enum ebb_status status = find_in_table(sample, &census, format, &beats_list, error);
+    bool may_be_list = census.tags > 0 || (sample->whole && census.lines == 0) ||
+                       (census.lines == 1 && has_heading(sample, &census));
+    if (may_be_list && !beats_list && status != EBB_CONFLICT)
         return find_in_list(sample, &census, format, error);
     return status;
 }

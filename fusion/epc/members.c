@@ -4,7 +4,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "core/buffer.h"
-#include "core/event_line.h"
+#include "core/event_fields.h"
 #include "core/limits.h"
 #include "core/memory.h"
 
@@ -130,8 +130,7 @@ enum ebb_status ebb_epc_members_read(struct ebb_epc_members *members, struct ebb
                                      const struct ebb_part **list, size_t *count,
                                      struct ebb_error *error)
 {
-    if (record.bytes[record.length - 1] != '\n' || !ebb_fields_read_line(&members->fields, record))
-        EBB_TRY(parse(members, ebb_text_without_bom(record), error));
+    EBB_TRY(parse(members, ebb_text_without_bom(record), error));
     *list = members->fields.members;
     *count = members->fields.count;
     return EBB_OK;

@@ -11,7 +11,7 @@ struct ebb_epc_members;
 struct ebb_epc_members *ebb_epc_members_new(void);
 void ebb_epc_members_free(struct ebb_epc_members **members);
 
-/* `record` is not empty. The list is valid until the next call. */
+/* The list is valid until the next call. */
 enum ebb_status ebb_epc_members_read(struct ebb_epc_members *members, struct ebb_text record,
                                      const struct ebb_part **list, size_t *count,
                                      struct ebb_error *error);

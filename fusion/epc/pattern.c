@@ -11,7 +11,7 @@ enum { EVERY_PARTITION = (1 << EBB_EPC_PARTITIONS) - 1 };
 
 static const char *name_of(const struct ebb_epc_pattern *pattern, enum ebb_epc_field field)
 {
-    return ebb_epc_layout(pattern->scheme)->field_names[field];
+    return ebb_epc_layouts[pattern->scheme].field_names[field];
 }
 
 static enum ebb_status parse_range(struct ebb_text text, struct ebb_epc_pattern *pattern,
@@ -102,13 +102,15 @@ static enum ebb_status parse(struct ebb_text text, enum ebb_epc_pattern_use use,
                                 name_of(pattern, field));
             pattern->high[field] = EBB_EPC_NO_FILTER - 1;
             pattern->grouped |= 1U << field;
+            pattern->shows_partition |=
+                ebb_epc_field_digits(pattern->scheme, 0, field) != EBB_EPC_UNPADDED;
         } else if (!ebb_text_starts_with(part, "[")) {
             EBB_TRY(parse_value(part, pattern, field, error));
         } else if (sized) {
             EBB_TRY(parse_range(part, pattern, field, error));
         } else {
             return ebb_fail(error, EBB_INVALID, "a range needs the form " TAG_PREFIX "%s-96:...",
-                            ebb_epc_layout(pattern->scheme)->name);
+                            ebb_epc_layouts[pattern->scheme].name);
         }
         EBB_TRY(check_reachable(pattern, field, error));
     }
@@ -125,22 +127,30 @@ enum ebb_status ebb_epc_pattern_parse(struct ebb_text text, enum ebb_epc_pattern
     return status;
 }
 
+static inline bool admits(const struct ebb_epc_pattern *pattern, const struct ebb_epc_fields *tag,
+                          enum ebb_epc_field field)
+{
+    return tag->value[field] - pattern->low[field] <= pattern->high[field] - pattern->low[field];
+}
+
+static inline bool matches(const struct ebb_epc_pattern *pattern, const struct ebb_epc_fields *tag)
+{
+    return tag->scheme == pattern->scheme && (pattern->partitions >> tag->partition & 1) != 0 &&
+           admits(pattern, tag, EBB_EPC_COMPANY) && admits(pattern, tag, EBB_EPC_REFERENCE) &&
+           admits(pattern, tag, EBB_EPC_SERIAL) && admits(pattern, tag, EBB_EPC_FILTER);
+}
+
 bool ebb_epc_pattern_matches(const struct ebb_epc_pattern *pattern,
                              const struct ebb_epc_fields *tag)
 {
-    /* No early exit: over mixed tags, each would be a branch that cannot be predicted. */
-    bool matches = (tag->scheme == pattern->scheme) & (pattern->partitions >> tag->partition);
-    for (unsigned field = 0; field < EBB_EPC_FIELD_COUNT; field++)
-        matches &=
-            tag->value[field] - pattern->low[field] <= pattern->high[field] - pattern->low[field];
-    return matches;
+    return matches(pattern, tag);
 }
 
 const struct ebb_epc_pattern *ebb_epc_patterns_find(const struct ebb_epc_pattern *patterns,
                                                     size_t count, const struct ebb_epc_fields *tag)
 {
     for (size_t i = 0; i < count; i++)
-        if (ebb_epc_pattern_matches(&patterns[i], tag))
+        if (matches(&patterns[i], tag))
             return &patterns[i];
     return NULL;
 }
@@ -185,13 +195,8 @@ void ebb_epc_pattern_write_group(struct ebb_buffer *out, const struct ebb_epc_pa
 
 void ebb_epc_pattern_reduce(const struct ebb_epc_pattern *pattern, struct ebb_epc_fields *tag)
 {
-    bool padded = false; /* A name shows the partition only in the width of a padded field. */
-    for (unsigned field = 0; field < EBB_EPC_FIELD_COUNT; field++) {
-        if ((pattern->grouped >> field & 1) == 0)
-            tag->value[field] = 0;
-        else
-            padded |= ebb_epc_field_digits(tag->scheme, 0, field) != EBB_EPC_UNPADDED;
-    }
-    if (!padded)
+    for (unsigned field = 0; field < EBB_EPC_FIELD_COUNT; field++)
+        tag->value[field] &= (pattern->grouped >> field & 1) != 0 ? UINT64_MAX : 0;
+    if (!pattern->shows_partition)
         tag->partition = 0;
 }

@@ -19,8 +19,9 @@ enum ebb_epc_pattern_use {
 /* A plain value that owns nothing. */
 struct ebb_epc_pattern {
     enum ebb_epc_scheme scheme;
-    uint8_t partitions; /* Bit n: a tag of partition n can match. */
-    uint8_t grouped;    /* Bit n: field n is X. */
+    uint8_t partitions;   /* Bit n: a tag of partition n can match. */
+    uint8_t grouped;      /* Bit n: field n is X. */
+    bool shows_partition; /* A group's name does, by the width of a padded field. */
     uint64_t low[EBB_EPC_FIELD_COUNT], high[EBB_EPC_FIELD_COUNT];
     char text[EBB_EPC_MAX_PATTERN_BYTES + 1]; /* As given, less the white space around it. */
 };

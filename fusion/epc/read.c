@@ -25,6 +25,7 @@ static bool read_usual_hex(struct ebb_text text, struct ebb_epc *epc)
         return false;
     unsigned all = IS_HEX;
     *epc = (struct ebb_epc){.bits = 96};
+#pragma GCC unroll 12
     for (size_t i = 0; i < 12; i++) {
         unsigned high = hex_digit(text.bytes[2 * i]), low = hex_digit(text.bytes[2 * i + 1]);
         all &= high & low;
@@ -101,7 +102,7 @@ static enum ebb_status read_raw(struct ebb_text text, struct ebb_epc *epc, struc
 static enum ebb_status read_field(struct ebb_text text, struct ebb_epc_fields *fields,
                                   enum ebb_epc_field field, struct ebb_error *error)
 {
-    const char *name = ebb_epc_layout(fields->scheme)->field_names[field];
+    const char *name = ebb_epc_layouts[fields->scheme].field_names[field];
     int digits = ebb_epc_field_digits(fields->scheme, fields->partition, field);
     if (digits != EBB_EPC_UNPADDED && text.length != (size_t)digits)
         return ebb_fail(error, EBB_INVALID, "after this company prefix the %s has %d digits", name,

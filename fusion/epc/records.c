@@ -20,11 +20,6 @@ static struct ebb_text first(struct ebb_text text, size_t length)
     return (struct ebb_text){text.bytes, length < text.length ? length : text.length};
 }
 
-static bool is_among(char c, const char *set)
-{
-    return c != '\0' && strchr(set, c) != NULL;
-}
-
 void ebb_epc_mend_lines(char *bytes, size_t length, bool final)
 {
     struct ebb_text text = {bytes, length};
@@ -136,7 +131,7 @@ size_t ebb_epc_whole_records(struct ebb_epc_dialect dialect, struct ebb_text tex
     return last != NULL ? (size_t)(last - text.bytes) + 1 : 0;
 }
 
-bool ebb_epc_cell_take(char separator, struct ebb_text *row, struct ebb_text *cell)
+static inline bool take_cell(char separator, struct ebb_text *row, struct ebb_text *cell)
 {
     size_t start = 0;
     while (start < row->length && row->bytes[start] == ' ')
@@ -150,15 +145,34 @@ bool ebb_epc_cell_take(char separator, struct ebb_text *row, struct ebb_text *ce
     return true;
 }
 
-/* How many bytes of wrapping are at the start or the end of `text`. */
-static size_t wrapping(struct ebb_text text, bool at_end)
+bool ebb_epc_cell_take(char separator, struct ebb_text *row, struct ebb_text *cell)
+{
+    return take_cell(separator, row, cell);
+}
+
+struct ebb_text ebb_epc_cell_at(char separator, struct ebb_text row, size_t column)
+{
+    for (struct ebb_text cell; take_cell(separator, &row, &cell); column--)
+        if (column == 0)
+            return cell;
+    return EBB_TEXT("");
+}
+
+enum { PLAIN, WRAPPING, UNSURE };
+
+static unsigned class_of(char c)
+{
+    static const uint8_t classes[256] = {
+        ['\0'] = WRAPPING, ['\t'] = WRAPPING, ['\n'] = WRAPPING, ['\r'] = WRAPPING,
+        [0x1A] = WRAPPING, [' '] = WRAPPING,  ['"'] = WRAPPING,  ['\''] = WRAPPING,
+        [','] = WRAPPING,  [';'] = WRAPPING,  ['='] = WRAPPING,  ['|'] = WRAPPING};
+    return (unsigned char)c < 0x80 ? classes[(unsigned char)c] : UNSURE;
+}
+
+/* How many bytes of an invisible character are at the start or the end of `text`. */
+static size_t invisible_length(struct ebb_text text, bool at_end)
 {
     static const char *const invisible[] = {"\xEF\xBB\xBF", "\xE2\x80\x8B", "\xC2\xA0", "\xA0"};
-    if (text.length == 0)
-        return 0;
-    char c = text.bytes[at_end ? text.length - 1 : 0];
-    if ((unsigned char)c < 0x80)
-        return c < '0' || c == ';' || c == '=' || c == '|' ? is_among(c, " \t\r\n\x1A\"'=,;|") : 0;
     for (size_t i = 0; i < EBB_COUNT(invisible); i++) {
         size_t length = strlen(invisible[i]);
         if (length <= text.length &&
@@ -168,12 +182,18 @@ static size_t wrapping(struct ebb_text text, bool at_end)
     return 0;
 }
 
+static inline size_t wrapping_length(struct ebb_text text, bool at_end)
+{
+    unsigned class = text.length > 0 ? class_of(text.bytes[at_end ? text.length - 1 : 0]) : PLAIN;
+    return class == UNSURE ? invisible_length(text, at_end) : class == WRAPPING;
+}
+
 struct ebb_text ebb_epc_bare(struct ebb_text value)
 {
-    for (size_t length; (length = wrapping(value, true)) > 0;)
+    for (size_t length; (length = wrapping_length(value, true)) > 0;)
         value.length -= length;
-    for (size_t length; (length = wrapping(value, false)) > 0;)
-        value = ebb_text_after(value, length);
+    for (size_t length; (length = wrapping_length(value, false)) > 0;)
+        value = (struct ebb_text){value.bytes + length, value.length - length};
     return value;
 }
 

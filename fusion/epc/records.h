@@ -39,6 +39,9 @@ size_t ebb_epc_whole_records(struct ebb_epc_dialect dialect, struct ebb_text tex
 /* Moves the next cell of `*row` to `*cell`, with its quotes. False after the last. */
 bool ebb_epc_cell_take(char separator, struct ebb_text *row, struct ebb_text *cell);
 
+/* The cell in `column`, from 0, which is empty past the end of the row. */
+struct ebb_text ebb_epc_cell_at(char separator, struct ebb_text row, size_t column);
+
 /* Removes what editors and spreadsheets put around a value: blanks, quotes, empty cells, byte
  * order marks, and the = or ' that keeps digits from becoming a number. */
 struct ebb_text ebb_epc_bare(struct ebb_text value);

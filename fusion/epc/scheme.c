@@ -1,8 +1,6 @@
 #include "fusion/epc/scheme.h"
 
-enum { GID_MANAGER_BITS = 28, GID_CLASS_BITS = 24, FILTER_BITS = 3, BITS_AFTER_PARTITION = 82 };
-
-static const struct ebb_epc_layout layouts[] = {
+const struct ebb_epc_layout ebb_epc_layouts[] = {
     [EBB_EPC_RAW] = {"raw"},
     [EBB_EPC_SGTIN] = {"sgtin", {"filter", "company prefix", "item reference", "serial"}, 38, 13},
     [EBB_EPC_SSCC] = {"sscc", {"filter", "company prefix", "serial reference"}, 24, 17},
@@ -15,67 +13,21 @@ static const struct ebb_epc_layout layouts[] = {
     [EBB_EPC_GID] = {"gid", {NULL, "manager", "class", "serial"}, 36, 0},
 };
 
-const struct ebb_epc_layout *ebb_epc_layout(enum ebb_epc_scheme scheme)
-{
-    return &layouts[scheme];
-}
-
 const char *ebb_epc_scheme_name(enum ebb_epc_scheme scheme)
 {
-    return layouts[scheme].name;
+    return ebb_epc_layouts[scheme].name;
 }
 
 bool ebb_epc_has_field(const struct ebb_epc_fields *fields, enum ebb_epc_field field)
 {
-    return layouts[fields->scheme].field_names[field] != NULL &&
+    return ebb_epc_layouts[fields->scheme].field_names[field] != NULL &&
            fields->value[field] != EBB_EPC_NO_FILTER;
-}
-
-unsigned ebb_epc_field_bits(enum ebb_epc_scheme scheme, unsigned partition,
-                            enum ebb_epc_field field)
-{
-    static const uint8_t prefix_bits[EBB_EPC_PARTITIONS] = {40, 37, 34, 30, 27, 24, 20};
-    bool gid = scheme == EBB_EPC_GID;
-    switch (field) {
-    case EBB_EPC_FILTER:
-        return gid ? 0 : FILTER_BITS;
-    case EBB_EPC_COMPANY:
-        return gid ? GID_MANAGER_BITS : prefix_bits[partition];
-    case EBB_EPC_REFERENCE:
-        return gid ? GID_CLASS_BITS
-                   : BITS_AFTER_PARTITION - prefix_bits[partition] - layouts[scheme].serial_bits;
-    default:
-        return layouts[scheme].serial_bits;
-    }
-}
-
-int ebb_epc_field_digits(enum ebb_epc_scheme scheme, unsigned partition, enum ebb_epc_field field)
-{
-    int prefix_digits = EBB_EPC_LONGEST_PREFIX - (int)partition;
-    if (field == EBB_EPC_COMPANY && scheme != EBB_EPC_GID)
-        return prefix_digits;
-    if (field == EBB_EPC_REFERENCE && layouts[scheme].key_digits > 0)
-        return layouts[scheme].key_digits - prefix_digits;
-    return EBB_EPC_UNPADDED;
-}
-
-uint64_t ebb_epc_field_max(enum ebb_epc_scheme scheme, unsigned partition, enum ebb_epc_field field)
-{
-    static const uint64_t nines[] = {0,          9,           99,          999,      9999,
-                                     99999,      999999,      9999999,     99999999, 999999999,
-                                     9999999999, 99999999999, 999999999999};
-    if (layouts[scheme].field_names[field] == NULL)
-        return 0;
-    int digits = ebb_epc_field_digits(scheme, partition, field);
-    if (digits != EBB_EPC_UNPADDED)
-        return nines[digits];
-    return (UINT64_C(1) << ebb_epc_field_bits(scheme, partition, field)) - 1;
 }
 
 static enum ebb_epc_scheme scheme_named(struct ebb_text name, bool sized)
 {
     for (enum ebb_epc_scheme scheme = EBB_EPC_SGTIN; scheme <= EBB_EPC_GID; scheme++) {
-        const char *known = layouts[scheme].name;
+        const char *known = ebb_epc_layouts[scheme].name;
         if (ebb_text_starts_with(name, known) &&
             ebb_text_is(ebb_text_after(name, strlen(known)), sized ? "-96" : ""))
             return scheme;
@@ -89,11 +41,12 @@ static enum ebb_status wrong_field_count(enum ebb_epc_scheme scheme, bool sized,
     struct ebb_buffer names = {0};
     unsigned count = 0;
     for (unsigned field = sized ? 0 : 1; field < EBB_EPC_FIELD_COUNT; field++)
-        if (layouts[scheme].field_names[field] != NULL)
+        if (ebb_epc_layouts[scheme].field_names[field] != NULL)
             ebb_buffer_printf(&names, "%s%s", count++ > 0 ? ", " : "",
-                              layouts[scheme].field_names[field]);
+                              ebb_epc_layouts[scheme].field_names[field]);
     ebb_error_set(error, EBB_INVALID, "%s%s has %u fields, parted by dots: %s",
-                  layouts[scheme].name, sized ? "-96" : "", count, ebb_buffer_text(&names).bytes);
+                  ebb_epc_layouts[scheme].name, sized ? "-96" : "", count,
+                  ebb_buffer_text(&names).bytes);
     ebb_buffer_free(&names);
     return EBB_INVALID;
 }
@@ -113,7 +66,8 @@ enum ebb_status ebb_epc_split(struct ebb_text text, bool sized, enum ebb_epc_sch
 
     for (unsigned field = 0; field < EBB_EPC_FIELD_COUNT; field++) {
         parts[field] = (struct ebb_text){0};
-        if (layouts[*scheme].field_names[field] == NULL || (field == EBB_EPC_FILTER && !sized))
+        if (ebb_epc_layouts[*scheme].field_names[field] == NULL ||
+            (field == EBB_EPC_FILTER && !sized))
             continue;
         if (at == text.length)
             return wrong_field_count(*scheme, sized, error);

@@ -11,12 +11,13 @@ enum { FIRST_CAPACITY = 64 };
 
 static size_t hash_of(const struct ebb_epc_group *group)
 {
-    uint64_t hash = ((uint64_t)group->pattern << 3 | group->partition) << 8;
-    for (unsigned field = 0; field < EBB_EPC_FIELD_COUNT; field++) {
-        hash = (hash ^ group->value[field]) * UINT64_C(0x9E3779B97F4A7C15);
-        hash ^= hash >> 32;
-    }
-    return (size_t)hash;
+    const uint64_t *value = group->value;
+    uint64_t small = (uint64_t)group->pattern << 6 | group->partition << 3 | value[EBB_EPC_FILTER];
+    uint64_t hash = small * UINT64_C(0x9E3779B97F4A7C15) +
+                    value[EBB_EPC_COMPANY] * UINT64_C(0xC2B2AE3D27D4EB4F) +
+                    value[EBB_EPC_REFERENCE] * UINT64_C(0x165667B19E3779F9) +
+                    value[EBB_EPC_SERIAL] * UINT64_C(0xD6E8FEB86659FD93);
+    return (size_t)((hash ^ hash >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 32);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -30,13 +31,19 @@ static int compare_groups(const void *left, const void *right)
     return (int)a->partition - (int)b->partition;
 }
 
+static bool is_same(const struct ebb_epc_group *a, const struct ebb_epc_group *b)
+{
+    return a->pattern == b->pattern && a->partition == b->partition &&
+           memcmp(a->value, b->value, sizeof a->value) == 0;
+}
+
 /* The slot that holds the group, or the free one where it belongs. */
 static struct ebb_epc_group *slot_for(const struct ebb_epc_tally *tally,
                                       const struct ebb_epc_group *group)
 {
     for (size_t at = hash_of(group);; at++) {
         struct ebb_epc_group *slot = &tally->groups[at & (tally->capacity - 1)];
-        if (slot->reads == 0 || compare_groups(slot, group) == 0)
+        if (slot->reads == 0 || is_same(slot, group))
             return slot;
     }
 }

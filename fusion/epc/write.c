@@ -14,7 +14,7 @@ void ebb_epc_write_field(struct ebb_buffer *out, const struct ebb_epc_fields *fi
 
 static void write_uri(struct ebb_buffer *out, const struct ebb_epc_fields *fields, bool sized)
 {
-    const struct ebb_epc_layout *layout = ebb_epc_layout(fields->scheme);
+    const struct ebb_epc_layout *layout = &ebb_epc_layouts[fields->scheme];
     ebb_buffer_add_string(out, sized ? "urn:epc:tag:" : "urn:epc:id:");
     ebb_buffer_add_string(out, layout->name);
     ebb_buffer_add_string(out, sized ? "-96" : "");

@@ -126,6 +126,8 @@ FILES = {
     "list from PowerShell": lambda tags: "\r\n".join(tags).encode("utf-16"),
     "list from a sheet": lambda tags: "Dock 4;\nEPC;\n" + "".join(f'="{t}";\n' for t in tags),
     "list of URIs": lambda tags: "".join(f"urn:epc:raw:96.x{tag}\n" for tag in tags),
+    "few notes": lambda tags: "epc,note\n" + "".join(f"{tag},{'' if n % 5 else 'torn'}\n"
+                                                     for n, tag in enumerate(tags)),
     "commas": table,
     "semicolons": lambda tags: "Reads\n\n" + table(tags, delimiter=";") + ";;;;\r\n",
     "tabs in UTF-16": lambda tags: table(tags, "\U0001F69A", delimiter="\t").encode("utf-16"),
@@ -203,8 +205,15 @@ def test_count_numbers_lines_across_quoted_line_breaks(count):
     assert done.groups == {"default": 3} and "line 4: " in done.stderr
 
 
-def test_count_does_not_take_a_damaged_first_read_for_a_header(count):
-    assert "line 1: " in count(f"{SGTIN[1:]}\n{SGTIN}\n{SGTIN}\n").stderr
+@pytest.mark.parametrize("content, lines", [
+    (f"{SGTIN[1:]}\n{SGTIN}\n{SGTIN}\n", [1]),
+    (f"oops\nnot a tag\n{SGTIN}\n1,2\n{SGTIN}\nzz\n", [1, 2, 4, 6]),
+    (f'{{"epc":"{SGTIN}"\n{{"epc":"{SGTIN}"}}\nbad\n{{"epc":"{SGTIN}"}}\n', [1, 3]),
+    (f"n,epc\nreader restarted\n1,{SGTIN}\n2,{SGTIN}\n", [2])])
+def test_count_does_not_take_damage_at_the_top_for_a_title(count, content, lines):
+    done = count(content)
+    assert done.groups == {"default": 2}
+    assert re.findall(r": line (\d+): ", done.stderr) == [str(n) for n in lines]
 
 
 def test_count_asks_for_the_key_unless_it_is_certain(count):
