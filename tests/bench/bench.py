@@ -6,6 +6,7 @@ import time
 import clocks
 import draining
 import engine
+import epc
 import fog
 import footprint
 import hardware
@@ -31,6 +32,7 @@ PARTS = {
     "memory": ("Memory of replay", replay.measure_memory),
     "rules": ("Many rules", scaling.measure),
     "track": ("Tracks against raw reads", tracking.measure),
+    "epc": ("Counting EPCs", epc.measure),
     "drain": ("Draining a backlog", draining.measure),
     "tunnel": ("A tunnelled call", tunnelling.measure),
     "clocks": ("Clocks", clocks.measure),
