@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-/* An event may spell one tag several ways, so those that tend to keep all its bits come first. */
+/* An event may spell one tag several ways, or use a vague key for something else: best first. */
 static const char *const keys[] = {
     "rawhex", "epchex", "idhex", "taguri", "epc",   "epcs", "epclist", "tagvalue",
     "tag",    "tags",   "tagid", "rfid",   "epcid", "uri",  "value",
@@ -14,6 +14,7 @@ enum { SHORTEST_GUESSED_BITS = 64 };
 
 struct search {
     const char *key;
+    bool takes_identities;
     ebb_ale_read_fn *take;
     void *context;
     size_t found;
@@ -31,13 +32,13 @@ static bool is_key(struct ebb_text name, const char *key)
     return left == 0;
 }
 
-static bool read_tag(struct ebb_text text, struct ebb_epc *epc)
+static bool read_tag(const struct search *search, struct ebb_text text, struct ebb_epc *epc)
 {
     struct ebb_error ignored;
     struct ebb_epc_fields fields;
     if (!ebb_text_starts_with(ebb_text_trim(text), "urn:epc:id:"))
         return ebb_epc_read(text, epc, &ignored) == EBB_OK;
-    if (ebb_epc_read_fields(text, &fields, &ignored) != EBB_OK)
+    if (!search->takes_identities || ebb_epc_read_fields(text, &fields, &ignored) != EBB_OK)
         return false;
     fields.value[EBB_EPC_FILTER] = 0;
     return ebb_epc_encode(&fields, epc, &ignored) == EBB_OK;
@@ -47,7 +48,7 @@ static void offer(struct search *search, struct ebb_text text)
 {
     struct ebb_epc epc;
     /* Any sensor has a `value`, and 2150 is hex too. */
-    if (read_tag(text, &epc) &&
+    if (read_tag(search, text, &epc) &&
         (epc.bits >= SHORTEST_GUESSED_BITS || strcmp(search->key, "value") != 0)) {
         search->found++;
         search->take(search->context, &epc);
@@ -82,8 +83,9 @@ static void search_array(struct search *search, const struct ebb_part *part)
 size_t ebb_ale_find_reads(const struct ebb_event *event, ebb_ale_read_fn *take, void *context)
 {
     struct search search = {.take = take, .context = context};
-    for (size_t k = 0; k < EBB_COUNT(keys) && search.found == 0; k++) {
-        search.key = keys[k];
+    for (size_t k = 0; k < 2 * EBB_COUNT(keys) && search.found == 0; k++) {
+        search.key = keys[k % EBB_COUNT(keys)];
+        search.takes_identities = k >= EBB_COUNT(keys); /* They lack the filter value. */
         for (size_t i = 0; i < event->part_count; i++) {
             const struct ebb_part *part = &event->parts[i];
             if (part->kind == EBB_JSON)

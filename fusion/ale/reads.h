@@ -9,7 +9,7 @@
 typedef void ebb_ale_read_fn(void *context, const struct ebb_epc *epc);
 
 /* Passes on each tag under the best of the known keys that has any. Returns how many there were.
- * A pure identity is taken as the tag with the filter value 0. */
+ * A pure identity counts only if there is nothing else, as the tag with the filter value 0. */
 size_t ebb_ale_find_reads(const struct ebb_event *event, ebb_ale_read_fn *take, void *context);
 
 #endif
