@@ -6,7 +6,7 @@
 #define CLOCK_PREFIX "urn:epcglobal:ale:trigger:rtc:"
 #define TOPIC_PREFIX "urn:ebbtide:trigger:topic:"
 
-enum { MINUTE_MS = 60 * 1000, DAY_MS = 24 * 60 * MINUTE_MS };
+enum { MOST_URI_BYTES = 1024, MINUTE_MS = 60 * 1000, DAY_MS = 24 * 60 * MINUTE_MS };
 
 static bool take_char(struct ebb_text *rest, char c)
 {
@@ -58,7 +58,9 @@ enum ebb_status ebb_ale_trigger_parse(struct ebb_text uri, struct ebb_ale_trigge
 {
     *trigger = (struct ebb_ale_trigger){.uri = uri};
     enum ebb_status status;
-    if (ebb_text_starts_with(uri, CLOCK_PREFIX)) {
+    if (uri.length > MOST_URI_BYTES) {
+        status = ebb_fail(error, EBB_TOO_LARGE, "it is past the limit of %d bytes", MOST_URI_BYTES);
+    } else if (ebb_text_starts_with(uri, CLOCK_PREFIX)) {
         status = read_clock(ebb_text_after(uri, strlen(CLOCK_PREFIX)), trigger, error);
     } else if (ebb_text_starts_with(uri, TOPIC_PREFIX)) {
         trigger->filter = ebb_text_after(uri, strlen(TOPIC_PREFIX));

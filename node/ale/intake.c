@@ -103,23 +103,51 @@ static bool concerns_a_run(struct scan *scan, const struct ebb_notice *notice)
     return false;
 }
 
-static enum ebb_status read_span(struct scan *scan, struct ebb_span span)
+static enum ebb_status read_span(struct scan *scan, struct ebb_selector *topics, int64_t head)
 {
+    struct ebb_span span = {scan->intake->site->position, head};
+    struct ebb_query query = EBB_QUERY_ALL;
+    query.topics = topics;
     while (!ebb_span_is_empty(span) && scan->status == EBB_OK)
-        EBB_TRY(ebb_history_scan(scan->intake->db, &EBB_QUERY_ALL, &span, take_record, scan,
-                                 scan->error));
+        EBB_TRY(ebb_history_scan(scan->intake->db, &query, &span, take_record, scan, scan->error));
     return scan->status;
 }
 
-enum ebb_status ebb_ale_take_in(const struct ebb_ale_intake *intake, int64_t head,
+static void end_scan(struct scan *scan, int64_t head)
+{
+    scan->intake->site->position = head;
+    ebb_decoder_free(&scan->decoder);
+    forget_routes(scan);
+}
+
+enum ebb_status ebb_ale_take_in(const struct ebb_ale_intake *intake,
                                 const struct ebb_notice *notice, struct ebb_error *error)
 {
     struct scan scan = {.intake = intake, .error = error};
+    int64_t head = notice->after + (int64_t)notice->count;
+    enum ebb_status status = concerns_a_run(&scan, notice) ? read_span(&scan, NULL, head) : EBB_OK;
+    end_scan(&scan, head);
+    return status;
+}
+
+/* The span may be long, so a selector lets the scan pass over the blocks with no reader's topic. */
+enum ebb_status ebb_ale_recall(const struct ebb_ale_intake *intake, int64_t head,
+                               struct ebb_error *error)
+{
+    struct scan scan = {.intake = intake, .error = error};
+    struct ebb_buffer filters = {0};
+    struct ebb_selector *topics = NULL;
     enum ebb_status status = EBB_OK;
-    if (notice == NULL || concerns_a_run(&scan, notice))
-        status = read_span(&scan, (struct ebb_span){intake->site->position, head});
-    intake->site->position = head;
-    ebb_decoder_free(&scan.decoder);
-    forget_routes(&scan);
+    for (size_t i = 0; i < intake->run_count; i++) {
+        if (ebb_ale_run_is_requested(intake->runs[i]))
+            ebb_buffer_add_text(&filters, ebb_ale_run_filters(intake->runs[i]));
+    }
+    if (filters.length > 0)
+        status = ebb_selector_new(EBB_SYNTAX_FILTERS, ebb_buffer_text(&filters), &topics, error);
+    if (topics != NULL)
+        status = read_span(&scan, topics, head);
+    ebb_selector_free(&topics);
+    ebb_buffer_free(&filters);
+    end_scan(&scan, head);
     return status;
 }

@@ -14,9 +14,11 @@ struct ebb_ale_intake {
     struct ebb_ale_time now;
 };
 
-/* Reads from the site's position up to `head`, and leaves it there, also after a failure. With the
- * `notice` of just those events, which may be NULL, it reads nothing unless a run is concerned. */
-enum ebb_status ebb_ale_take_in(const struct ebb_ale_intake *intake, int64_t head,
+/* Each reads on from the site's position, and leaves it at the end, also after a failure: the first
+ * through a commit's events, and the second up to `head`, for the runs that resume. */
+enum ebb_status ebb_ale_take_in(const struct ebb_ale_intake *intake,
                                 const struct ebb_notice *notice, struct ebb_error *error);
+enum ebb_status ebb_ale_recall(const struct ebb_ale_intake *intake, int64_t head,
+                               struct ebb_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "node/ale/readers.h"
 
+#include "core/limits.h"
 #include "core/suggest.h"
 #include "core/topic.h"
 
@@ -8,6 +9,9 @@ static enum ebb_status add_implied(struct ebb_text name, struct ebb_buffer *filt
 {
     if (ebb_filter_check(name, error) != EBB_OK)
         return ebb_wrap(error, "logical reader \"%.*s\" is not configured, and is no topic",
+                        EBB_QUOTE(name));
+    if (name.length > EBB_MAX_TOPIC_BYTES - strlen("+//#"))
+        return ebb_fail(error, EBB_TOO_LARGE, "logical reader \"%.*s\" is too long for a topic",
                         EBB_QUOTE(name));
     int length = (int)name.length;
     if (ebb_filter_has_wildcard(name))

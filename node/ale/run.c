@@ -12,6 +12,7 @@ enum {
     /* The rest of an event is for the spec, the attributes and the member that overshoots. */
     PIECE_BYTES = EBB_MAX_EVENT_BYTES - EBB_ALE_MAX_SPEC_BYTES - 96 * 1024,
     MOST_CYCLE_BYTES = 32 * 1024 * 1024,
+    MOST_ANSWER_BYTES = 256 * 1024 * 1024, /* Each waiter gets a copy. */
     MOST_IDLE_POSITIONS = 10000, /* That a restart reads again for a spec that had no reads. */
     WARNING_PAUSE_MS = 60 * 1000,
 };
@@ -34,6 +35,7 @@ struct ebb_ale_run {
     int64_t saved_after;
     bool has_read; /* Since `saved_after`. */
     bool known_is_saved;
+    bool must_save; /* At the end of the next advance. */
     int64_t next_warning;
 };
 
@@ -87,6 +89,11 @@ int64_t ebb_ale_run_id(const struct ebb_ale_run *run)
 struct ebb_text ebb_ale_run_name(const struct ebb_ale_run *run)
 {
     return run->name;
+}
+
+struct ebb_text ebb_ale_run_filters(const struct ebb_ale_run *run)
+{
+    return run->filters;
 }
 
 const struct ebb_ale_spec *ebb_ale_run_spec(const struct ebb_ale_run *run)
@@ -147,7 +154,7 @@ static void add_progress(struct ebb_ale_run *run, struct ebb_ale_parcel *parcel,
     ebb_ale_parcel_set_progress(parcel, run->id, &progress);
     ebb_buffer_free(&known);
     run->saved_after = run->after;
-    run->has_read = false;
+    run->has_read &= run->after != run->site->position && run->after != EBB_ALE_NO_CYCLE;
     run->known_is_saved = true;
 }
 
@@ -160,8 +167,19 @@ static bool send_parcel(struct ebb_ale_run *run, struct ebb_ale_parcel *parcel)
     return false;
 }
 
-static void save_progress(struct ebb_ale_run *run)
+/* Notes where a cycle has started, and moves that place up while the cycle has had no read. */
+static void keep_progress(struct ebb_ale_run *run)
 {
+    int64_t position = run->site->position;
+    if (ebb_ale_cycles_is_active(run->cycles) &&
+        (run->after == EBB_ALE_NO_CYCLE ||
+         (!run->has_read && position - run->after >= MOST_IDLE_POSITIONS))) {
+        run->after = position;
+        run->must_save = true;
+    }
+    if (!run->must_save)
+        return;
+    run->must_save = false;
     struct ebb_ale_parcel *parcel = ebb_ale_parcel_new();
     add_progress(run, parcel, false);
     send_parcel(run, parcel);
@@ -188,6 +206,25 @@ static void count_losses(struct ebb_ale_run *run, const struct ebb_ale_cycle *cy
                    run->topic.bytes, cycle->dropped, members);
 }
 
+/* Returns how many members the answer leaves out. */
+static int64_t answer(struct ebb_ale_run *run, struct ebb_ale_writing writing,
+                      const struct filing *filing)
+{
+    size_t count = 0;
+    for (const struct ebb_ale_waiter *waiter = run->waiters; waiter; waiter = waiter->next)
+        count++;
+    if (count == 0)
+        return 0;
+    writing.piece_bytes = SIZE_MAX;
+    if (writing.most_bytes > MOST_ANSWER_BYTES / count)
+        writing.most_bytes = MOST_ANSWER_BYTES / count;
+    writing.take = answer_waiters;
+    int64_t left_out = ebb_ale_reports_write(&writing, filing->cycle);
+    for (struct ebb_ale_waiter *waiter; (waiter = take_waiter(run)) != NULL;)
+        ebb_ale_parcel_notify(filing->parcel, waiter->release, waiter);
+    return left_out;
+}
+
 static void report(struct ebb_ale_run *run, const struct ebb_ale_cycle *cycle, bool goes_on)
 {
     struct filing filing = {run, cycle, ebb_ale_parcel_new()};
@@ -195,13 +232,8 @@ static void report(struct ebb_ale_run *run, const struct ebb_ale_cycle *cycle, b
                                       PIECE_BYTES, MOST_CYCLE_BYTES, file_document,
                                       &filing};
     int64_t left_out = ebb_ale_reports_write(&writing, cycle);
-    if (run->waiters != NULL) {
-        writing.piece_bytes = SIZE_MAX;
-        writing.take = answer_waiters;
-        ebb_ale_reports_write(&writing, cycle); /* It leaves out no more than the pieces did. */
-    }
-    for (struct ebb_ale_waiter *waiter; (waiter = take_waiter(run)) != NULL;)
-        ebb_ale_parcel_notify(filing.parcel, waiter->release, waiter);
+    int64_t unanswered = answer(run, writing, &filing);
+    left_out = unanswered > left_out ? unanswered : left_out;
     run->after = goes_on ? run->site->position : EBB_ALE_NO_CYCLE;
     run->known_is_saved &= !cycle->changed;
     add_progress(run, filing.parcel, true);
@@ -230,10 +262,7 @@ int64_t ebb_ale_run_advance(struct ebb_ale_run *run, struct ebb_ale_time now)
             report(run, cycle, ebb_ale_cycles_due(run->cycles) <= now.elapsed);
             continue;
         }
-        if (ebb_ale_cycles_is_active(run->cycles) && run->after == EBB_ALE_NO_CYCLE) {
-            run->after = run->site->position;
-            save_progress(run);
-        }
+        keep_progress(run);
         return ebb_ale_cycles_due(run->cycles);
     }
     return EBB_FOREVER;
@@ -253,7 +282,7 @@ void ebb_ale_run_set_subscribed(struct ebb_ale_run *run, bool subscribed, struct
         request(run, now);
         run->saved_after = EBB_ALE_NO_CYCLE;
         run->known_is_saved = false;
-        save_progress(run);
+        run->must_save = true;
     }
 }
 

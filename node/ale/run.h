@@ -52,14 +52,17 @@ void ebb_ale_run_free(struct ebb_ale_run **run); /* Releases its waiters. */
 
 int64_t ebb_ale_run_id(const struct ebb_ale_run *run);
 struct ebb_text ebb_ale_run_name(const struct ebb_ale_run *run);
+struct ebb_text ebb_ale_run_filters(const struct ebb_ale_run *run); /* Each ends a line. */
 const struct ebb_ale_spec *ebb_ale_run_spec(const struct ebb_ale_run *run);
 bool ebb_ale_run_is_requested(const struct ebb_ale_run *run);
 
+/* Advance after each of these three. */
 void ebb_ale_run_set_subscribed(struct ebb_ale_run *run, bool subscribed, struct ebb_ale_time now);
 void ebb_ale_run_add_waiter(struct ebb_ale_run *run, struct ebb_ale_waiter *waiter,
                             struct ebb_ale_time now);
-void ebb_ale_run_withdraw(struct ebb_ale_waiter *waiter); /* Advance afterwards. */
-void ebb_ale_run_undefine(struct ebb_ale_run *run);       /* Free it afterwards. */
+void ebb_ale_run_withdraw(struct ebb_ale_waiter *waiter);
+
+void ebb_ale_run_undefine(struct ebb_ale_run *run); /* Free it afterwards. */
 
 /* Returns when it is next due, by the elapsed clock. */
 int64_t ebb_ale_run_advance(struct ebb_ale_run *run, struct ebb_ale_time now);

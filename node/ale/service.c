@@ -218,24 +218,22 @@ static void on_timer(evutil_socket_t unused, short what, void *context)
         sync_at(ale, now);
 }
 
-static enum ebb_status take_in(struct ebb_ale *ale, struct ebb_ale_time now, int64_t head,
-                               const struct ebb_notice *notice, struct ebb_error *error)
+static struct ebb_ale_intake intake_of(struct ebb_ale *ale, struct ebb_ale_time now)
 {
-    struct ebb_ale_intake intake = {ale->setup.db, &ale->site, ale->runs.items, ale->runs.count,
-                                    now};
-    return ebb_ale_take_in(&intake, head, notice, error);
+    return (struct ebb_ale_intake){ale->setup.db, &ale->site, ale->runs.items, ale->runs.count,
+                                   now};
 }
 
 void ebb_ale_announce(struct ebb_ale *ale, const struct ebb_notice *notice)
 {
-    int64_t head = notice->after + (int64_t)notice->count;
     if (!ale->busy) {
-        ale->site.position = head;
+        ale->site.position = notice->after + (int64_t)notice->count;
         return;
     }
     struct ebb_ale_time now = catch_up(ale);
+    struct ebb_ale_intake intake = intake_of(ale, now);
     struct ebb_error error;
-    if (take_in(ale, now, head, notice, &error) != EBB_OK) {
+    if (ebb_ale_take_in(&intake, notice, &error) != EBB_OK) {
         ebb_report(EBB_WARNING, "event cycles have missed reads: %s", error.message);
         interrupt_all(ale, now);
     }
@@ -255,7 +253,8 @@ enum ebb_status ebb_ale_start(const struct ebb_ale_setup *setup, struct ebb_ale 
     struct listing listing = {made, read_clocks(made), true, setup->head};
     EBB_TRY(read_tables(&listing, error));
     made->site.position = listing.recall_after;
-    EBB_TRY(take_in(made, listing.now, setup->head, NULL, error));
+    struct ebb_ale_intake intake = intake_of(made, listing.now);
+    EBB_TRY(ebb_ale_recall(&intake, setup->head, error));
     struct ebb_ale_time now = read_clocks(made);
     interrupt_all(made, now); /* The outage lasted until here. */
     advance_all(made, now);

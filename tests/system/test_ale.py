@@ -1,5 +1,6 @@
 """The ALE service, with no outside material. Most cycles end on an event, so load cannot move a
 read from one cycle into another."""
+import resource
 import signal
 import socket
 import time
@@ -167,8 +168,9 @@ def test_with_no_reader_configured_a_name_stands_for_topics(node, watch):
     topics = ["dock", "dock/1", "rfid/dock", "rfid/dock/1", "site/a/gate", "docks", "a/b/dock"]
     node.publish([read for n, topic in enumerate(topics) for read in reads(n, topic=topic)])
     assert watcher.cycle() == ([0, 1, 2, 3, 4],)
-    with pytest.raises(Fault, match="ECSpecValidationException.*not configured"):
-        call(node, "Define", "t", spec=spec(ON_STOP, readers=["a#b"]))
+    for name, reason in [("a#b", "not configured"), ("n" * 1021, "too long")]:
+        with pytest.raises(Fault, match=f"ECSpecValidationException.*{reason}"):
+            call(node, "Define", "t", spec=spec(ON_STOP, readers=[name]))
 
 
 def test_configured_readers_are_the_only_ones(start_node, watch):
@@ -215,6 +217,42 @@ def test_a_restart_in_mid_cycle_loses_no_read_and_invents_no_change(node, watch,
     assert reports.get("{urn:ebbtide:ale}incomplete") == "true"
     current, additions, deletions = watcher.cycle(2, 3, 4)
     assert (current, additions, deletions) == ([2, 3, 4], [], [1])
+
+
+def test_a_restart_recalls_only_what_an_active_cycle_had_not_reported(node, watch):
+    start = "<startTrigger>urn:ebbtide:trigger:topic:go</startTrigger>"
+    watcher = watch(node, spec(start + ON_STOP))
+    go, others = [{"topic": "go"}], [{"topic": "other"}] * 11000
+    node.publish(go)
+    assert watcher.cycle(1) == ([1],)
+    node.publish(reads(2))
+    node.kill()
+    node.start()
+    node.publish(go + others)
+    node.publish(others)
+    wait_until(lambda: node.sql("SELECT after > 22000 FROM ale_progress") == [(1,)])
+    node.publish(reads(3))
+    node.publish(others)
+    node.kill()
+    node.start()
+    node.publish(go)
+    assert watcher.cycle(4) == ([3, 4],)
+
+
+def test_a_full_disk_delays_reports_and_invents_no_deletions(node, watch):
+    """The cycles end by the clock, since no event can be stored meanwhile."""
+    def limit_file_size(size):
+        resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    timed = watch(node, spec(duration(20), ALL_SETS, readers=["gate"]), "timed")
+    watcher = watch(node, spec(ON_STOP, ALL_SETS))
+    assert watcher.cycle(1) == ([1], [1], [])
+    limit_file_size(4096)
+    wait_until(lambda: node.request("POST", "/api/v1/events", reads(1)).status == 507)
+    unstored = call(node, "Poll", "timed").get("date")
+    limit_file_size(resource.RLIM_INFINITY)
+    wait_until(lambda: unstored in [reports.get("date") for reports in received(timed.receiver)])
+    assert watcher.cycle(2) == ([2], [2], [])
 
 
 def test_a_node_that_was_held_invents_no_deletions(node, watch):
