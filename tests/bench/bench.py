@@ -3,6 +3,7 @@ import argparse
 import sys
 import time
 
+import ale
 import clocks
 import draining
 import engine
@@ -37,6 +38,7 @@ PARTS = {
     "tunnel": ("A tunnelled call", tunnelling.measure),
     "clocks": ("Clocks", clocks.measure),
     "fog": ("From source to rule to subscriber", fog.measure),
+    "ale": ("Pushed ALE reports against polled ones", ale.measure),
 }
 
 
