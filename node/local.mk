@@ -1,6 +1,6 @@
 ebbtide_SOURCES += \
 	node/cli.c node/cli.h \
-	node/input.c node/input.h \
+	node/input.c node/input.h node/input_options.c \
 	node/main.c \
 	node/node.c node/node.h \
 	node/settings.c node/settings.h \

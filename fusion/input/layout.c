@@ -180,16 +180,8 @@ static bool is_row(const struct table *table, const struct record *record)
 static bool is_damaged_row(const struct table *table, const struct record *record)
 {
     size_t date = table->typical->date;
-    return !is_comment(record) &&
-           ((record->values & table->typical->values) != 0 ||
-            (date < record->row.width && ebb_is_digit(record->row.cells[date].bytes[0])));
-}
-
-static bool is_unit(struct ebb_text cell)
-{
-    return strchr("([%-\xC2", cell.bytes[0]) != NULL ||
-           ebb_word_is_among(cell, "C F K V mV A mA W kW kWh Hz Pa hPa kPa bar mbar ppm lux m mm s "
-                                   "ms m/s dBm degC UTC ");
+    return (record->values & table->typical->values) != 0 ||
+           (date < record->row.width && ebb_is_digit(record->row.cells[date].bytes[0]));
 }
 
 static bool names_the_time(const struct table *table, const struct ebb_cells *names, size_t shift)
@@ -197,7 +189,7 @@ static bool names_the_time(const struct table *table, const struct ebb_cells *na
     size_t date = table->typical->date;
     return date != NONE && date >= shift && date - shift < names->width &&
            ebb_words_name_a_time(names->cells[date - shift]) &&
-           !is_unit(names->cells[date - shift]);
+           !ebb_words_name_a_unit(names->cells[date - shift]);
 }
 
 /* How well a line would serve as the header; 0 if not at all. */
@@ -217,7 +209,7 @@ static size_t rate_header(const struct table *table, const struct ebb_cells *nam
         for (size_t j = 0; fresh && j < i; j++)
             fresh = !ebb_text_equal(names->cells[j], name);
         distinct += fresh;
-        rating += !fresh ? 0 : is_unit(name) || is_value(name) ? 2 : 4;
+        rating += !fresh ? 0 : ebb_words_name_a_unit(name) || is_value(name) ? 2 : 4;
     }
     return distinct * 2 >= table->typical->filled ? rating : 0;
 }
@@ -324,12 +316,12 @@ static struct table find_table(struct splitting *splitting, enum kind kind)
  * wider than their header, so the labels must show. */
 static bool has_row_labels(const struct splitting *splitting, const struct table *table)
 {
-    if (table->header == NONE || table->names.width + 1 != table->width || table->names.width < 2 ||
-        names_the_time(table, &table->names, 0))
+    bool is_short = table->names.width + 1 == table->width;
+    if (table->header == NONE || table->names.width < 2 || names_the_time(table, &table->names, 0))
         return false;
-    if (names_the_time(table, &table->names, 1))
-        return true;
-    if (table->names.count >= table->width || table->typical->date == 0)
+    if (names_the_time(table, &table->names, 1)) /* The last column may be empty. */
+        return is_short || table->names.count + 1 == table->typical->row.count;
+    if (!is_short || table->names.count >= table->width || table->typical->date == 0)
         return false;
     int64_t last = INT64_MIN, label;
     for (size_t i = table->first; i < splitting->count; i++) {
@@ -356,6 +348,7 @@ static struct ebb_layout lay_out(const struct splitting *splitting, const struct
                               : records[splitting->count - 1].row.last_line + 1,
         .header_line = has_header ? records[table->header].row.line : 0,
         .row_count = table->rows,
+        .is_dated = table->kind == DATED,
         .header_is_short = has_row_labels(splitting, table),
     };
     size_t shift = layout.header_is_short ? 1 : 0;

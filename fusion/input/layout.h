@@ -20,6 +20,7 @@ struct ebb_layout {
     const struct ebb_text *names;
     const struct ebb_text *units; /* Likewise, from a line between the header and the rows. */
     size_t column_count;
+    bool is_dated;        /* Each row has a date in the same place. */
     bool header_is_short; /* The rows start with a label that the header leaves out. */
 };
 

@@ -48,14 +48,18 @@ static void on_cell(void *bytes, size_t length, void *context)
     struct ebb_text cell = {bytes, length};
     if (splitter->status != EBB_OK)
         return;
-    if (splitter->parser.quoted) {
-        for (size_t i = 0; i < length; i++)
-            splitter->breaks += cell.bytes[i] == '\r' ||
-                                (cell.bytes[i] == '\n' && (i == 0 || cell.bytes[i - 1] != '\r'));
-        cell = ebb_text_trim(cell);
-    } else if (length == 0 && splitter->separator == ' ') {
-        return;
+    bool has_blanks = false;
+    for (size_t i = 0; i < length; i++) {
+        char c = cell.bytes[i];
+        if ((unsigned char)c <= ' ') {
+            has_blanks = true;
+            splitter->breaks += c == '\r' || (c == '\n' && (i == 0 || cell.bytes[i - 1] != '\r'));
+        }
     }
+    if (has_blanks) /* libcsv leaves those inside quotes. */
+        cell = ebb_text_trim(cell);
+    else if (length == 0 && splitter->separator == ' ')
+        return;
     if (splitter->count == MOST_CELLS) {
         if (cell.length > 0) /* Spreadsheets pad rows with thousands of empty cells. */
             splitter->status = ebb_fail(splitter->error, EBB_TOO_LARGE,
@@ -97,7 +101,7 @@ struct ebb_splitter *ebb_splitter_new(char separator, size_t first_line, ebb_cel
 {
     struct ebb_splitter *splitter = ebb_alloc(sizeof *splitter);
     /* Not CSV_STRICT, which refuses the inch mark in 5" pipe. Only a NULL parser fails here. */
-    (void)csv_init(&splitter->parser, CSV_REPALL_NL | CSV_STRICT_FINI);
+    (void)csv_init(&splitter->parser, CSV_REPALL_NL);
     csv_set_delim(&splitter->parser, (unsigned char)separator);
     csv_set_blk_size(&splitter->parser, SLICE_BYTES);
     splitter->separator = separator;
@@ -136,6 +140,8 @@ enum ebb_status ebb_splitter_feed(struct ebb_splitter *splitter, struct ebb_text
 enum ebb_status ebb_splitter_finish(struct ebb_splitter *splitter, struct ebb_error *error)
 {
     splitter->error = error;
+    /* It takes both to notice an open quote. */
+    (void)csv_set_opts(&splitter->parser, CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI);
     if (splitter->status == EBB_OK && csv_fini(&splitter->parser, on_cell, on_row, splitter) != 0)
         return ebb_fail(error, EBB_INVALID, "line %zu: a quote is never closed", splitter->line);
     return splitter->status;

@@ -48,6 +48,13 @@ bool ebb_words_name_a_time(struct ebb_text name)
                                    "fecha hora ora ");
 }
 
+bool ebb_words_name_a_unit(struct ebb_text text)
+{
+    return (text.length > 0 && strspn((char[]){text.bytes[0], 0}, "([%-\xC2") > 0) ||
+           ebb_word_is_among(text, "C F K V mV A mA W kW kWh Hz Pa hPa kPa bar mbar ppm lux m mm s "
+                                   "ms m/s dBm degC UTC ");
+}
+
 size_t ebb_comment_mark(struct ebb_text cell)
 {
     return ebb_text_starts_with(cell, "//") ? 2 : ebb_text_starts_with(cell, "#") ? 1 : 0;

@@ -19,6 +19,7 @@ bool ebb_word_is_among(struct ebb_text word, const char *list);
 bool ebb_words_include(struct ebb_text text, const char *list);
 
 bool ebb_words_name_a_time(struct ebb_text name);
+bool ebb_words_name_a_unit(struct ebb_text text); /* Such as hPa, °C or [m]. */
 
 /* The length of the # or // that starts a comment line, or 0. */
 size_t ebb_comment_mark(struct ebb_text cell);

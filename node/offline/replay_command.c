@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "node/input.h"
 #include "node/offline/replay.h"
@@ -90,16 +91,19 @@ void ebb_replay_print_counts(const struct ebb_replay *replay, bool with_tracks)
     }
 }
 
-static int run_files(const struct ebb_args *args, struct ebb_replay *replay, int64_t until)
+static int run_files(const struct ebb_args *args, struct ebb_input *input,
+                     struct ebb_replay *replay, int64_t until)
 {
     struct ebb_error error;
     struct ebb_buffer notes = {0};
-    struct ebb_input input = ebb_input_from_args(args);
-    input.on_pause = flush;
+    input->on_pause = flush;
+    if (ebb_args_value(args, "count") != NULL ||
+        !isatty(STDOUT_FILENO)) /* Events would tear a bar. */
+        input->activity = "Replaying";
     enum ebb_status status = explain(args, replay, &notes, &error); /* A wrong name fails now. */
     ebb_buffer_truncate(&notes, 0);
     for (size_t i = 0; status == EBB_OK && i < ebb_args_count(args); i++)
-        status = ebb_input_read(&input, ebb_args_operand(args, i), ebb_replay_feed, replay, &error);
+        status = ebb_input_read(input, ebb_args_operand(args, i), ebb_replay_feed, replay, &error);
     if (status == EBB_OK) {
         ebb_replay_finish(replay, until);
         if (ebb_args_value(args, "count") != NULL)
@@ -126,9 +130,15 @@ static int run_replay(const struct ebb_args *args)
         ebb_args_time(args, "until", &until, &error) != EBB_OK)
         return ebb_cli_misuse(args, "%s", error.message);
     struct ebb_replay *replay = NULL;
-    int status = ebb_replay_from_args(args, false, &options, &replay, &error) == EBB_OK
-                     ? run_files(args, replay, until)
-                     : ebb_cli_failure(&error);
+    struct ebb_input input;
+    int status;
+    if (ebb_input_from_args(args, &input, &error) != EBB_OK)
+        status = ebb_cli_misuse(args, "%s", error.message);
+    else if (ebb_replay_from_args(args, false, &options, &replay, &error) != EBB_OK)
+        status = ebb_cli_failure(&error);
+    else
+        status = run_files(args, &input, replay, until);
+    ebb_input_free(&input);
     ebb_replay_free(&replay);
     ebb_buffer_free(&printer.line);
     return status;

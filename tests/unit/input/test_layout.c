@@ -50,6 +50,7 @@ UNIT_TEST(the_header_is_found_among_other_lines)
         {"at,temp,wind\nUTC,degC,m/s\n" T1 ",4,2\n", ",3<at><temp><wind>"},
         {"// a=1, b=2\n// Seen, EPC, RSSI\n" T1 ";30AA;-5,5\n", ";3<Seen><EPC><RSSI>"},
         {"date,T\n\"7\"," T1 ",4\n\"8\"," T2 ",5\n", ",2<><date><T>"},
+        {"date,T,note\n7," T1 ",4,\n8," T2 ",5,\n", ",2<><date><T><note>"},
         {"Logger 7\n" T1 ",4\n" T2 ",5\n", ",2<><>"},
         {"time,1,2\n" T1 ",4,5\n", ",2<time><1><2>"},
         {"time,T\n", ",2<time><T>"},

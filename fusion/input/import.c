@@ -1,0 +1,39 @@
+#include "fusion/input/import.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "fusion/language/value.h"
+
+void ebb_import_note(const struct ebb_import *import, const char *format, ...)
+{
+    char remark[1400];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(remark, sizeof remark, format, arguments);
+    va_end(arguments);
+    ebb_text_scrub(remark);
+    for (char *at = remark; (at = strpbrk(at, "\r\n")) != NULL;)
+        *at = ' ';
+    import->note(import->context, remark);
+}
+
+bool ebb_import_is_missing(const struct ebb_import_options *options, struct ebb_text value)
+{
+    for (size_t i = 0; i < options->missing_count; i++) {
+        if (ebb_parts_equal(options->missing[i], value))
+            return true;
+    }
+    return false;
+}
+
+bool ebb_import_take_name(struct ebb_text *list, struct ebb_text *name)
+{
+    if (list->length == 0)
+        return false;
+    const char *comma = memchr(list->bytes, ',', list->length);
+    size_t length = comma != NULL ? (size_t)(comma - list->bytes) : list->length;
+    *name = ebb_text_trim((struct ebb_text){list->bytes, length});
+    *list = ebb_text_after(*list, length + (comma != NULL));
+    return true;
+}
