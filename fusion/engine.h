@@ -83,6 +83,15 @@ void ebb_engine_resume(struct ebb_engine *engine, int64_t clock);
  * becomes `clock`, even if that is earlier, and every statement is new: warm them up. */
 void ebb_engine_start_over(struct ebb_engine *engine, int64_t since, int64_t step, int64_t clock);
 
+/* INPUT. For such a host too: corrects when it has heard and admitted its children. */
+void ebb_engine_correct_reports(struct ebb_engine *engine, int64_t since, int64_t step,
+                                int64_t clock);
+
+/* The last time in which the host could not hear. A wrong clock has misjudged it, so after a start
+ * over and before the warm-up it may be set, as an INPUT. */
+int64_t ebb_engine_deaf_from(const struct ebb_engine *engine);
+void ebb_engine_set_deaf_time(struct ebb_engine *engine, int64_t from, int64_t to);
+
 /* EBB_NO_TIME before the first advance. */
 int64_t ebb_engine_clock(const struct ebb_engine *engine);
 

@@ -188,6 +188,31 @@ void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *r
     children->changed = true;
 }
 
+/* A time beyond the wrong clock's is from an earlier one, and is at best the present. */
+static int64_t corrected(int64_t time, int64_t since, int64_t step, int64_t clock)
+{
+    return ebb_min(time >= since ? time + step : time, clock);
+}
+
+void ebb_engine_correct_reports(struct ebb_engine *engine, int64_t since, int64_t step,
+                                int64_t clock)
+{
+    for (size_t i = 0; i < engine->children.count; i++) {
+        struct ebb_child_state *child = &engine->children.all[i];
+        child->heard = corrected(child->heard, since, step, clock);
+        /* Too early a time only keeps more of its deaf times. */
+        child->admitted = ebb_min(child->admitted, corrected(child->admitted, since, step, clock));
+        for (size_t j = 0; j < child->horizons.count; j++) {
+            struct ebb_promise *promise = &child->horizons.promises[j];
+            if (promise->horizon > clock) /* That of its admission, by the wrong clock. */
+                promise->horizon = corrected(promise->horizon, EBB_NEVER, ebb_min(step, 0), clock);
+            if (promise->deaf_to > clock)
+                promise->deaf_to = ebb_max(clock, promise->deaf_from);
+        }
+        engine->children.changed = true;
+    }
+}
+
 bool ebb_engine_last_heard(const struct ebb_engine *engine, const char *name,
                            struct ebb_child_report *report)
 {

@@ -185,6 +185,18 @@ void ebb_engine_start_over(struct ebb_engine *engine, int64_t since, int64_t ste
     ebb_children_link(engine);
 }
 
+int64_t ebb_engine_deaf_from(const struct ebb_engine *engine)
+{
+    return engine->unheard_from;
+}
+
+void ebb_engine_set_deaf_time(struct ebb_engine *engine, int64_t from, int64_t to)
+{
+    engine->unheard_from = ebb_min(from, to - 1);
+    engine->unheard_to = to;
+    ebb_children_link(engine);
+}
+
 int64_t ebb_engine_clock(const struct ebb_engine *engine)
 {
     return engine->clock == EBB_NEVER ? EBB_NO_TIME : engine->clock;

@@ -4,7 +4,6 @@
 
 #include "core/memory.h"
 #include "core/report.h"
-#include "node/store/marks.h"
 
 /* A checkpoint follows this many inputs, so restart time does not grow with the history. A large
  * state waits for more, which keeps its cost for each event level. */
@@ -76,8 +75,10 @@ static enum ebb_status start_clock(struct ebb_pipeline *pipeline, struct ebb_err
         ebb_timekeeper_recall(pipeline->timekeeper, latest);
     note_clock_state(pipeline);
     pipeline->started = pipeline->now = ebb_timekeeper_now(pipeline->timekeeper);
+    pipeline->downtime =
+        latest != EBB_NO_TIME && latest < pipeline->now ? pipeline->now - latest : 0;
     ebb_pipeline_advance(pipeline, pipeline->now, true); /* The old rules own the time up to now. */
-    return ebb_marks_last(pipeline->db, &pipeline->marks_before, error);
+    return ebb_pipeline_note_start(pipeline, latest, error);
 }
 
 enum ebb_status ebb_pipeline_open(const struct ebb_pipeline_setup *setup,
@@ -159,9 +160,11 @@ static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event
                           int64_t held_at, struct ebb_receipt *receipt)
 {
     struct ebb_fingerprint fingerprint = ebb_fingerprint_of(event);
+    int64_t window = pipeline->settings->id_window;
+    window += window < EBB_FOREVER / 2 ? ebb_pipeline_unproven_time(pipeline) : 0;
     bool repeated = false;
-    if (ebb_log_claim(pipeline->log, fingerprint, pipeline->now, pipeline->settings->id_window,
-                      &repeated, &pipeline->failure) != EBB_OK ||
+    if (ebb_log_claim(pipeline->log, fingerprint, pipeline->now, window, &repeated,
+                      &pipeline->failure) != EBB_OK ||
         repeated) {
         receipt->duplicates++;
         return;
@@ -298,6 +301,11 @@ void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline)
 int64_t ebb_pipeline_needed_after(const struct ebb_pipeline *pipeline)
 {
     return pipeline->checkpoint.position;
+}
+
+int64_t ebb_pipeline_unproven_time(const struct ebb_pipeline *pipeline)
+{
+    return pipeline->stamp_flags != 0 ? pipeline->downtime : 0;
 }
 
 int64_t ebb_pipeline_head(const struct ebb_pipeline *pipeline)

@@ -73,7 +73,8 @@ void ebb_pipeline_hear_of_progress(struct ebb_pipeline *pipeline, const char *ch
 void ebb_pipeline_promise(struct ebb_pipeline *pipeline, int64_t clock, bool may_mark,
                           struct ebb_horizons *horizons);
 
-/* The clock has been set: corrects what it stamped before, and the rules' state with it. */
+/* The clock has been set, maybe by no step: corrects what it stamped before, and the rules' state
+ * with it. */
 void ebb_pipeline_correct(struct ebb_pipeline *pipeline, const struct ebb_clock_step *step,
                           int64_t clock);
 
@@ -100,6 +101,9 @@ void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline);
 
 /* Recovery needs the events above this position. */
 int64_t ebb_pipeline_needed_after(const struct ebb_pipeline *pipeline);
+
+/* How long a clock that is not set yet says that the node was down. Nothing may age by that. */
+int64_t ebb_pipeline_unproven_time(const struct ebb_pipeline *pipeline);
 
 int64_t ebb_pipeline_head(const struct ebb_pipeline *pipeline);
 const struct ebb_engine *ebb_pipeline_engine(const struct ebb_pipeline *pipeline);

@@ -6,6 +6,12 @@
 #include "node/store/pipeline.h"
 #include "node/store/rule_state.h"
 
+/* How things stood at a start whose clock was not set. */
+struct ebb_unproven {
+    int64_t position, mark; /* The last of each before it. */
+    int64_t deaf_from;
+};
+
 struct ebb_pipeline {
     struct ebb_db *db;
     struct ebb_log *log;
@@ -27,11 +33,14 @@ struct ebb_pipeline {
     unsigned stamp_flags; /* For events whose time is from the node's clock. */
     bool has_stamped;     /* Some, before the clock was set. */
     bool has_past;        /* The rules' clock ran before this start. */
-    int64_t started;
+    int64_t started, downtime;
+    struct ebb_unproven this_start;
+    struct ebb_unproven first_start; /* Of those that have ended with their clock never set, */
+    bool has_unproven_past;          /* if there are any. */
+    bool went_back;                  /* At one of these starts, so some clock was wrong. */
 
     bool forwards;
     int64_t promised_clock, promised_horizon;
-    int64_t marks_before; /* The last mark of an earlier start. */
     int64_t marked_position;
     struct ebb_horizons marked;
 
@@ -39,6 +48,10 @@ struct ebb_pipeline {
     struct ebb_buffer derived_id;
     struct ebb_arena scratch;
 };
+
+/* `latest` is the last time that was used before. */
+enum ebb_status ebb_pipeline_note_start(struct ebb_pipeline *pipeline, int64_t latest,
+                                        struct ebb_error *error);
 
 static inline bool ebb_pipeline_is_healthy(const struct ebb_pipeline *pipeline)
 {

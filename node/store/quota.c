@@ -72,7 +72,9 @@ static enum ebb_status name_holder(struct ebb_quota *quota, struct ebb_error *er
     if (quota->space.holder > 0)
         return ebb_subscriptions_get(quota->db, quota->space.holder, name_subscription,
                                      &quota->holder, error);
-    ebb_buffer_add_string(&quota->holder, quota->space.holder == EBB_HELD_FOR_PARENT ? "the backlog for the parent node" : "what retention-size keeps, with the rules' state");
+    ebb_buffer_add_string(&quota->holder, quota->space.holder == EBB_HELD_FOR_PARENT
+                                              ? "the backlog for the parent node"
+                                              : "what retention-size keeps, with the rules' state");
     return EBB_OK;
 }
 
@@ -103,6 +105,7 @@ static void warn(struct ebb_quota *quota)
 static enum ebb_status run_retention(struct ebb_quota *quota, int64_t now, bool thorough,
                                      struct ebb_error *error)
 {
+    now -= ebb_pipeline_unproven_time(quota->pipeline);
     for (int attempt = 0; attempt == 0 || (attempt == 1 && quota->space.wants_checkpoint);
          attempt++) {
         if (attempt > 0)

@@ -19,6 +19,10 @@ static const char *const steps[] = {
     "ALTER TABLE rule_journal ADD COLUMN report BLOB;"
     "CREATE TABLE horizon_marks (number INTEGER PRIMARY KEY AUTOINCREMENT,"
     " position INTEGER NOT NULL, horizons BLOB NOT NULL);",
+
+    /* See pipeline_state.h. It has one row from a start until the clock is set. */
+    "CREATE TABLE unproven_starts (one INTEGER PRIMARY KEY, position INTEGER NOT NULL,"
+    " mark INTEGER NOT NULL, deaf_from INTEGER NOT NULL, went_back INTEGER NOT NULL);",
 };
 
 const struct ebb_schema ebb_rules_schema = {"rules", steps, EBB_COUNT(steps)};
@@ -35,8 +39,8 @@ enum ebb_status ebb_rule_state_journal(struct ebb_db *db, int64_t position,
                                        enum ebb_clock_move move, int64_t clock,
                                        struct ebb_error *error)
 {
-    return ebb_db_run(db, error, "INSERT INTO rule_journal VALUES (NULL, ?, ?, ?, NULL)", "iii", position,
-                      (int64_t)move, clock);
+    return ebb_db_run(db, error, "INSERT INTO rule_journal VALUES (NULL, ?, ?, ?, NULL)", "iii",
+                      position, (int64_t)move, clock);
 }
 
 enum ebb_status ebb_rule_state_journal_report(struct ebb_db *db, int64_t position,
@@ -48,8 +52,8 @@ enum ebb_status ebb_rule_state_journal_report(struct ebb_db *db, int64_t positio
     ebb_put_text(&bytes, report->forward);
     ebb_put_horizons(&bytes, &report->horizons);
     enum ebb_status status =
-        ebb_db_run(db, error, "INSERT INTO rule_journal VALUES (NULL, ?, ?, ?, ?)", "iiib", position,
-                   (int64_t)EBB_MOVE_HEAR, report->at, ebb_buffer_text(&bytes));
+        ebb_db_run(db, error, "INSERT INTO rule_journal VALUES (NULL, ?, ?, ?, ?)", "iiib",
+                   position, (int64_t)EBB_MOVE_HEAR, report->at, ebb_buffer_text(&bytes));
     ebb_buffer_free(&bytes);
     return status;
 }
@@ -155,8 +159,8 @@ static enum ebb_status play_journal(struct ebb_db *db, struct playback *playback
     int64_t head;
     EBB_TRY(ebb_history_head(db, &head, playback->error));
     enum ebb_status status = EBB_OK;
-    struct ebb_rows moves =
-        ebb_db_query(db, "SELECT position, move, clock, report FROM rule_journal ORDER BY number", "");
+    struct ebb_rows moves = ebb_db_query(
+        db, "SELECT position, move, clock, report FROM rule_journal ORDER BY number", "");
     while (status == EBB_OK && ebb_rows_next(&moves)) {
         int64_t position = ebb_rows_integer(&moves, 0);
         status = play(db, playback, INT64_MIN, (struct ebb_span){played, position});

@@ -28,7 +28,8 @@ struct ebb_writer {
 
     struct ebb_error disk_fault; /* EBB_OK while the disk takes writes. */
     bool was_deaf;               /* Since the clock last moved. */
-    struct ebb_clock_step step;  /* Of size 0 once the store is corrected for it. */
+    struct ebb_clock_step step;
+    bool is_uncorrected; /* The clock has been set by `step`, and the store has yet to follow. */
     int64_t last_clock;
     bool was_idle;
     int64_t next_routine;
@@ -146,7 +147,7 @@ static enum ebb_status transact(struct ebb_writer *writer, struct group *group,
 {
     EBB_TRY(ebb_db_begin(writer->setup.db, group->durable, error));
     EBB_TRY(ebb_pipeline_begin(writer->pipeline, group->now, error));
-    if (writer->step.size != 0)
+    if (writer->is_uncorrected)
         ebb_pipeline_correct(writer->pipeline, &writer->step, group->clock);
     if (group->durable && writer->disk_fault.status == EBB_OK) {
         struct ebb_error refusal = {EBB_OK};
@@ -199,7 +200,7 @@ static void report(struct ebb_writer *writer, struct group *group, struct ebb_no
     *made = (struct commit_report){{.done = deliver_report, .next = group->jobs},
                                    notice,
                                    {ebb_log_head(writer->log),
-                                    clock.state == EBB_CLOCK_SET && writer->step.size == 0,
+                                    clock.state == EBB_CLOCK_SET && !writer->is_uncorrected,
                                     group->horizons},
                                    writer->setup};
     group->jobs = &made->job;
@@ -210,8 +211,9 @@ static void report_commit(struct ebb_writer *writer, struct group *group)
 {
     struct ebb_notice notice;
     ebb_pipeline_committed(writer->pipeline, &notice);
-    if (writer->step.size != 0) {
-        writer->next_outlook = writer->step.size = 0;
+    if (writer->is_uncorrected) {
+        writer->next_outlook = 0;
+        writer->is_uncorrected = false;
         ebb_timekeeper_corrected(writer->setup.timekeeper);
     }
     writer->state.commits += notice.count > 0 ? 1 : 0;
@@ -270,7 +272,7 @@ static struct group plan_group(const struct ebb_writer *writer, struct ebb_job *
     group.clock = jobs != NULL ? jobs->submitted : group.now;
     group.routine = elapsed(writer) >= writer->next_routine;
     group.moves_clock |= next_due(writer) <= group.clock;
-    group.durable |= group.routine || group.moves_clock || writer->step.size != 0;
+    group.durable |= group.routine || group.moves_clock || writer->is_uncorrected;
     return group;
 }
 
@@ -317,6 +319,7 @@ static void tend_clock(struct ebb_writer *writer)
     if (!ebb_timekeeper_tend(writer->setup.timekeeper, &writer->step))
         return;
     writer->next_outlook = 0;
+    writer->is_uncorrected = true;
     writer->last_clock += writer->step.size;
     if (writer->step.size == 0)
         return;
