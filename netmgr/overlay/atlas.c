@@ -7,7 +7,7 @@
 
 #define PAGE_PURPOSE "page"
 
-enum { MOST_KNOWN = 2 * EBB_MAX_NODES, MOST_BYTES = 256 * 1024 * 1024 };
+enum { MOST_BYTES = 256 * 1024 * 1024 };
 
 struct unsealed {
     struct ebb_key author;
@@ -22,28 +22,48 @@ void ebb_peer_list_add(struct ebb_peer_list *list, struct ebb_peer *peer)
     list->peers[list->count++] = peer;
 }
 
-static void index_peer(struct ebb_atlas *atlas, struct ebb_peer *peer)
+/* Each change of the network has every node look up every other, and a key needs no hashing. */
+static size_t slot_of(const struct ebb_atlas *atlas, const struct ebb_key *key)
 {
-    ebb_map_put(&atlas->by_key, ebb_key_text(&peer->key))->pointer = peer;
+    size_t slot = (size_t)(key->bytes[1] << 8 | key->bytes[0]) % EBB_KEY_SLOTS;
+    while (atlas->by_key[slot] != 0 &&
+           !ebb_key_equal(&atlas->known.peers[atlas->by_key[slot] - 1]->key, key))
+        slot = (slot + 1) % EBB_KEY_SLOTS;
+    return slot;
+}
+
+static void index_peer(struct ebb_atlas *atlas, size_t index)
+{
+    atlas->by_key[slot_of(atlas, &atlas->known.peers[index]->key)] = (uint16_t)(index + 1);
 }
 
 struct ebb_peer *ebb_atlas_find_any(const struct ebb_atlas *atlas, const struct ebb_key *key)
 {
-    const struct ebb_map_entry *entry = ebb_map_find(&atlas->by_key, ebb_key_text(key));
-    return entry != NULL ? entry->pointer : NULL;
+    size_t place = atlas->by_key[slot_of(atlas, key)];
+    return place != 0 ? atlas->known.peers[place - 1] : NULL;
 }
 
 struct ebb_peer *ebb_atlas_know(struct ebb_atlas *atlas, const struct ebb_key *key)
 {
     struct ebb_peer *peer = ebb_atlas_find_any(atlas, key);
     struct ebb_key link_key;
-    if (peer != NULL || atlas->known.count == MOST_KNOWN || !ebb_link_key_of(key, &link_key))
+    if (peer != NULL || atlas->known.count == EBB_MOST_KNOWN || !ebb_link_key_of(key, &link_key))
         return peer;
     peer = ebb_alloc(sizeof *peer);
     *peer = (struct ebb_peer){.key = *key, .link_key = link_key, .seen = INT64_MAX};
     ebb_peer_list_add(&atlas->known, peer);
-    index_peer(atlas, peer);
+    index_peer(atlas, atlas->known.count - 1);
     return peer;
+}
+
+/* The start of its signature, which is as good as a hash of it. */
+static uint64_t fingerprint_of(const struct ebb_page *page)
+{
+    const char *signature = page->sealed.bytes + page->sealed.length - EBB_SIGNATURE_BYTES;
+    uint64_t start = 0;
+    for (size_t at = 0; at < sizeof start; at++)
+        start = start << 8 | (unsigned char)signature[at];
+    return start;
 }
 
 static void drop_page(struct ebb_atlas *atlas, struct ebb_peer *peer, unsigned number)
@@ -52,6 +72,7 @@ static void drop_page(struct ebb_atlas *atlas, struct ebb_peer *peer, unsigned n
     if (page == NULL)
         return;
     atlas->bytes -= page->sealed.length;
+    peer->fingerprint ^= fingerprint_of(page);
     ebb_buffer_free(&page->sealed);
     free(page);
     peer->pages[number] = NULL;
@@ -85,9 +106,9 @@ void ebb_atlas_keep_marked(struct ebb_atlas *atlas, uint64_t mark)
     if (kept == atlas->known.count)
         return;
     atlas->known.count = kept;
-    ebb_map_free(&atlas->by_key);
+    memset(atlas->by_key, 0, sizeof atlas->by_key);
     for (size_t i = 0; i < kept; i++)
-        index_peer(atlas, atlas->known.peers[i]);
+        index_peer(atlas, i);
 }
 
 struct ebb_atlas *ebb_atlas_new(const struct ebb_key_pair *keys)
@@ -108,7 +129,6 @@ void ebb_atlas_free(struct ebb_atlas **atlas)
     ebb_atlas_keep_marked(ending, ++ending->last_mark);
     free(ending->known.peers);
     free(ending->members.peers);
-    ebb_map_free(&ending->by_key);
     ebb_map_free(&ending->by_link_key);
     ebb_map_free(&ending->by_name);
     free(ending);
@@ -160,6 +180,7 @@ static struct ebb_page *keep(struct ebb_atlas *atlas, struct ebb_peer *peer, str
     memcpy(old_name, peer->card.name, sizeof old_name);
     drop_page(atlas, peer, read->number);
     peer->pages[read->number] = page;
+    peer->fingerprint ^= fingerprint_of(page);
     atlas->bytes += sealed.length;
     atlas->pages_changed = true;
     if (read->number == EBB_PAGE_CARD)
@@ -213,11 +234,9 @@ enum ebb_page_fate ebb_atlas_take(struct ebb_atlas *atlas, struct ebb_text seale
     if (!unseal(sealed, &read))
         return EBB_PAGE_FORGED;
     struct ebb_peer *peer = find_author(atlas, &read);
-    if (peer == NULL) { /* A card that has just come may name it. */
-        ebb_atlas_settle(atlas);
-        peer = find_author(atlas, &read);
-    }
-    if (peer == NULL || read.number >= EBB_PAGES || read.version <= version_of(peer, read.number))
+    if (peer == NULL)
+        return EBB_PAGE_STRANGE;
+    if (read.number >= EBB_PAGES || read.version <= version_of(peer, read.number))
         return EBB_PAGE_IGNORED;
     const struct ebb_page *old = peer->pages[read.number];
     if (read.number >= EBB_PAGE_DIRECTORY &&
@@ -230,7 +249,9 @@ enum ebb_page_fate ebb_atlas_take(struct ebb_atlas *atlas, struct ebb_text seale
             atlas->outdone[read.number] = read.version;
         return EBB_PAGE_IGNORED;
     }
-    keep(atlas, peer, sealed, &read)->unsaved = read.number != EBB_PAGE_LINKS;
+    struct ebb_page *page = keep(atlas, peer, sealed, &read);
+    page->unsaved = read.number != EBB_PAGE_LINKS;
+    peer->has_unsaved |= page->unsaved;
     return EBB_PAGE_TAKEN;
 }
 
@@ -253,16 +274,7 @@ uint64_t ebb_atlas_fingerprint(struct ebb_atlas *atlas)
         return atlas->fingerprint;
     atlas->pages_changed = false;
     atlas->fingerprint = 0;
-    for (size_t i = 0; i < atlas->members.count; i++) {
-        for (unsigned number = 0; number < EBB_PAGES; number++) {
-            const struct ebb_page *page = atlas->members.peers[i]->pages[number];
-            struct ebb_text sealed = page != NULL ? ebb_buffer_text(&page->sealed) : EBB_TEXT("");
-            uint64_t start = 0; /* Of its signature, which is as good as a hash of it. */
-            for (size_t at = 0; page != NULL && at < sizeof start; at++)
-                start = start << 8 |
-                        (unsigned char)sealed.bytes[sealed.length - EBB_SIGNATURE_BYTES + at];
-            atlas->fingerprint ^= start;
-        }
-    }
+    for (size_t i = 0; i < atlas->members.count; i++)
+        atlas->fingerprint ^= atlas->members.peers[i]->fingerprint;
     return atlas->fingerprint;
 }

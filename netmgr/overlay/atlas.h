@@ -28,7 +28,8 @@ struct ebb_peer {
     char name[EBB_NODE_NAME_SIZE];
     int64_t seen; /* The order in which cards first came. */
     struct ebb_card card;
-    struct ebb_page *pages[EBB_PAGES];
+    uint64_t fingerprint; /* Of its pages. */
+    bool has_unsaved;     /* Among them. */
     bool is_member;
     bool is_revoked_elsewhere; /* By an ancestor other than this node. */
     bool is_revoked;
@@ -41,9 +42,12 @@ struct ebb_peer {
     struct ebb_peer *next_hop; /* NULL if it cannot be reached. */
     uint64_t mark;
 
+    struct ebb_page *pages[EBB_PAGES];
+
     /* For the atlas's users. */
     int64_t admitted_over; /* The version that its card had when this node last admitted it. */
     int64_t next_dial;
+    bool was_reachable; /* When the directory was last told. */
     bool has_shared_key;
     struct ebb_key shared_key;
 };
@@ -61,7 +65,12 @@ const struct ebb_page *ebb_atlas_publish(struct ebb_atlas *atlas, unsigned numbe
  * then be published again. */
 bool ebb_atlas_is_outdone(const struct ebb_atlas *atlas, unsigned number);
 
-enum ebb_page_fate { EBB_PAGE_TAKEN, EBB_PAGE_IGNORED, EBB_PAGE_FORGED };
+enum ebb_page_fate {
+    EBB_PAGE_TAKEN,
+    EBB_PAGE_IGNORED,
+    EBB_PAGE_STRANGE, /* Its author was unknown when the members were last worked out. */
+    EBB_PAGE_FORGED,
+};
 
 /* Takes a page from a neighbour. */
 enum ebb_page_fate ebb_atlas_take(struct ebb_atlas *atlas, struct ebb_text sealed);

@@ -5,6 +5,8 @@
 #include "core/map.h"
 #include "netmgr/overlay/atlas.h"
 
+enum { EBB_MOST_KNOWN = 2 * EBB_MAX_NODES, EBB_KEY_SLOTS = 2 * EBB_MOST_KNOWN };
+
 struct ebb_peer_list {
     struct ebb_peer **peers;
     size_t count, capacity;
@@ -14,7 +16,8 @@ struct ebb_atlas {
     const struct ebb_key_pair *keys;
     struct ebb_peer *self;
     struct ebb_peer_list known, members;
-    struct ebb_map by_key, by_link_key, by_name;
+    uint16_t by_key[EBB_KEY_SLOTS]; /* One more than an index into `known`; 0 is free. */
+    struct ebb_map by_link_key, by_name;
     int64_t outdone[EBB_PAGES]; /* The version that the next own one must pass, or 0. */
     int64_t last_seen;
     size_t bytes;

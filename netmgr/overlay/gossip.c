@@ -12,58 +12,67 @@
 
 enum {
     FRAME_BYTES = 256 * 1024,
+    PROMPT_FRAMES = 2, /* For each link and tick. In a storm of news, the rest goes as one. */
     MOST_BYTES_FOR_A_DIGEST = 16 * 1024 * 1024, /* The next digest brings the rest. */
 };
 
-/* Pages on their way to one link, or to all but one. */
-struct parcel {
-    struct ebb_overlay *overlay;
-    struct ebb_link *to;
-    const struct ebb_link *except;
-    struct ebb_buffer frame;
-    size_t bytes;
-};
-
-static void dispatch(struct parcel *parcel)
+static void dispatch(struct ebb_overlay *overlay, struct ebb_link *link)
 {
-    struct ebb_link *link;
-    LIST_FOREACH (link, &parcel->overlay->links, entry) {
-        bool wanted = parcel->to != NULL ? link == parcel->to : link->up && link != parcel->except;
-        if (wanted && parcel->frame.length > 0)
-            ebb_link_send(parcel->overlay, link, ebb_buffer_text(&parcel->frame));
-    }
-    ebb_buffer_free(&parcel->frame);
+    if (link->pages.length == 0)
+        return;
+    link->page_frames++;
+    ebb_link_send(overlay, link, ebb_buffer_text(&link->pages));
+    ebb_buffer_free(&link->pages);
 }
 
-static void pack(struct parcel *parcel, struct ebb_text sealed)
+static void pack(struct ebb_overlay *overlay, struct ebb_link *link, struct ebb_text sealed)
 {
-    if (parcel->frame.length + sealed.length > FRAME_BYTES)
-        dispatch(parcel);
-    if (parcel->frame.length == 0)
-        ebb_frame_start(&parcel->frame, EBB_FRAME_PAGES);
-    ebb_put_text(&parcel->frame, sealed);
-    parcel->bytes += sealed.length;
+    if (link->pages.length + sealed.length > FRAME_BYTES)
+        dispatch(overlay, link);
+    if (link->pages.length == 0)
+        ebb_frame_start(&link->pages, EBB_FRAME_PAGES);
+    ebb_put_text(&link->pages, sealed);
+}
+
+static void pack_for_all(struct ebb_overlay *overlay, const struct ebb_link *except,
+                         struct ebb_text sealed)
+{
+    struct ebb_link *link;
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
+        if (link->up && link != except)
+            pack(overlay, link, sealed);
+    }
 }
 
 void ebb_gossip_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body)
 {
     const struct ebb_overlay_host *host = &overlay->setup.host;
     struct ebb_clock_status clock;
-    ebb_atlas_publish(overlay->atlas, number, body, host->network_time(host->context, &clock) / 1000);
+    ebb_atlas_publish(overlay->atlas, number, body,
+                      host->network_time(host->context, &clock) / 1000);
     overlay->unflooded[number] = true;
+}
+
+static void pack_own(struct ebb_overlay *overlay)
+{
+    const struct ebb_peer *self = ebb_atlas_find_any(overlay->atlas, &overlay->setup.keys->key);
+    for (unsigned number = 0; number < EBB_PAGES; number++) {
+        if (overlay->unflooded[number])
+            pack_for_all(overlay, NULL, ebb_buffer_text(&self->pages[number]->sealed));
+        overlay->unflooded[number] = false;
+    }
 }
 
 void ebb_gossip_flood_own(struct ebb_overlay *overlay)
 {
-    struct parcel parcel = {overlay};
-    const struct ebb_peer *self = ebb_atlas_find_any(overlay->atlas, &overlay->setup.keys->key);
-    for (unsigned number = 0; number < EBB_PAGES; number++) {
-        if (overlay->unflooded[number])
-            pack(&parcel, ebb_buffer_text(&self->pages[number]->sealed));
-        overlay->unflooded[number] = false;
+    struct ebb_link *link;
+    pack_own(overlay);
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
+        link->page_frames = 0;
+        dispatch(overlay, link);
     }
-    if (parcel.bytes > 0)
-        dispatch(&parcel);
 }
 
 static void send_digest(struct ebb_overlay *overlay, struct ebb_link *link)
@@ -101,7 +110,8 @@ void ebb_gossip_compare(struct ebb_overlay *overlay, struct ebb_link *link, uint
         return;
     else {
         send_digest(overlay, link);
-        link->digest_pause += link->digest_pause < LONGEST_DIGEST_PAUSE ? link->digest_pause / 2 : 0;
+        link->digest_pause +=
+            link->digest_pause < LONGEST_DIGEST_PAUSE ? link->digest_pause / 2 : 0;
     }
     link->next_digest = overlay->now + link->digest_pause;
 }
@@ -126,15 +136,17 @@ static int64_t *read_digest(struct ebb_atlas *atlas, struct ebb_reader *in)
     return held;
 }
 
-static void pack_newer(struct parcel *parcel, const int64_t *held, unsigned first, unsigned end)
+static void pack_newer(struct ebb_overlay *overlay, struct ebb_link *link, const int64_t *held,
+                       unsigned first, unsigned end, size_t *bytes)
 {
-    const struct ebb_atlas *atlas = parcel->overlay->atlas;
-    for (size_t i = 0; i < ebb_atlas_count(atlas); i++) {
-        for (unsigned number = first; number < end; number++) {
-            const struct ebb_page *page = ebb_atlas_member(atlas, i)->pages[number];
-            if (page != NULL && page->version > held[i * EBB_PAGES + number] &&
-                parcel->bytes < MOST_BYTES_FOR_A_DIGEST)
-                pack(parcel, ebb_buffer_text(&page->sealed));
+    for (size_t i = 0; i < ebb_atlas_count(overlay->atlas); i++) {
+        const struct ebb_peer *member = ebb_atlas_member(overlay->atlas, i);
+        for (unsigned number = first; number < end && *bytes < MOST_BYTES_FOR_A_DIGEST; number++) {
+            const struct ebb_page *page = member->pages[number];
+            if (page == NULL || page->version <= held[i * EBB_PAGES + number])
+                continue;
+            pack(overlay, link, ebb_buffer_text(&page->sealed));
+            *bytes += page->sealed.length;
         }
     }
 }
@@ -143,29 +155,64 @@ static void pack_newer(struct parcel *parcel, const int64_t *held, unsigned firs
 void ebb_gossip_take_digest(struct ebb_overlay *overlay, struct ebb_link *link,
                             struct ebb_reader *in)
 {
-    struct parcel parcel = {overlay, link};
     int64_t *held = read_digest(ebb_overlay_atlas(overlay), in);
+    size_t bytes = 0;
     if (!in->failed) {
-        pack_newer(&parcel, held, EBB_PAGE_CARD, EBB_PAGE_LINKS);
-        pack_newer(&parcel, held, EBB_PAGE_LINKS, EBB_PAGES);
-        dispatch(&parcel);
+        pack_newer(overlay, link, held, EBB_PAGE_CARD, EBB_PAGE_LINKS, &bytes);
+        pack_newer(overlay, link, held, EBB_PAGE_LINKS, EBB_PAGES, &bytes);
+        dispatch(overlay, link);
     }
     free(held);
+}
+
+/* Takes the pages whose authors are known, and puts the others in `strange`. Returns whether it has
+ * taken any. */
+static bool take_known(struct ebb_overlay *overlay, const struct ebb_link *from,
+                       struct ebb_reader *in, struct ebb_buffer *strange)
+{
+    bool any = false;
+    while (in->rest.length > 0 && !in->failed) {
+        struct ebb_text sealed = ebb_get_bytes(in);
+        enum ebb_page_fate fate = ebb_atlas_take(overlay->atlas, sealed);
+        if (fate == EBB_PAGE_TAKEN)
+            pack_for_all(overlay, from, sealed);
+        if (fate == EBB_PAGE_STRANGE)
+            ebb_put_text(strange, sealed);
+        any |= fate == EBB_PAGE_TAKEN;
+        ebb_require(in, fate != EBB_PAGE_FORGED);
+    }
+    return any;
+}
+
+/* The cards of one round may name the authors of the next. So the members are worked out once for
+ * each level of the tree, however many have joined. */
+static void take_in_rounds(struct ebb_overlay *overlay, const struct ebb_link *from,
+                           struct ebb_reader *in)
+{
+    struct ebb_buffer strange = {0};
+    take_known(overlay, from, in, &strange);
+    for (bool any = true; any && strange.length > 0 && !in->failed;) {
+        struct ebb_buffer round = strange;
+        struct ebb_reader again = {ebb_buffer_text(&round)};
+        strange = (struct ebb_buffer){0};
+        ebb_atlas_settle(overlay->atlas);
+        any = take_known(overlay, from, &again, &strange);
+        ebb_require(in, !again.failed);
+        ebb_buffer_free(&round);
+    }
+    ebb_buffer_free(&strange);
 }
 
 void ebb_gossip_take_pages(struct ebb_overlay *overlay, const struct ebb_link *from,
                            struct ebb_reader *in)
 {
-    struct parcel parcel = {overlay, .except = from};
+    struct ebb_link *link;
     if (overlay->unflooded[EBB_PAGE_CARD]) /* It may be what admits the author of these. */
-        ebb_gossip_flood_own(overlay);
-    while (in->rest.length > 0 && !in->failed) {
-        struct ebb_text sealed = ebb_get_bytes(in);
-        enum ebb_page_fate fate = ebb_atlas_take(overlay->atlas, sealed);
-        if (fate == EBB_PAGE_TAKEN)
-            pack(&parcel, sealed);
-        ebb_require(in, fate != EBB_PAGE_FORGED);
+        pack_own(overlay);
+    take_in_rounds(overlay, from, in);
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
+        if (link->page_frames < PROMPT_FRAMES)
+            dispatch(overlay, link);
     }
-    if (parcel.bytes > 0)
-        dispatch(&parcel);
 }

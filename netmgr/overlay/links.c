@@ -34,6 +34,7 @@ static void hang_up(struct ebb_overlay *overlay, struct ebb_link *link)
     const struct ebb_wires *wires = &overlay->setup.wires;
     go_down(overlay, link);
     drop_pieces(overlay, link);
+    ebb_buffer_free(&link->pages);
     if (link->origin != EBB_LINK_ACCEPTED && link->channel != 0)
         wires->hang_up(wires->context, link->channel);
     link->channel = 0;

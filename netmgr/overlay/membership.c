@@ -137,7 +137,7 @@ static void forget_strangers(struct ebb_atlas *atlas)
             continue;
         ebb_atlas_drop_pages(atlas, peer, EBB_PAGE_LINKS);
         if (peer->pages[EBB_PAGE_CARD] != NULL) /* Only members' pages stay saved. */
-            peer->pages[EBB_PAGE_CARD]->unsaved = true;
+            peer->has_unsaved = peer->pages[EBB_PAGE_CARD]->unsaved = true;
     }
 }
 

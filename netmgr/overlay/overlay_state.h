@@ -32,6 +32,8 @@ struct ebb_link {
     struct ebb_buffer pieces;
     size_t whole_bytes;
 
+    struct ebb_buffer pages; /* A frame of them, yet to be sent. */
+    unsigned page_frames;    /* Sent since the last tick. */
     int64_t next_digest, digest_pause;
     LIST_ENTRY(ebb_link) entry;
 };
@@ -94,7 +96,7 @@ void ebb_link_take_pong(struct ebb_overlay *overlay, struct ebb_link *link, stru
 
 /* gossip.c */
 void ebb_gossip_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body);
-void ebb_gossip_flood_own(struct ebb_overlay *overlay);
+void ebb_gossip_flood_own(struct ebb_overlay *overlay); /* At each tick, with what has waited. */
 void ebb_gossip_greet(struct ebb_overlay *overlay, struct ebb_link *link);
 void ebb_gossip_compare(struct ebb_overlay *overlay, struct ebb_link *link, uint64_t fingerprint);
 void ebb_gossip_take_digest(struct ebb_overlay *overlay, struct ebb_link *link,

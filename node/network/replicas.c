@@ -8,7 +8,11 @@
 #include "core/memory.h"
 #include "core/report.h"
 
-enum { RETRY_MS = 1000, BYTES_PER_JOB = 8 * 1024 * 1024 };
+enum {
+    RETRY_MS = 1000,
+    BYTES_PER_JOB = 8 * 1024 * 1024,
+    REST_MS_PER_NODE = 3, /* Any change to the list of nodes has all of it compared. */
+};
 
 _Static_assert(EBB_PAGES == EBB_PAGE_DIRECTORY + EBB_DIRECTORY_PAGES, "each has a number");
 
@@ -62,7 +66,7 @@ struct copy {
 struct saving {
     struct ebb_network_job head;
     struct ebb_arena arena;
-    struct ebb_directory_node *nodes;
+    struct ebb_directory_node *nodes; /* NULL if they are as they were. */
     size_t node_count;
     bool members_changed;
     struct copy *pages;
@@ -90,8 +94,9 @@ static enum ebb_status save(struct ebb_job *job, struct ebb_db *db, struct ebb_e
     const struct saving *saving = (struct saving *)job;
     const struct ebb_network_setup *setup = &saving->head.network->setup;
     struct ebb_directory directory = setup->directory(setup->context, db);
-    EBB_TRY(ebb_directory_set_nodes(&directory, saving->nodes, saving->node_count, error));
-    if (saving->members_changed)
+    if (saving->nodes != NULL)
+        EBB_TRY(ebb_directory_set_nodes(&directory, saving->nodes, saving->node_count, error));
+    if (saving->nodes != NULL && saving->members_changed)
         EBB_TRY(forget_strangers(saving, db, error));
     for (const struct copy *page = saving->pages; page != NULL; page = page->next) {
         EBB_TRY(ebb_db_run(db, error, "REPLACE INTO overlay_pages VALUES (?, ?, ?, ?)", "biib",
@@ -125,9 +130,11 @@ static void saved(struct ebb_job *job)
 }
 
 /* Returns whether it has copied all that are unsaved. */
-static bool copy_pages(struct saving *saving, const struct ebb_peer *member, struct ebb_text author,
-                       bool all)
+static bool copy_pages(struct saving *saving, struct ebb_peer *member, bool all)
 {
+    if (!member->has_unsaved && !all)
+        return true;
+    struct ebb_text author = ebb_arena_text(&saving->arena, ebb_key_text(&member->key));
     bool whole = true;
     for (unsigned number = 0; number < EBB_PAGES; number++) {
         struct ebb_page *page = member->pages[number];
@@ -143,7 +150,35 @@ static bool copy_pages(struct saving *saving, const struct ebb_peer *member, str
         struct copy copy = {author, number, member->seen, sealed, body, saving->pages};
         saving->pages = ebb_arena_copy(&saving->arena, &copy, sizeof copy);
     }
+    member->has_unsaved = !whole;
     return whole;
+}
+
+static void copy_nodes(struct saving *saving, const struct ebb_atlas *atlas)
+{
+    struct ebb_arena *arena = &saving->arena;
+    saving->nodes = ebb_arena_alloc(arena, ebb_atlas_count(atlas) * sizeof *saving->nodes);
+    for (size_t i = 1; i < ebb_atlas_count(atlas); i++) {
+        const struct ebb_peer *member = ebb_atlas_member(atlas, i);
+        saving->nodes[saving->node_count++] = (struct ebb_directory_node){
+            ebb_arena_text(arena, ebb_key_text(&member->key)),
+            ebb_arena_text(arena, ebb_text_of(member->name)).bytes,
+            ebb_arena_text(arena, ebb_text_of(member->card.http_address)).bytes,
+            member->next_hop != NULL};
+    }
+}
+
+/* Most news is of links that change nobody's reach, and then there is nothing to write. */
+static bool note_reach(const struct ebb_atlas *atlas, bool *any_unsaved)
+{
+    bool changed = false;
+    for (size_t i = 1; i < ebb_atlas_count(atlas); i++) {
+        struct ebb_peer *member = ebb_atlas_member(atlas, i);
+        changed |= member->was_reachable != (member->next_hop != NULL);
+        member->was_reachable = member->next_hop != NULL;
+        *any_unsaved |= member->has_unsaved;
+    }
+    return changed;
 }
 
 static void save_changes(struct ebb_network *network)
@@ -153,27 +188,26 @@ static void save_changes(struct ebb_network *network)
     if (!replicas->failed && replicas->routing == ebb_atlas_route(atlas) &&
         replicas->fingerprint == ebb_atlas_fingerprint(atlas))
         return;
-    struct saving *saving = ebb_network_job_new(network, sizeof *saving, save, saved);
-    struct ebb_arena *arena = &saving->arena;
-    bool whole = true;
-    saving->nodes = ebb_arena_alloc(arena, ebb_atlas_count(atlas) * sizeof *saving->nodes);
-    saving->members_changed = replicas->failed || replicas->membership != ebb_atlas_settle(atlas);
-    for (size_t i = 1; i < ebb_atlas_count(atlas); i++) {
-        const struct ebb_peer *member = ebb_atlas_member(atlas, i);
-        struct ebb_directory_node *node = &saving->nodes[saving->node_count++];
-        *node = (struct ebb_directory_node){
-            ebb_arena_text(arena, ebb_key_text(&member->key)),
-            ebb_arena_text(arena, ebb_text_of(member->name)).bytes,
-            ebb_arena_text(arena, ebb_text_of(member->card.http_address)).bytes,
-            member->next_hop != NULL};
-        whole &= copy_pages(saving, member, node->key, replicas->failed);
-    }
+    bool any_unsaved = false, whole = true;
+    bool reach_changed = note_reach(atlas, &any_unsaved);
+    bool members_changed = replicas->failed || replicas->membership != ebb_atlas_settle(atlas);
     replicas->membership = ebb_atlas_settle(atlas);
-    replicas->routing = whole ? ebb_atlas_route(atlas) : 0;
+    replicas->routing = ebb_atlas_route(atlas);
     replicas->fingerprint = ebb_atlas_fingerprint(atlas);
+    if (!reach_changed && !members_changed && !any_unsaved)
+        return;
+    struct saving *saving = ebb_network_job_new(network, sizeof *saving, save, saved);
+    saving->members_changed = members_changed;
+    if (reach_changed || members_changed)
+        copy_nodes(saving, atlas);
+    replicas->next_save = ebb_network_now(network) + REST_MS_PER_NODE * (int64_t)saving->node_count;
+    for (size_t i = 1; i < ebb_atlas_count(atlas); i++)
+        whole &= copy_pages(saving, ebb_atlas_member(atlas, i), replicas->failed);
+    if (!whole)
+        replicas->routing = 0;
     replicas->failed = false;
     replicas->saving = true;
-    saving->head.job.bytes = arena->held;
+    saving->head.job.bytes = saving->arena.held;
     ebb_network_submit(saving, EBB_WRITE_PROGRESS); /* What a power cut loses is fetched again. */
 }
 
