@@ -17,6 +17,8 @@ enum {
     MOST_WAITING_BYTES = 4 * MOST_CREDIT, /* A batch ends with a whole event, however large. */
     MOST_WAITING_JOBS = 128,
     BUSY_MS = 1000, /* A child that has sent events within this shares the credit. */
+    CARD_PATIENCE_MS = 3000,
+    DOUBT_MS = 60000, /* After so long without a doubtful name, there is patience again. */
 };
 
 struct delivery {
@@ -150,6 +152,39 @@ static bool may_speak_for(struct ebb_atlas *atlas, const struct ebb_peer *child,
     return named == NULL || named == child || ebb_atlas_is_above(atlas, child, named);
 }
 
+/* Whether its card has come, and its parent's agrees. */
+static bool is_placed(const struct ebb_atlas *atlas, const struct ebb_peer *peer)
+{
+    const struct ebb_tie *tie = ebb_card_parent(&peer->card, EBB_PARENT);
+    if (tie == NULL)
+        return peer->pages[EBB_PAGE_CARD] != NULL;
+    const struct ebb_peer *parent = ebb_atlas_find(atlas, &tie->key);
+    return parent != NULL && ebb_card_find(&parent->card, &peer->key) != NULL;
+}
+
+static bool speaks_for_unplaced(struct ebb_atlas *atlas, const struct ebb_peer *child,
+                                const struct ebb_batch *batch)
+{
+    struct ebb_text checked = {0};
+    for (size_t i = 0; i < batch->count; i++) {
+        struct ebb_text name = ebb_node_of_id(batch->events[i].id);
+        if (!ebb_text_equal(name, checked) && !may_speak_for(atlas, child, checked = name) &&
+            !is_placed(atlas, ebb_atlas_find_named(atlas, name)))
+            return true;
+    }
+    return false;
+}
+
+/* A new node's events can overtake the cards that say where it belongs. Renamed, they would be
+ * stored again when they come by its fallback. So the child is put off for a while first. */
+static bool awaits_cards(struct ebb_inlet *inlet, int64_t now)
+{
+    if (now > inlet->doubt_ends)
+        inlet->cards_due = now + CARD_PATIENCE_MS;
+    inlet->doubt_ends = now + DOUBT_MS;
+    return now < inlet->cards_due;
+}
+
 /* An event that claims another's name may be honest, from the holder of that name before. So it is
  * kept, under an id that starts with its sender's name and "~". */
 static void check_names(struct ebb_atlas *atlas, const struct ebb_peer *child,
@@ -213,6 +248,12 @@ void ebb_inflow_take_batch(struct ebb_network *network, const struct ebb_key *se
     inlet->waiting_bytes += delivery->frame_bytes;
     job->status = ebb_forwarding_unpack(in->rest, &delivery->batch, &job->error);
     if (!ebb_require(in, job->status == EBB_OK)) {
+        stored(job);
+        return;
+    }
+    if (speaks_for_unplaced(atlas, child, &delivery->batch) &&
+        awaits_cards(inlet, ebb_network_now(network))) {
+        job->status = ebb_fail(&job->error, EBB_BUSY, "it has yet to learn where they come from");
         stored(job);
         return;
     }

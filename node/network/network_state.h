@@ -46,6 +46,7 @@ struct ebb_inlet {
     struct ebb_key key;
     size_t waiting_jobs, waiting_bytes;
     int64_t last_events; /* When it last sent some. */
+    int64_t cards_due, doubt_ends;
     bool warned;
 
     /* The root has its log up to `confirmed`, and up to `position` once it has ours up to `head`.
