@@ -35,6 +35,7 @@ include node/mqtt/local.mk
 include node/tunnel/local.mk
 include tests/local.mk
 include tests/bench/local.mk
+include tests/sim/local.mk
 
 # A recipe: `name=N; file=F; $(embed)` compiles F into `const char N[]`, followed by a NUL.
 embed = $(MKDIR_P) $(@D) && \
