@@ -1,23 +1,34 @@
-"""What an earlier release stored opens whole. Each folder of stored/ is a killed node's database,
-as SQL, and is never made again."""
+"""What an earlier release stored opens whole. Each folder of stored/ has the databases of killed
+nodes, as SQL, and is never made again."""
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+import ale_client
 import hydra
-from harness import ROOT, Node, json_lines, wait_until
+from broker import Broker
+from harness import ROOT, Node, json_lines, reserve_port, wait_until
+from network import wait_for_events
 
 
-@pytest.mark.parametrize("stored", sorted((ROOT / "tests/system/stored").iterdir()),
-                         ids=lambda folder: folder.name)
+def releases_with(file):
+    folders = sorted(path.parent for path in (ROOT / "tests/system/stored").glob(f"*/{file}"))
+    return pytest.mark.parametrize("stored", folders, ids=lambda folder: folder.name)
+
+
+def restore(node, dump, *changes):
+    node.data.mkdir()
+    with closing(sqlite3.connect(node.data / "ebbtide.db")) as db:
+        db.executescript("\n".join([dump.read_text(encoding="utf-8"), *changes]))
+
+
+@releases_with("ebbtide.sql")
 def test_events_ids_subscriptions_and_rule_state_carry_on(stored, tmp_path, cleanup, new_receiver):
     node = cleanup.enter_context(closing(Node(
         tmp_path, "--rules", stored / "rules.ebb", "--lateness", "100ms",
         "--id-window", "forever")))
-    node.data.mkdir()
-    with closing(sqlite3.connect(node.data / "ebbtide.db")) as db:
-        db.executescript((stored / "ebbtide.sql").read_text(encoding="utf-8"))
+    restore(node, stored / "ebbtide.sql")
     events = json_lines((stored / "events.jsonl").read_bytes())
     assert node.start().history()[:len(events)] == events
     assert "rules" not in node.log
@@ -38,3 +49,31 @@ def test_events_ids_subscriptions_and_rule_state_carry_on(stored, tmp_path, clea
     hydra.nm(node, "renewHIDEndpoint", "0", hid, pager.url)
     wait_until(lambda: [page.topic for page in hydra.notifications(pager)]
                == ["temp", "temp", "pair", "pair", "temp"])
+
+
+@releases_with("gateway.sql")
+def test_a_network_its_backlog_specs_and_broker_sessions_carry_on(stored, tmp_path, cleanup):
+    address = f"tcp://127.0.0.1:{cleanup.enter_context(reserve_port()).getsockname()[1]}"
+    broker = cleanup.enter_context(closing(Broker(tmp_path / "broker"))).start()
+    broker.publish("door", "open", "-r")
+    (tmp_path / "node.conf").write_text(f'mqtt farm {{ url = "{broker.url}/door" }}')
+    options = {"central": ["--overlay", address, "--rules", stored / "rules.ebb"],
+               "gateway": ["--config", tmp_path / "node.conf"]}
+    central, gateway = nodes = [cleanup.enter_context(closing(Node(tmp_path / name, *args)))
+                                for name, args in options.items()]
+    for name, node in zip(options, nodes):
+        restore(node, stored / f"{name}.sql",
+                f"UPDATE overlay_ties SET address = '{address}' WHERE standing = 0;")
+        (node.data / "node.key").touch(0o600)
+        (node.data / "node.key").write_bytes((stored / f"{name}.key").read_bytes())
+
+    assert [event["parts"]["n"] for event in central.start().history("out")] == [1]
+    assert "rules" not in central.log
+    assert len(hydra.nm(central, "getHIDsbyDescription", "sensor")) == 1
+    assert "portal" in "".join(ale_client.call(central, "GetECSpecNames").itertext())
+    gateway.start().publish([{"topic": "in", "tag": "a"}, {"topic": "in", "tag": "b"}])
+    assert [pair["parts"]["n"] for pair in wait_for_events(central, "pair", 2)] == [1, 2]
+    assert central.history("out") == [{**event, "stored": above["stored"]} for event, above
+                                      in zip(gateway.history("out"), central.history("out"))]
+    wait_until(lambda: gateway.status()["mqtt_repeated"] == 1)
+    assert len(gateway.history("door")) == 1
