@@ -34,6 +34,7 @@ ebbtide_SOURCES += \
 ebbtide_SOURCES += \
 	node/http/early_errors.c node/http/early_errors.h \
 	node/http/exchange.c node/http/exchange.h \
+	node/http/figures.c node/http/figures.h \
 	node/http/hids.c \
 	node/http/history.c \
 	node/http/parameters.c node/http/parameters.h \

@@ -48,6 +48,14 @@ def watch(new_receiver):
     return lambda node, *args: Watcher(node, new_receiver().start(), *args)
 
 
+def test_the_status_counts_cycles_and_events_with_no_tag(node, watch):
+    watcher = watch(node, spec(ON_STOP))
+    node.publish({"topic": "rfid/dock", "battery": 3})
+    assert watcher.cycle(1) == ([1],)
+    status = node.status()
+    assert [status[f"ale_{name}"] for name in ("specs", "cycles", "unreadable_events")] == [1, 1, 1]
+
+
 def keep_publishing(node, events, future):
     """A client cannot tell when its call has begun to wait."""
     wait_until(lambda: node.publish(events) and future.done(), "the call's answer")

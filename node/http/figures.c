@@ -1,0 +1,129 @@
+#include "node/http/figures.h"
+
+#include "core/clock.h"
+#include "core/memory.h"
+#include "node/ale/service.h"
+
+static void write_each(struct ebb_exchange *exchange, const struct ebb_figure *figures,
+                       size_t count, ebb_figure_fn *write)
+{
+    for (size_t i = 0; i < count; i++)
+        write(&exchange->reply, &figures[i]);
+}
+
+static void write_call_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
+{
+    const struct ebb_node *node = exchange->node;
+    struct ebb_tunnel_totals calls = ebb_tunnel_totals(node->tunnel);
+    struct ebb_session_totals sessions = ebb_sessions_totals(node->sessions, ebb_monotonic_time());
+    int64_t refused =
+        calls.refused + (node->tunnel_host ? ebb_tunnel_host_refusals(node->tunnel_host) : 0);
+    const struct ebb_figure figures[] = {
+        {"hid_calls", true, calls.calls, "Calls to HIDs"},
+        {"failed_hid_calls", true, calls.failed, "Those that got no reply"},
+        {"refused_hid_calls", true, refused,
+         "Calls from here or from other nodes that found no room"},
+        {"sessions", false, sessions.open, "Open sessions of the Network Manager"},
+        {"dropped_sessions", true, sessions.expired + sessions.displaced,
+         "Those that expired or made way"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
+static void write_broker_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
+{
+    struct ebb_mqtt_intake_status each;
+    struct ebb_mqtt_counts sum = {0};
+    int64_t connected = 0;
+    for (size_t i = 0; ebb_mqtt_source(exchange->node->mqtt, i, &each) != NULL; i++) {
+        connected += strcmp(each.state, "connecting") != 0 ? 1 : 0;
+        ebb_mqtt_counts_add(&sum, &each.counts);
+    }
+    const struct ebb_figure figures[] = {
+        {"mqtt_connected", false, connected, "Brokers that are being read from"},
+        {"mqtt_messages", true, sum.messages, "Messages taken from brokers"},
+        {"mqtt_unreadable", true, sum.unreadable, "Those that could not be read"},
+        {"mqtt_untimed", true, sum.untimed, "Events with no readable time in the configured place"},
+        {"mqtt_repeated", true, sum.repeated, "Retained messages that had been stored already"},
+        {"mqtt_echoes", true, sum.echoes, "Events of this node that came back from a broker"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
+static void write_ale_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
+{
+    struct ebb_ale_totals totals = ebb_ale_totals(exchange->node->ale);
+    const struct ebb_figure figures[] = {
+        {"ale_specs", false, totals.specs, "ECSpecs that are defined"},
+        {"ale_waiting_calls", false, totals.waiting_calls, "Calls that wait for a report"},
+        {"ale_tags", false, totals.tags, "Tags that cycles hold"},
+        {"ale_cycles", true, totals.cycles, "Event cycles that have ended"},
+        {"ale_unreadable_events", true, totals.unreadable_events, "Readers' events with no tag"},
+        {"ale_dropped_reads", true, totals.dropped_reads, "Reads that found no room"},
+        {"ale_dropped_members", true, totals.dropped_members, "Tags left out of reports"},
+        {"ale_dropped_cycles", true, totals.dropped_cycles, "Cycles whose reports found no room"},
+    };
+    if (totals.specs > 0 || totals.cycles > 0 || totals.waiting_calls > 0)
+        write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
+static void write_network_figures(struct ebb_exchange *exchange, const struct ebb_intake *intake,
+                                  ebb_figure_fn *write)
+{
+    const struct ebb_attachment *attachment = exchange->node->attachment;
+    struct ebb_network_totals totals = ebb_network_totals(ebb_attachment_network(attachment));
+    const struct ebb_figure figures[] = {
+        {"nodes", false, totals.nodes, "Nodes in the network, with this one"},
+        {"unreachable_nodes", false, totals.unreachable_nodes, "Those that cannot be reached"},
+        {"backlog", false, totals.backlog,
+         "Events in the log beyond what the parent has acknowledged"},
+        {"forwarded_events", true, totals.sent, "Events sent to a parent, with repeats"},
+        {"received_events", true, intake->received, "Events from children that were stored"},
+        {"repeated_events", true, intake->received_again, "Those that had been stored already"},
+        {"declined_batches", true, totals.declined, "Children's batches that were sent back"},
+        {"relayed_frames", true, totals.frames.relayed, "Frames passed on for other nodes"},
+        {"unsent_frames", true, totals.frames.unsent, "Frames that found no link or no room"},
+        {"unreadable_frames", true, totals.frames.unreadable,
+         "Frames that were dropped as unsound"},
+        {"refused_callers", true, ebb_attachment_turned_away(attachment),
+         "Connections with an unknown key"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
+void ebb_write_figures(struct ebb_exchange *exchange, const struct ebb_writer_state *writer,
+                       ebb_figure_fn *write)
+{
+    const struct ebb_node *node = exchange->node;
+    const struct ebb_receipt *published = &writer->intake.published;
+    struct ebb_delivery_totals delivery = ebb_delivery_totals(node->delivery);
+    const struct ebb_figure figures[] = {
+        {"uptime_seconds", false, (ebb_monotonic_time() - node->started) / 1000,
+         "Time since the start"},
+        {"events", false, writer->head - writer->space.removed_events, "Events in the log"},
+        {"removed_events", true, writer->space.removed_events, "Events that retention removed"},
+        {"used_bytes", false, writer->space.used_bytes, "Space that counts against the quota"},
+        {"quota_bytes", false, node->settings->quota, "The quota"},
+        {"accepted_events", true, published->accepted, "Events taken from publishers"},
+        {"duplicate_events", true, published->duplicates, "Retries that were recognised"},
+        {"late_events", true, published->late, "Events that came behind the horizon"},
+        {"future_events", true, writer->intake.future, "Events too far ahead of the clock"},
+        {"dropped_events", true, published->dropped, "Events that ingress rules dropped"},
+        {"derived_events", true, writer->intake.derived, "Events that rules made"},
+        {"commits", true, writer->commits, "Commits that stored events"},
+        {"failed_commits", true, writer->failed_commits, "Transactions that failed"},
+        {"refused_requests", true, writer->refused_requests, "Requests that found no room"},
+        {"subscriptions", false, delivery.subscriptions, "Durable subscriptions"},
+        {"failing_subscriptions", false, delivery.failing, "Those whose last attempt failed"},
+        {"streams", false, node->open_streams, "Open streams of server-sent events"},
+        {"delivered_events", true, delivery.delivered, "Events that subscribers took"},
+        {"failed_deliveries", true, delivery.failed_attempts, "Attempts that failed"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+    write_call_figures(exchange, write);
+    write_ale_figures(exchange, write);
+    if (node->settings->brokers.count > 0)
+        write_broker_figures(exchange, write);
+    if (node->attachment != NULL)
+        write_network_figures(exchange, &writer->intake, write);
+}
