@@ -135,7 +135,7 @@ static enum ebb_status survey(struct reading *reading, struct ebb_error *error)
                             "--decimal settle them at once");
         struct ebb_text piece;
         EBB_TRY(read_piece(reading, &piece, error));
-        EBB_TRY(ebb_delimited_survey(reading->table, piece, error));
+        ebb_delimited_survey(reading->table, piece);
         if (!is_regular)
             ebb_buffer_add_text(&reading->held, piece);
         moved = true;

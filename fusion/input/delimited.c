@@ -34,6 +34,7 @@ struct ebb_delimited {
     struct ebb_splitter *surveyor, *splitter;
     size_t unread_title; /* Bytes. */
     size_t rows;
+    bool survey_failed;
     bool after_empty;
     struct stray stray;
     struct skipped empty, comments, headers;
@@ -184,7 +185,7 @@ static bool resembles_a_row(const struct ebb_delimited *self, const struct ebb_c
 {
     size_t filled, numeric = 0, numbers = 0;
     struct ebb_text label = first_filled(row, &filled), time = ebb_cell(row, self->columns.time[0]);
-    if (self->stray.first > 0)
+    if (self->stray.first > 0 || label.length == 0)
         return false;
     if (ebb_is_digit(time.bytes[0]) &&
         (filled > 1 || strspn(time.bytes, "0123456789-/.: T") == time.length))
@@ -423,14 +424,47 @@ void ebb_delimited_free(struct ebb_delimited **delimited)
 
 bool ebb_delimited_in_doubt(const struct ebb_delimited *delimited)
 {
-    return ebb_row_events_in_doubt(delimited->events);
+    return !delimited->survey_failed && (ebb_row_events_doubt_dates(delimited->events) ||
+                                         ebb_row_events_doubt_numbers(delimited->events));
 }
 
-enum ebb_status ebb_delimited_survey(struct ebb_delimited *delimited, struct ebb_text piece,
-                                     struct ebb_error *error)
+/* The digits and marks that start the time's cell; none if only libcsv could find that cell. */
+static struct ebb_text date_in(const struct ebb_delimited *self, struct ebb_text line)
 {
-    return piece.length > 0 ? ebb_splitter_feed(delimited->surveyor, piece, error)
-                            : ebb_splitter_finish(delimited->surveyor, error);
+    const char *at = line.bytes, *end = line.bytes + line.length;
+    if (self->layout.separator == ' ' || memchr(at, '"', line.length) != NULL)
+        return EBB_TEXT("");
+    for (size_t column = 0; column < self->columns.time[0] && at < end; at++)
+        column += *at == self->layout.separator;
+    size_t length = 0;
+    while (at + length < end && at[length] >= '-' && at[length] <= '9')
+        length++;
+    return (struct ebb_text){at, length};
+}
+
+/* Twelve days of a fast logger are a million rows, of which twelve say anything new about the
+ * dates. So while only the dates are in doubt, a line with the date of the one before is passed
+ * over. */
+void ebb_delimited_survey(struct ebb_delimited *delimited, struct ebb_text piece)
+{
+    struct ebb_error ignored; /* Its line would be wrong. */
+    enum ebb_status status =
+        piece.length == 0 ? ebb_splitter_finish(delimited->surveyor, &ignored) : EBB_OK;
+    bool skims =
+        delimited->columns.end == EBB_NO_COLUMN && !ebb_row_events_doubt_numbers(delimited->events);
+    struct ebb_text previous = {0};
+    for (bool starts_line = false; piece.length > 0 && status == EBB_OK; starts_line = true) {
+        const char *feed = skims ? memchr(piece.bytes, '\n', piece.length) : NULL;
+        struct ebb_text line = {piece.bytes,
+                                feed != NULL ? (size_t)(feed - piece.bytes) + 1 : piece.length};
+        struct ebb_text date =
+            starts_line && feed != NULL ? date_in(delimited, line) : EBB_TEXT("");
+        if (date.length == 0 || !ebb_text_equal(date, previous))
+            status = ebb_splitter_feed(delimited->surveyor, line, &ignored);
+        previous = date;
+        piece = ebb_text_after(piece, line.length);
+    }
+    delimited->survey_failed = status != EBB_OK;
 }
 
 enum ebb_status ebb_delimited_feed(struct ebb_delimited *delimited, struct ebb_text piece,

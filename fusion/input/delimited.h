@@ -23,10 +23,9 @@ enum ebb_status ebb_delimited_open(const struct ebb_import *import, struct ebb_t
 void ebb_delimited_free(struct ebb_delimited **delimited);
 
 /* While the dates or numbers are in doubt, the pieces after the start may settle them. An empty
- * piece is the end of the file. */
+ * piece is the end of the file. Damage that cannot be split into rows ends the survey. */
 bool ebb_delimited_in_doubt(const struct ebb_delimited *delimited);
-enum ebb_status ebb_delimited_survey(struct ebb_delimited *delimited, struct ebb_text piece,
-                                     struct ebb_error *error);
+void ebb_delimited_survey(struct ebb_delimited *delimited, struct ebb_text piece);
 
 /* Takes the file again from its first byte, in pieces that may be cut anywhere. A failure, also
  * one of the import's `take`, names the line. */

@@ -202,6 +202,9 @@ static size_t rate_header(const struct table *table, const struct ebb_cells *nam
         (!timely && (record.values & table->typical->values) != 0))
         return 0;
     size_t rating = 1 + (timely ? 6U : 0) + (names->width <= table->typical->row.count ? 2U : 0);
+    /* A row of units says how the time is written, below a name that says what it is. */
+    if (timely && ebb_words_include(ebb_cell(names, table->typical->date), "ts yyyy "))
+        rating -= 3;
     size_t distinct = 0;
     for (size_t i = 0; i < names->width && i < table->typical->row.count; i++) {
         struct ebb_text name = names->cells[i];

@@ -46,6 +46,26 @@ static bool is_exponent(const char *at, const char *end)
     return take_digits(&at, end) > 0 && at == end;
 }
 
+enum ebb_number_form ebb_number_simple_form(struct ebb_text cell)
+{
+    if (cell.length == 0 || cell.length >= EBB_NUMBER_SIZE)
+        return EBB_NOT_A_NUMBER;
+    const char *at = cell.bytes + (cell.bytes[0] == '-'), *end = cell.bytes + cell.length,
+               *first = at;
+    size_t digits = take_digits(&at, end);
+    if (digits == 0 || digits > EXACT_DIGITS || (digits > 1 && *first == '0'))
+        return EBB_NOT_A_NUMBER;
+    if (at == end)
+        return EBB_WHOLE;
+    char mark = *at++;
+    size_t decimals = take_digits(&at, end);
+    if ((mark != '.' && mark != ',') || decimals == 0 || at < end)
+        return EBB_NOT_A_NUMBER;
+    if (decimals == 3 && digits <= 3 && *first != '0')
+        return mark == '.' ? EBB_UNCLEAR_POINT : EBB_UNCLEAR_COMMA;
+    return mark == '.' ? EBB_DECIMAL_POINT : EBB_DECIMAL_COMMA;
+}
+
 enum ebb_number_form ebb_number_form_of(struct ebb_text cell)
 {
     if (cell.length == 0 || cell.length >= EBB_NUMBER_SIZE)

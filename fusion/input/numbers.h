@@ -20,6 +20,10 @@ enum { EBB_NUMBER_SIZE = 64 };
 
 enum ebb_number_form ebb_number_form_of(struct ebb_text cell);
 
+/* A shortcut for most cells: the form of one that is a short JSON number, or would be if its one
+ * comma were a point. EBB_NOT_A_NUMBER for any other. */
+enum ebb_number_form ebb_number_simple_form(struct ebb_text cell);
+
 /* The decimal mark by which to read a cell of this form, given the forms that its column and its
  * file have shown. 0 if they do not say. */
 char ebb_decimal_mark(enum ebb_number_form form, unsigned column, unsigned file);

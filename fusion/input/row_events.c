@@ -18,6 +18,7 @@ struct tally {
 struct values {
     bool numeric;   /* Among words, "3,4" is no number. */
     unsigned forms; /* Those that the column has shown. */
+    unsigned usual; /* Those of them that have been read as JSON numbers. */
     char assumed;   /* The mark by which an unclear number of it has been read. */
     struct tally respelled, not_numbers;
     char number[EBB_NUMBER_SIZE];
@@ -113,7 +114,7 @@ void ebb_row_events_survey(struct ebb_row_events *events, const struct ebb_cells
     }
 }
 
-bool ebb_row_events_in_doubt(const struct ebb_row_events *events)
+bool ebb_row_events_doubt_numbers(const struct ebb_row_events *events)
 {
     for (size_t i = 0; i < events->columns->count && events->import->options->decimal_mark == 0;
          i++) {
@@ -123,6 +124,11 @@ bool ebb_row_events_in_doubt(const struct ebb_row_events *events)
                 return true;
         }
     }
+    return false;
+}
+
+bool ebb_row_events_doubt_dates(const struct ebb_row_events *events)
+{
     return events->times != NULL && ebb_times_in_doubt(events->times);
 }
 
@@ -179,6 +185,24 @@ static void read_word(struct ebb_part *part)
     }
 }
 
+/* Takes a number of a form that its column has had before, and which needs no decision. */
+static bool read_usual_number(struct values *values, struct ebb_part *part)
+{
+    unsigned form = ebb_number_simple_form(part->value) & values->usual;
+    if (form == EBB_DECIMAL_COMMA && values->assumed != '.') {
+        for (size_t i = 0; i <= part->value.length; i++) {
+            values->number[i] = part->value.bytes[i];
+            if (values->number[i] == ',')
+                values->number[i] = '.';
+        }
+        part->value.bytes = values->number;
+    } else if (form != EBB_WHOLE && (form != EBB_DECIMAL_POINT || values->assumed == ',')) {
+        return false;
+    }
+    part->kind = EBB_NUMBER;
+    return true;
+}
+
 static enum ebb_status read_value(struct ebb_row_events *events, size_t column, size_t line,
                                   struct ebb_part *part, struct ebb_error *error)
 {
@@ -189,7 +213,9 @@ static enum ebb_status read_value(struct ebb_row_events *events, size_t column, 
         char mark = events->import->options->decimal_mark;
         if (mark == 0)
             EBB_TRY(choose_mark(events, values, cell, form, &mark, error));
-        part->value = ebb_number_respell(cell, mark, values->number);
+        if (form !=
+            (mark == '.' ? EBB_DECIMAL_COMMA : EBB_DECIMAL_POINT)) /* Not against --decimal. */
+            part->value = ebb_number_respell(cell, mark, values->number);
         if (part->value.bytes != cell.bytes && values->respelled.count++ == 0)
             snprintf(values->respelled.first, EXAMPLE_SIZE, "%.*s as %s", (int)cell.length,
                      cell.bytes, part->value.bytes);
@@ -204,6 +230,8 @@ static enum ebb_status read_value(struct ebb_row_events *events, size_t column, 
     part->kind = ebb_number_kind(part->value);
     if (form == EBB_NOT_A_NUMBER)
         read_word(part);
+    else if (part->kind == EBB_NUMBER)
+        values->usual |= form;
     return EBB_OK;
 }
 
@@ -216,7 +244,8 @@ static enum ebb_status read_cell(struct ebb_row_events *events, const struct ebb
     switch (column->role) {
     case EBB_IS_PART:
         *part = (struct ebb_part){column->key, cell};
-        EBB_TRY(read_value(events, index, row->line, part, error));
+        if (!read_usual_number(&events->values[index], part))
+            EBB_TRY(read_value(events, index, row->line, part, error));
         event->part_count += part->value.bytes == cell.bytes ||
                              !ebb_import_is_missing(events->import->options, part->value);
         return EBB_OK;

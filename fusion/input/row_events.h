@@ -15,7 +15,8 @@ void ebb_row_events_free(struct ebb_row_events **events);
 
 /* Before any is made, show it rows for as long as dates or numbers are in doubt. Then settle. */
 void ebb_row_events_survey(struct ebb_row_events *events, const struct ebb_cells *row);
-bool ebb_row_events_in_doubt(const struct ebb_row_events *events);
+bool ebb_row_events_doubt_dates(const struct ebb_row_events *events);
+bool ebb_row_events_doubt_numbers(const struct ebb_row_events *events);
 void ebb_row_events_settle(struct ebb_row_events *events, struct ebb_text time_heading);
 
 /* Two steps, because a line without a time may be no row at all. `event` is valid as long as `row`

@@ -177,6 +177,12 @@ def test_a_row_far_down_settles_the_first(read, through):
     assert (len(events), events[0]) == (20000, ("2026-03-02T00:00:00.000Z", {"V": 1.25}))
 
 
+@pytest.mark.parametrize("odd, first", [("13/02/2026", "2026-02-01"), ("02/13/2026", "2026-01-02")])
+def test_one_date_among_many_alike_settles_their_order(read, odd, first):
+    alike = "7,01/02/2026 10:00\n" * 20000
+    assert read.times(f"n,at\n{alike}7,{odd} 10:00\n{alike[:190]}")[0][:10] == first
+
+
 @pytest.mark.parametrize("content", [
     "time,T\n2020-06-02 21:05:00,4\n", '{"time":"2020-06-02 21:05:00","T":4}',
     '[{"time":"2020-06-02 21:05:00","parts":{"T":4}}]', "time (GMT+2),T\n2020-06-02 21:05,4\n",
@@ -206,12 +212,18 @@ def test_the_hour_that_comes_twice_follows_the_order_of_the_rows(read, step):
     (["1,234.5", "1,200", "1,234,567", "1e3"], [1234.5, 1200, 1234567, 1000]),
     (["1\u00a0234,5", "1'200", "31,440"], [1234.5, 1200, 31.44]),
     (["1.234", "192.168.100.200", "TRUE"], [1.234, "192.168.100.200", True]),
+    (["4,5", "-0,25", "7", "-8", "007,5"], [4.5, -0.25, 7, -8, "007,5"]),
     (["shut", "ajar", "3,4"], ["shut", "ajar", "3,4"]),
     (["8121069193333309404", "8121069193333309389", "00000000000004139217", "4139217", "30E45678"],
      ["8121069193333309404", "8121069193333309389", "00000000000004139217", 4139217, "30E45678"]),
 ])
 def test_numbers_and_what_only_looks_like_them(read, cells, values):
     assert [parts["V"] for _, parts in read(column(*cells))] == values
+
+
+def test_a_stated_decimal_mark_leaves_other_spellings_alone(read):
+    events = read(column("1,200", "3,4", "1234,567", "3,4"), "--decimal", "point")
+    assert [parts["V"] for _, parts in events] == [1200, "3,4", "1234,567", "3,4"]
 
 
 def test_text_among_numbers_is_pointed_out(read):

@@ -51,6 +51,7 @@ UNIT_TEST(the_header_is_found_among_other_lines)
         {"// a=1, b=2\n// Seen, EPC, RSSI\n" T1 ";30AA;-5,5\n", ";3<Seen><EPC><RSSI>"},
         {"date,T\n\"7\"," T1 ",4\n\"8\"," T2 ",5\n", ",2<><date><T>"},
         {"date,T,note\n7," T1 ",4,\n8," T2 ",5,\n", ",2<><date><T><note>"},
+        {"Timestamp,Batt,Air\nTS,Volts,Deg C\n,Min,Avg\n" T1 ",12,4\n", ",4<Timestamp><Batt><Air>"},
         {"Logger 7\n" T1 ",4\n" T2 ",5\n", ",2<><>"},
         {"time,1,2\n" T1 ",4,5\n", ",2<time><1><2>"},
         {"time,T\n", ",2<time><T>"},
