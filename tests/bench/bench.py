@@ -8,6 +8,7 @@ import clocks
 import draining
 import engine
 import epc
+import files
 import fog
 import footprint
 import hardware
@@ -31,6 +32,7 @@ PARTS = {
     "engine": ("The engine alone", engine.measure),
     "replay": ("Replay", replay.measure_speed),
     "memory": ("Memory of replay", replay.measure_memory),
+    "files": ("Delimited text", files.measure),
     "rules": ("Many rules", scaling.measure),
     "track": ("Tracks against raw reads", tracking.measure),
     "epc": ("Counting EPCs", epc.measure),

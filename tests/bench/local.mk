@@ -9,6 +9,7 @@ tests_unit_netmgr_test_network_clock_SOURCES = tests/unit/netmgr/test_network_cl
 tests_unit_netmgr_test_network_clock_LDADD = $(UNIT_LIBS)
 
 BENCH_TOOLS = tests/bench/bare_sqlite tests/bench/clock_bench \
+	tests/bench/csv_yardstick \
 	tests/bench/engine_bench tests/bench/yardstick
 
 # BENCH_FLAGS picks parts, sizes and repeats; BENCH_FLAGS=--help lists them.
