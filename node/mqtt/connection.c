@@ -4,6 +4,7 @@
 #include <mosquitto.h>
 #include <mqtt_protocol.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -237,10 +238,21 @@ enum ebb_status ebb_mqtt_read_packet(struct ebb_mqtt_connection *connection, int
     return *idle ? EBB_OK : check(connection, mosquitto_loop_read(library, 1), error);
 }
 
+/* The library writes each acknowledgement alone. If this fails they only travel so. */
+static void cork(const struct ebb_mqtt_connection *connection, int is_on)
+{
+    setsockopt(mosquitto_socket(connection->library), IPPROTO_TCP, TCP_CORK, &is_on, sizeof is_on);
+}
+
 enum ebb_status ebb_mqtt_write(struct ebb_mqtt_connection *connection, struct ebb_error *error)
 {
     EBB_TRY(check(connection, mosquitto_loop_misc(connection->library), error));
-    return check(connection, mosquitto_loop_write(connection->library, 1), error);
+    if (!mosquitto_want_write(connection->library))
+        return EBB_OK;
+    cork(connection, true);
+    EBB_TRY(check(connection, mosquitto_loop_write(connection->library, 1), error));
+    cork(connection, false);
+    return EBB_OK;
 }
 
 enum ebb_status ebb_mqtt_subscribe(struct ebb_mqtt_connection *connection, const char *filter,
