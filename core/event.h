@@ -13,6 +13,9 @@ enum ebb_kind {
     EBB_JSON,   /* The text is true, false, null, an array or {}. */
 };
 
+/* A publisher's id that starts so is known for as long as its event is kept. */
+#define EBB_LASTING_ID "file:"
+
 struct ebb_part {
     struct ebb_text key;
     struct ebb_text value;

@@ -116,7 +116,8 @@ enum ebb_status ebb_log_claim(struct ebb_log *log, struct ebb_fingerprint finger
         return EBB_OK;
     EBB_TRY(ebb_db_run(log->db, error,
                        "INSERT INTO publisher_ids VALUES (?1, ?2, ?3, ?4) ON CONFLICT"
-                       " DO UPDATE SET position = ?3, stored = ?4 WHERE stored < ?5",
+                       " DO UPDATE SET position = ?3, stored = ?4 WHERE stored < ?5"
+                       " AND publisher_id NOT GLOB '" EBB_LASTING_ID "*'",
                        "tiiii", fingerprint.publisher_id, fingerprint.digest, ebb_log_head(log) + 1,
                        now, now - window));
     *repeated = ebb_db_changes(log->db) == 0;
@@ -177,8 +178,8 @@ enum ebb_status ebb_log_correct(struct ebb_log *log, int64_t step, int64_t laten
         "iiiiiiii", step, (int64_t)EBB_PROVISIONAL, (int64_t)EBB_UNSYNCED, max_ahead,
         (int64_t)EBB_FUTURE, lateness, (int64_t)EBB_LATE, log->opened_after));
     EBB_TRY(ebb_db_run(log->db, error,
-                       "UPDATE publisher_ids SET stored = stored + ? WHERE position > ?", "ii", step,
-                       log->opened_after));
+                       "UPDATE publisher_ids SET stored = stored + ? WHERE position > ?", "ii",
+                       step, log->opened_after));
     return ebb_blocks_refresh_after(log->db, log->opened_after, error);
 }
 

@@ -48,14 +48,16 @@ void ebb_retention_free(struct ebb_retention **retention)
     *retention = NULL;
 }
 
-static enum ebb_status forget_ids(struct ebb_db *db, struct ebb_span span, struct ebb_error *error)
+static enum ebb_status forget_ids(struct ebb_db *db, struct ebb_span span, bool even_lasting,
+                                  struct ebb_error *error)
 {
     /* An id that came again after its window points to the newer event, and stays. */
     return ebb_db_run(db, error,
                       "DELETE FROM publisher_ids WHERE (publisher_id, digest, position) IN"
                       " (SELECT publisher_id, digest, position FROM log"
-                      " WHERE position > ? AND position <= ? AND publisher_id IS NOT NULL)",
-                      "ii", span.after, span.through);
+                      " WHERE position > ? AND position <= ? AND publisher_id IS NOT NULL"
+                      " AND (? OR publisher_id NOT GLOB '" EBB_LASTING_ID "*'))",
+                      "iii", span.after, span.through, (int64_t)even_lasting);
 }
 
 /* Forgets the ids of the next block if all of them are past their window. */
@@ -72,7 +74,7 @@ static enum ebb_status forget_old_ids(struct run *run, int64_t now, struct ebb_e
     if (ebb_span_is_empty(span))
         return EBB_OK;
     run->space->has_more_to_do = true;
-    EBB_TRY(forget_ids(db, span, error));
+    EBB_TRY(forget_ids(db, span, false, error));
     return ebb_db_run(db, error, "UPDATE log_state SET ids_forgotten = ?", "i", span.through);
 }
 
@@ -189,7 +191,7 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
 
 static enum ebb_status remove_rows(struct ebb_db *db, struct ebb_span span, struct ebb_error *error)
 {
-    EBB_TRY(forget_ids(db, span, error));
+    EBB_TRY(forget_ids(db, span, true, error));
     EBB_TRY(ebb_db_run(db, error, "DELETE FROM log WHERE position > ? AND position <= ?", "ii",
                        span.after, span.through));
     return ebb_db_run(db, error, "UPDATE log_state SET removed = removed + ?", "i",

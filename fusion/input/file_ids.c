@@ -28,8 +28,8 @@ void ebb_file_ids_add(struct ebb_file_ids *ids, const struct ebb_event *event)
 
 struct ebb_text ebb_file_ids_last(struct ebb_file_ids *ids, uint64_t salt)
 {
-    int length =
-        snprintf(ids->id, sizeof ids->id, "file:%08" PRIx32 "%08" PRIx64 "%08" PRIx32,
-                 (uint32_t)(ids->first ^ salt), ids->count, (uint32_t)(ids->chain ^ (salt >> 32)));
+    int length = snprintf(ids->id, sizeof ids->id, "%s%08" PRIx32 "%08" PRIx64 "%08" PRIx32,
+                          salt == 0 ? EBB_LASTING_ID : "rows:", (uint32_t)(ids->first ^ salt),
+                          ids->count, (uint32_t)(ids->chain ^ (salt >> 32)));
     return (struct ebb_text){ids->id, (size_t)length};
 }

@@ -21,7 +21,8 @@ struct ebb_file_ids {
 void ebb_file_ids_add(struct ebb_file_ids *ids, const struct ebb_event *event);
 
 /* The id of the last one, valid until the next call. Events without times start many a file alike,
- * so for them `salt` should be the `chain` of the whole file. Otherwise it is 0. */
+ * so for them `salt` should be the `chain` of the whole file. Otherwise it is 0, and the id is a
+ * lasting one. */
 struct ebb_text ebb_file_ids_last(struct ebb_file_ids *ids, uint64_t salt);
 
 #endif

@@ -155,3 +155,19 @@ def test_old_ids_are_removed_while_their_events_stay(start_node):
     node.publish(batch(0, 9000))
     wait_until(lambda: node.sql("SELECT count(*) FROM publisher_ids") == [(9000 - 2 * 4096,)])
     assert len(stored(node)) == 9000
+
+
+def test_a_timed_file_is_known_after_the_id_window(start_node, tmp_path):
+    node = start_node("--id-window", "1ms")
+    (tmp_path / "log").write_text("time,T\n2026-03-01 10:00,4\n")
+    (tmp_path / "order").write_text('{"valve":"open"}')
+
+    def publish_both():
+        for name in "log", "order":
+            node.command("pub", "--file", tmp_path / name, "--topic", name)
+
+    publish_both()
+    node.publish(batch(0, 5000))
+    wait_until(lambda: node.sql("SELECT ids_forgotten > 0 FROM log_state") == [(1,)])
+    publish_both()
+    assert (len(node.history("log")), len(node.history("order"))) == (1, 2)
