@@ -1,6 +1,7 @@
 """The speed and memory of a whole `ebbtide epc count`. docs/epc.md has the method."""
 import os
 import random
+import resource
 from collections import Counter
 from functools import partial
 from statistics import median
@@ -52,10 +53,17 @@ def command(path, threads):
             PROGRAM, "epc", "count", *QUERY, "--threads", threads, path)
 
 
+def children_cpu_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def count_seconds(path, threads, wanted):
+    """By the clock, and of CPU time, which a busy machine disturbs less."""
+    before = children_cpu_seconds()
     output, seconds = timed(*command(path, threads))
     expect("groups", dict(line.split("\t") for line in output.splitlines()), wanted)
-    return seconds
+    return seconds, children_cpu_seconds() - before
 
 
 def awk_seconds(path, kind):
@@ -84,8 +92,11 @@ def measure(options):
                 "one": partial(count_seconds, path, 1, wanted),
                 "all": partial(count_seconds, path, cores, wanted),
                 "awk": partial(awk_seconds, path, kind)})
+            runs["one"], runs["cpu"] = zip(*runs["one"])
+            runs["all"] = [seconds for seconds, _ in runs["all"]]
             rates = {name: [reads / seconds for seconds in runs[name]] for name in runs}
             yield figure(f"{kind}: one core", rates["one"], "reads/s", at_least(TARGET))
+            yield figure(f"{kind}: one core, by CPU time", rates["cpu"], "reads/s")
             yield figure(f"{kind}: {cores} cores", rates["all"], "reads/s")
             yield figure(f"{kind}: mawk, counting only", rates["awk"], "reads/s")
             yield ratio(f"{kind}: one core's speed to mawk's", rates["one"], rates["awk"])
