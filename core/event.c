@@ -5,7 +5,8 @@
 
 const char *ebb_flags_take(unsigned *flags)
 {
-    static const char *const by_bit[] = {"late", "future", "incomplete", "out-of-range", "", "unsynced"};
+    static const char *const by_bit[] = {"late",         "future", "incomplete",
+                                         "out-of-range", "",       "unsynced"};
     unsigned shown = *flags & EBB_SHOWN_FLAGS;
     *flags = shown & (shown - 1);
     return shown != 0 ? by_bit[__builtin_ctz(shown)] : NULL;

@@ -19,13 +19,14 @@ bool ebb_id_split(struct ebb_text id, struct ebb_text *origin, int64_t *number)
 static enum ebb_status find_run(struct ebb_db *db, struct ebb_text origin, int64_t number,
                                 struct run *run, struct ebb_error *error)
 {
-    struct ebb_rows rows = ebb_db_query(
-        db,
-        "SELECT first_number, last_number, after, through FROM arrivals"
-        " WHERE origin = ? AND first_number <= ? ORDER BY first_number DESC LIMIT 1",
-        "ti", origin, number);
+    struct ebb_rows rows =
+        ebb_db_query(db,
+                     "SELECT first_number, last_number, after, through FROM arrivals"
+                     " WHERE origin = ? AND first_number <= ? ORDER BY first_number DESC LIMIT 1",
+                     "ti", origin, number);
     if (ebb_rows_next(&rows))
-        *run = (struct run){ebb_rows_integer(&rows, 0), ebb_rows_integer(&rows, 1),
+        *run = (struct run){ebb_rows_integer(&rows, 0),
+                            ebb_rows_integer(&rows, 1),
                             {ebb_rows_integer(&rows, 2), ebb_rows_integer(&rows, 3)}};
     return ebb_rows_close(&rows, error);
 }
@@ -72,7 +73,8 @@ enum ebb_status ebb_arrivals_save(const struct ebb_arrivals *arrivals, struct eb
                                   struct ebb_error *error)
 {
     for (size_t i = 0; i < arrivals->runs.count; i++)
-        EBB_TRY(save_run(db, arrivals->runs.entries[i].key, arrivals->runs.entries[i].pointer, error));
+        EBB_TRY(
+            save_run(db, arrivals->runs.entries[i].key, arrivals->runs.entries[i].pointer, error));
     return EBB_OK;
 }
 
@@ -101,7 +103,8 @@ enum ebb_status ebb_arrivals_locate(struct ebb_db *db, struct ebb_text id, int64
                           "iit", run.span.after, run.span.through, id);
 }
 
-enum ebb_status ebb_arrivals_prune(struct ebb_db *db, struct ebb_span block, struct ebb_error *error)
+enum ebb_status ebb_arrivals_prune(struct ebb_db *db, struct ebb_span block,
+                                   struct ebb_error *error)
 {
     return ebb_db_run(db, error,
                       "DELETE FROM arrivals AS run WHERE after BETWEEN ? AND ? AND NOT EXISTS"

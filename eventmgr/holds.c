@@ -27,8 +27,7 @@ static enum ebb_status add_hold(struct merge *merge, const struct ebb_subscripti
         }
     }
     if (hold.topics == NULL)
-        EBB_TRY(ebb_selector_new(syntax, subscription->topic,
-                                 &hold.topics, error));
+        EBB_TRY(ebb_selector_new(syntax, subscription->topic, &hold.topics, error));
     hold.position = subscription->position;
     struct ebb_holds *fresh = &merge->fresh;
     fresh->holds = ebb_grow(fresh->holds, &fresh->capacity, fresh->count + 1, sizeof hold);

@@ -9,7 +9,7 @@ enum { EBB_HELD_FOR_PARENT = -1 };
 
 struct ebb_hold {
     int64_t subscription; /* Or EBB_HELD_FOR_PARENT. */
-    int64_t position; /* Matching events above it are needed. */
+    int64_t position;     /* Matching events above it are needed. */
     struct ebb_selector *topics;
     int64_t held_events; /* For the caller's tally. */
 };

@@ -20,8 +20,9 @@ enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern
     struct ebb_regex *regex = NULL;
     if (pattern.length == 0)
         return ebb_fail(error, EBB_INVALID, "the topic pattern is missing or empty");
-    EBB_TRY(syntax == EBB_SYNTAX_REGEX ? ebb_regex_compile(pattern, &regex, error)
-                                       : syntax == EBB_SYNTAX_FILTERS ? ebb_filters_check(pattern, error) : ebb_filter_check(pattern, error));
+    EBB_TRY(syntax == EBB_SYNTAX_REGEX     ? ebb_regex_compile(pattern, &regex, error)
+            : syntax == EBB_SYNTAX_FILTERS ? ebb_filters_check(pattern, error)
+                                           : ebb_filter_check(pattern, error));
     struct ebb_selector *made = ebb_alloc(sizeof *made + pattern.length);
     made->regex = regex;
     made->is_list = syntax == EBB_SYNTAX_FILTERS;

@@ -5,9 +5,9 @@
 #include "core/text.h"
 
 enum ebb_syntax {
-    EBB_SYNTAX_FILTER, /* MQTT's + and #. */
+    EBB_SYNTAX_FILTER,  /* MQTT's + and #. */
     EBB_SYNTAX_FILTERS, /* Any of a list of those, one on each line. */
-    EBB_SYNTAX_REGEX,  /* Hydra's whole-match regular expressions. */
+    EBB_SYNTAX_REGEX,   /* Hydra's whole-match regular expressions. */
 };
 
 struct ebb_selector;

@@ -40,7 +40,7 @@ static uint8_t partitions_with_digits(enum ebb_epc_scheme scheme, enum ebb_epc_f
     uint8_t found = 0;
     for (unsigned partition = 0; partition < EBB_EPC_PARTITIONS; partition++)
         if (ebb_epc_field_digits(scheme, partition, field) == (int)digits)
-            found |= 1U << partition;
+            found |= (uint8_t)(1U << partition);
     return found;
 }
 
@@ -101,7 +101,7 @@ static enum ebb_status parse(struct ebb_text text, enum ebb_epc_pattern_use use,
                                 "X is only for groups; in a filter, * matches any %s",
                                 name_of(pattern, field));
             pattern->high[field] = EBB_EPC_NO_FILTER - 1;
-            pattern->grouped |= 1U << field;
+            pattern->grouped |= (uint8_t)(1U << field);
             pattern->shows_partition |=
                 ebb_epc_field_digits(pattern->scheme, 0, field) != EBB_EPC_UNPADDED;
         } else if (!ebb_text_starts_with(part, "[")) {

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 
 #define DIRECT_IDLE EBB_MS(10 * 60 * 1000)
-#define DIAL_PAUSE EBB_MS(5000)  /* After a direct link has failed. */
+#define DIAL_PAUSE EBB_MS(5000)   /* After a direct link has failed. */
 #define ORPHAN_PAUSE EBB_MS(1000) /* Before a node without its parents looks for others. */
 
 enum {
@@ -49,7 +49,8 @@ static void end_link(struct ebb_overlay *overlay, struct ebb_link *link)
 static void dial(struct ebb_overlay *overlay, struct ebb_link *link)
 {
     const struct ebb_wires *wires = &overlay->setup.wires;
-    link->channel = wires->dial(wires->context, link->address, &link->link_key, overlay->setup.keys);
+    link->channel =
+        wires->dial(wires->context, link->address, &link->link_key, overlay->setup.keys);
     link->heard = link->next_ping = overlay->now;
 }
 
@@ -73,7 +74,8 @@ void ebb_links_keep_parent(struct ebb_overlay *overlay, enum ebb_standing rank,
 {
     struct ebb_link *link;
     bool kept = false;
-    LIST_FOREACH (link, &overlay->links, entry) {
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
         if (link->ended || link->origin != (enum ebb_link_origin)rank)
             continue;
         kept = parent != NULL && ebb_key_equal(&link->key, &parent->key) &&
@@ -91,7 +93,8 @@ static void dial_direct(struct ebb_overlay *overlay, const struct ebb_peer *peer
     size_t direct = 0;
     if (peer->card.address[0] == '\0')
         return;
-    LIST_FOREACH (link, &overlay->links, entry) {
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
         if (!link->ended && ebb_key_equal(&link->key, &peer->key)) {
             link->used = overlay->now;
             return;
@@ -110,7 +113,8 @@ void ebb_links_want_direct(struct ebb_overlay *overlay, struct ebb_peer *peer)
 void ebb_links_end_strangers(struct ebb_overlay *overlay)
 {
     struct ebb_link *link;
-    LIST_FOREACH (link, &overlay->links, entry) {
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
         if (ebb_atlas_find(overlay->atlas, &link->key) == NULL)
             end_link(overlay, link);
     }
@@ -184,7 +188,8 @@ static struct ebb_link *accept_link(struct ebb_overlay *overlay, uint64_t channe
     size_t others = 0;
     if (peer == NULL || ebb_key_equal(&peer->key, &overlay->setup.keys->key))
         return NULL;
-    LIST_FOREACH (link, &overlay->links, entry) {
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
         if (!link->ended && link->origin == EBB_LINK_ACCEPTED &&
             ebb_key_equal(&link->key, &peer->key) && ++others >= MOST_LINKS_FROM_ONE)
             end_link(overlay, link);
@@ -199,7 +204,8 @@ struct ebb_link *ebb_link_heard(struct ebb_overlay *overlay, uint64_t channel,
                                 const struct ebb_key *caller)
 {
     struct ebb_link *link;
-    LIST_FOREACH (link, &overlay->links, entry) {
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
         if (link->channel == channel)
             break;
     }
@@ -217,7 +223,8 @@ struct ebb_link *ebb_link_heard(struct ebb_overlay *overlay, uint64_t channel,
 struct ebb_link *ebb_link_to(const struct ebb_overlay *overlay, const struct ebb_key *key)
 {
     struct ebb_link *link;
-    LIST_FOREACH (link, &overlay->links, entry) {
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
         if (link->up && ebb_key_equal(&link->key, key))
             break;
     }
@@ -243,9 +250,9 @@ static bool send_pieces(const struct ebb_wires *wires, uint64_t channel, struct 
 bool ebb_link_send(struct ebb_overlay *overlay, struct ebb_link *link, struct ebb_text frame)
 {
     const struct ebb_wires *wires = &overlay->setup.wires;
-    bool sent = link->channel != 0 &&
-                (frame.length > EBB_PIECE_BYTES ? send_pieces(wires, link->channel, frame)
-                                                : wires->send(wires->context, link->channel, frame));
+    bool sent = link->channel != 0 && (frame.length > EBB_PIECE_BYTES
+                                           ? send_pieces(wires, link->channel, frame)
+                                           : wires->send(wires->context, link->channel, frame));
     if (!sent && link->up) {
         overlay->counts.unsent++;
         go_down(overlay, link);

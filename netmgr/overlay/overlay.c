@@ -75,7 +75,8 @@ static void list_neighbours(struct ebb_overlay *overlay)
     const struct ebb_link *link;
     size_t capacity = 0, count = 0;
     struct ebb_neighbour *neighbours = NULL;
-    LIST_FOREACH (link, &overlay->links, entry) {
+    LIST_FOREACH(link, &overlay->links, entry)
+    {
         if (!link->up || lists(neighbours, count, &link->key))
             continue;
         neighbours = ebb_grow(neighbours, &capacity, count + 1, sizeof *neighbours);
@@ -153,8 +154,10 @@ static unsigned open_frame(struct ebb_overlay *overlay, struct ebb_reader *in)
     unsigned version, type = ebb_frame_open(in, &version);
     if (!in->failed && version != EBB_PROTOCOL_VERSION && !overlay->warned_of_version) {
         overlay->warned_of_version = true;
-        ebb_report(EBB_WARNING, "a peer speaks version %u of the overlay's protocol, and this node "
-                                "version %d; upgrade the older", version, EBB_PROTOCOL_VERSION);
+        ebb_report(EBB_WARNING,
+                   "a peer speaks version %u of the overlay's protocol, and this node "
+                   "version %d; upgrade the older",
+                   version, EBB_PROTOCOL_VERSION);
     }
     return ebb_require(in, type != 0) ? type : 0;
 }

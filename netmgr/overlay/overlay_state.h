@@ -1,5 +1,5 @@
-/* The inside of an overlay, for overlay.c, links.c, pings.c, gossip.c and calls.c. Times are microseconds
- * on the monotonic clock. */
+/* The inside of an overlay, for overlay.c, links.c, pings.c, gossip.c and calls.c. Times are
+ * microseconds on the monotonic clock. */
 #ifndef EBB_NETMGR_OVERLAY_OVERLAY_STATE_H
 #define EBB_NETMGR_OVERLAY_OVERLAY_STATE_H
 

@@ -8,7 +8,8 @@
 static int64_t get_microseconds(struct ebb_reader *in)
 {
     int64_t time = ebb_get_time(in);
-    return ebb_require(in, time >= -EBB_MS(EBB_MAX_TIME) && time <= EBB_MS(EBB_MAX_TIME)) ? time : 0;
+    return ebb_require(in, time >= -EBB_MS(EBB_MAX_TIME) && time <= EBB_MS(EBB_MAX_TIME)) ? time
+                                                                                          : 0;
 }
 
 void ebb_link_ping(struct ebb_overlay *overlay, struct ebb_link *link)

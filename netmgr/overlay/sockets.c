@@ -131,8 +131,7 @@ static struct watched *open_watched(struct ebb_sockets *sockets, int type,
         ebb_must(evtimer_new(sockets->base, drain, watched)), take};
     if (!made || event_add(watched->readable, NULL) != 0 || !set_number(socket, ZMQ_LINGER, 0) ||
         !set_number(socket, ZMQ_SNDHWM, MOST_UNSENT) ||
-        !set_number(socket, ZMQ_RCVHWM, MOST_UNREAD) ||
-        !set_number(socket, ZMQ_TCP_KEEPALIVE, 1) ||
+        !set_number(socket, ZMQ_RCVHWM, MOST_UNREAD) || !set_number(socket, ZMQ_TCP_KEEPALIVE, 1) ||
         !set_number(socket, ZMQ_TCP_KEEPALIVE_IDLE, 60) ||
         zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &largest, sizeof largest) != 0)
         close_watched(&watched);
@@ -165,12 +164,9 @@ static void take_zap_request(struct watched *zap, zmq_msg_t *parts, size_t count
     bool admitted = is_curve && listener->admits(listener->context, &key);
     zap->sockets->turned_away += admitted ? 0 : 1;
     sodium_bin2hex(user, sizeof user, key.bytes, sizeof key.bytes);
-    const struct ebb_text reply[] = {EBB_TEXT("1.0"),
-                                     text_of(&parts[ZAP_REQUEST_ID]),
-                                     ebb_text_of(admitted ? "200" : "400"),
-                                     EBB_TEXT(""),
-                                     ebb_text_of(admitted ? user : ""),
-                                     EBB_TEXT("")};
+    const struct ebb_text reply[] = {
+        EBB_TEXT("1.0"), text_of(&parts[ZAP_REQUEST_ID]),   ebb_text_of(admitted ? "200" : "400"),
+        EBB_TEXT(""),    ebb_text_of(admitted ? user : ""), EBB_TEXT("")};
     send_parts(zap, reply, EBB_COUNT(reply)); /* Failing that, the handshake times out. */
 }
 
@@ -221,8 +217,8 @@ void ebb_sockets_free(struct ebb_sockets **sockets)
 }
 
 /* ZeroMQ binds to numbers and to the names of interfaces, but not to the names of hosts. */
-static enum ebb_status spell_endpoint(const struct ebb_address *address, struct ebb_buffer *endpoint,
-                                      struct ebb_error *error)
+static enum ebb_status spell_endpoint(const struct ebb_address *address,
+                                      struct ebb_buffer *endpoint, struct ebb_error *error)
 {
     char host[EBB_ADDRESS_SIZE];
     snprintf(host, sizeof host, "%.*s", (int)address->host.length, address->host.bytes);
@@ -302,7 +298,8 @@ static uint64_t dial(void *context, const char *address, const struct ebb_key *l
 static struct watched *find_dealer(const struct ebb_sockets *sockets, uint64_t channel)
 {
     struct watched *dealer;
-    LIST_FOREACH (dealer, &sockets->dealers, entry) {
+    LIST_FOREACH(dealer, &sockets->dealers, entry)
+    {
         if (dealer->channel == channel)
             break;
     }

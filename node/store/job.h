@@ -13,9 +13,9 @@ struct ebb_job {
     struct ebb_error error;
 
     struct ebb_job *next;
-    size_t bytes; /* What it holds while it waits. */
+    size_t bytes;      /* What it holds while it waits. */
     int64_t submitted; /* By the network clock, once the job runs. */
-    int kind; /* The writer's own. */
+    int kind;          /* The writer's own. */
 };
 
 struct ebb_queue;
