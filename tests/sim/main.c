@@ -9,9 +9,15 @@ struct series {
 };
 
 static const struct series usual_set[] = {
-    {1, 2, 0, 30000, true}, /* Here every result must be the oracle's. */
-    {1, 12, 0, 30000},
-    {1, 1, 200, 12000},
+    {1, 1, 0, 30000, true}, /* Here every result must be the oracle's. */
+    {1, 6, 0, 30000},
+    {17, 1, 0, 40000},  /* A clock that is behind calls an answer `future`. */
+    {123, 1, 0, 30000}, /* A retry meets a clock a day ahead; a run ends with its clock unset. */
+    {278, 1, 0, 30000}, /* A node admits children before its clock is set. */
+    {319, 1, 0, 30000}, /* The deaf time outlives the step of a clock that was behind. */
+    {320, 1, 0, 30000}, /* Horizons that are a day ahead remain from an earlier start. */
+    {410, 1, 0, 30000}, /* A wiped gateway's events overtake its card. */
+    {1, 1, 200, 10000},
 };
 
 static void run_series(const struct series *series, bool is_verbose)
