@@ -7,6 +7,8 @@
 
 enum { HANDSHAKE_TRIPS = 4, LEAST_REDIAL_MS = 100, MOST_REDIAL_MS = 500 };
 
+enum { STORM_BYTES = 32 * 1024 * 1024 }; /* In a second, for each node. */
+
 struct parcel {
     STAILQ_ENTRY(parcel) entry;
     size_t length;
@@ -36,6 +38,7 @@ struct wires {
     struct channel **channels; /* Each at its number less one. */
     size_t count, capacity;
     struct ebb_arena arena;
+    int64_t second, bytes_in_it;
 };
 
 void wires_start(struct world *world)
@@ -168,6 +171,17 @@ static void hang_up(void *host, uint64_t number)
     close_channel(find_channel(host, number));
 }
 
+/* Frames that go round for ever would otherwise only make the run endless. */
+static void watch_for_storm(const struct world *world, size_t bytes)
+{
+    struct wires *wires = world->wires;
+    int64_t second = world_ms(world) / 1000;
+    wires->bytes_in_it = (second == wires->second ? wires->bytes_in_it : 0) + (int64_t)bytes;
+    wires->second = second;
+    if (wires->bytes_in_it > (int64_t)STORM_BYTES * world->plan->site_count)
+        fail("is part of a storm: each node sends over 32 MiB a second");
+}
+
 static bool send_message(void *context, uint64_t number, struct ebb_text message)
 {
     struct host *host = context;
@@ -176,6 +190,7 @@ static bool send_message(void *context, uint64_t number, struct ebb_text message
         fail("sends %zu bytes at once, for which a real peer would hang up", message.length);
     if (end == NULL || !end->is_open)
         return false;
+    watch_for_storm(host->world, message.length);
     struct end *to = end->other;
     struct passage passage = faults_on_the_way(host, to->host);
     if (passage.fate == BREAKS) {
