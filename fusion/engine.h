@@ -40,7 +40,8 @@ struct ebb_engine_settings {
         .lateness = 1000, .grace = 30000, .track_memory = 86400000, .max_state_bytes = 256 << 20})
 
 /* Takes a derived event, whose text is clean and within the limits. The host sets its `id` to text
- * that stays valid until the next emit. The host must not call the engine from here. */
+ * that stays valid until the next emit, and changes nothing else: the event is used again. The
+ * host must not call the engine from here. */
 typedef void ebb_emit_fn(void *context, struct ebb_event *event);
 
 struct ebb_engine *ebb_engine_new(ebb_emit_fn *emit, void *context);

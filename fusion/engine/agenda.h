@@ -10,9 +10,19 @@ struct ebb_appointment {
     struct ebb_cell *cell;
 };
 
+/* Events mostly arrive in order, and by the thousand with one time. Such a run stands in a line,
+ * whose first alone is in the heap, so that its ties are broken once and not at every level. */
+struct ebb_line {
+    struct ebb_appointment *places; /* One that was given up has no cell; the ends have one. */
+    size_t first, end, capacity;
+};
+
+enum { EBB_LINES = 4 };
+
 struct ebb_agenda {
     struct ebb_appointment *heap;
-    size_t count, capacity;
+    size_t count, capacity; /* The heap's, which is empty only if the lines are. */
+    struct ebb_line lines[EBB_LINES];
     bool any_order; /* Among cells that are due together. */
 };
 
