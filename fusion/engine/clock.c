@@ -128,9 +128,8 @@ static int64_t next_clock(const struct ebb_engine *engine, int64_t clock)
     return ebb_max(engine->clock, ebb_min(clock, EBB_UNBOUNDED / 2));
 }
 
-void ebb_engine_advance(struct ebb_engine *engine, int64_t clock)
+EBB_APART void move_clock(struct ebb_engine *engine, int64_t clock)
 {
-    clock = next_clock(engine, clock);
     if (engine->clock == EBB_NEVER)
         start_clock(engine, clock);
     ebb_children_advance(engine, clock);
@@ -138,6 +137,23 @@ void ebb_engine_advance(struct ebb_engine *engine, int64_t clock)
     if (clock >= engine->grace_until)
         end_grace(engine);
     ebb_fire_due(engine, clock);
+}
+
+/* True of most advances, which then only set the time. */
+static bool changes_nothing_else(const struct ebb_engine *engine, int64_t clock)
+{
+    return engine->clock != EBB_NEVER && clock < engine->grace_until &&
+           engine->children.count == 0 && !engine->children.changed && !engine->children.in_grace &&
+           ebb_agenda_due(&engine->agenda) >= clock && ebb_agenda_due(&engine->chores) >= clock;
+}
+
+void ebb_engine_advance(struct ebb_engine *engine, int64_t clock)
+{
+    clock = next_clock(engine, clock);
+    if (changes_nothing_else(engine, clock))
+        engine->clock = engine->now = clock;
+    else
+        move_clock(engine, clock);
 }
 
 int64_t ebb_unsettled_since(const struct ebb_engine *engine)
