@@ -228,6 +228,8 @@ enum ebb_status ebb_epc_format_find(struct ebb_text start, bool whole, struct eb
                         "it is compressed; use zcat FILE | ebbtide epc count -");
     if (ebb_text_starts_with(start, "PK\x03\x04"))
         return ebb_fail(error, EBB_INVALID, "it is a workbook or a ZIP archive; save it as CSV");
+    if (ebb_text_starts_with(start, "\xFF\xFE") || ebb_text_starts_with(start, "\xFE\xFF"))
+        return ebb_fail(error, EBB_INVALID, "it is not UTF-8; give --encoding UTF-16");
     struct sample sample = {ebb_text_without_bom(start), whole, ebb_text_trim(key), arena};
     EBB_TRY(find(&sample, format, error));
     format->offset += start.length - sample.text.length;

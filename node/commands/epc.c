@@ -51,7 +51,7 @@ static int decode_standard_input(bool json, struct ebb_buffer *out)
     struct ebb_buffer piece = {0};
     struct ebb_error error;
     int exit_status = EBB_EXIT_OK;
-    enum ebb_status status = ebb_epc_pieces_open("-", &pieces, &error);
+    enum ebb_status status = ebb_epc_pieces_open("-", NULL, &pieces, &error);
     while (status == EBB_OK &&
            (status = ebb_epc_pieces_next(pieces, lines, &piece, &error)) == EBB_OK &&
            piece.length > 0) {
@@ -170,7 +170,8 @@ static int count_files(const struct ebb_args *args, const struct ebb_epc_query *
     struct ebb_error error;
     enum ebb_status status = EBB_OK;
     for (size_t i = 0; i < ebb_args_count(args) && status == EBB_OK; i++)
-        status = ebb_epc_scan_file(scan, ebb_args_operand(args, i), &error);
+        status = ebb_epc_scan_file(scan, ebb_args_operand(args, i),
+                                   ebb_args_value(args, "encoding"), &error);
     struct ebb_epc_tally tally;
     uint64_t unreadable;
     ebb_epc_scan_finish(&scan, &tally, &unreadable);
@@ -205,6 +206,7 @@ static const struct ebb_option count_options[] = {
     {"exclude", "PATTERN", "Leave out tags that match (repeatable)"},
     {"group", "PATTERN", "Count by each X, as in 'urn:epc:pat:sgtin-96:*.X.X.*' (repeatable)"},
     {"key", "COLUMN", "The name or number of the column of EPCs, or their JSON member"},
+    {"encoding", "ENCODING", "Such as UTF-16; one that extends ASCII need not be named"},
     {"threads", "N", "How many to use (one for each core)"},
     {NULL},
 };

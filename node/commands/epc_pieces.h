@@ -6,9 +6,9 @@
 
 struct ebb_epc_pieces;
 
-/* "-" is standard input. Text with a UTF-16 byte order mark is turned into UTF-8. */
-enum ebb_status ebb_epc_pieces_open(const char *path, struct ebb_epc_pieces **pieces,
-                                    struct ebb_error *error);
+/* "-" is standard input. Without an `encoding`, the bytes pass as they are. */
+enum ebb_status ebb_epc_pieces_open(const char *path, const char *encoding,
+                                    struct ebb_epc_pieces **pieces, struct ebb_error *error);
 void ebb_epc_pieces_close(struct ebb_epc_pieces **pieces);
 
 /* What has been read and not yet given out, valid until the next call: at first, enough to tell

@@ -160,7 +160,7 @@ struct ebb_epc_scan *ebb_epc_scan_new(const struct ebb_epc_query *query, struct 
     return scan;
 }
 
-enum ebb_status ebb_epc_scan_file(struct ebb_epc_scan *scan, const char *path,
+enum ebb_status ebb_epc_scan_file(struct ebb_epc_scan *scan, const char *path, const char *encoding,
                                   struct ebb_error *error)
 {
     struct file file = {.name = strcmp(path, "-") == 0 ? "standard input" : path,
@@ -169,7 +169,7 @@ enum ebb_status ebb_epc_scan_file(struct ebb_epc_scan *scan, const char *path,
                         .reporting = PTHREAD_MUTEX_INITIALIZER,
                         .turn = PTHREAD_COND_INITIALIZER};
     struct ebb_arena arena = {0};
-    enum ebb_status status = ebb_epc_pieces_open(path, &file.pieces, error);
+    enum ebb_status status = ebb_epc_pieces_open(path, encoding, &file.pieces, error);
     if (status == EBB_OK)
         status = count_file(scan, &file, &arena);
     ebb_epc_pieces_close(&file.pieces);

@@ -10,8 +10,9 @@ struct ebb_epc_scan;
 struct ebb_epc_scan *ebb_epc_scan_new(const struct ebb_epc_query *query, struct ebb_text key,
                                       size_t threads);
 
-/* "-" is standard input. An unreadable record is reported and counted, and is no failure. */
-enum ebb_status ebb_epc_scan_file(struct ebb_epc_scan *scan, const char *path,
+/* "-" is standard input, and `encoding` may be NULL. An unreadable record is reported and counted,
+ * and is no failure. */
+enum ebb_status ebb_epc_scan_file(struct ebb_epc_scan *scan, const char *path, const char *encoding,
                                   struct ebb_error *error);
 
 /* Frees the scan. The tally of all its files is then the caller's. */

@@ -123,7 +123,7 @@ FILES = {
     "list": lambda tags: "\n".join(tags),
     "list from Windows": lambda tags: "\ufeff" + "\r\n".join(tags).lower() + "\r\n\r\n\x1a",
     "list from a Mac": lambda tags: "\r".join(tags) + "\r",
-    "list from PowerShell": lambda tags: "\r\n".join(tags).encode("utf-16"),
+    "list in UTF-16": lambda tags: "\r\n".join(tags).encode("utf-16"),
     "list from a sheet": lambda tags: "Dock 4;\nEPC;\n" + "".join(f'="{t}";\n' for t in tags),
     "list of URIs": lambda tags: "".join(f"urn:epc:raw:96.x{tag}\n" for tag in tags),
     "few notes": lambda tags: "epc,note\n" + "".join(f"{tag},{'' if n % 5 else 'torn'}\n"
@@ -151,7 +151,8 @@ FILES = {
 @pytest.mark.parametrize("number", [12, 30_000])  # The second is cut into several pieces.
 def test_count_is_the_same_however_the_reads_were_saved(count, form, number):
     tags, wanted = random_reads(number)
-    done = count(FILES[form](tags), *BY_PRODUCT, "--threads", 3)
+    encoding = ("--encoding", "UTF-16") if "UTF-16" in form else ()
+    done = count(FILES[form](tags), *BY_PRODUCT, "--threads", 3, *encoding)
     assert done.groups == wanted
     assert "unreadable" not in done.stderr
 
@@ -235,9 +236,9 @@ def test_count_of_no_reads_is_zero(count, content):
 
 @pytest.mark.parametrize("content, reason", [
     ("Dear reader,\nno tags today.\n", "EPCs"), ("a,b\n1,2\n3,4\n", "give --key"),
-    (gzip.compress(SGTIN.encode()), "zcat"), (SGTIN.encode("utf-16")[:-1], "UTF-16"),
+    (gzip.compress(SGTIN.encode()), "zcat"), (SGTIN.encode("utf-16"), "--encoding UTF-16"),
     (f"{SGTIN}\n" * 3 + "0" * 2 ** 21, "line 4: the record is past the limit of 1 MiB")],
-    ids=["prose", "other table", "gzip", "cut UTF-16", "endless line"])
+    ids=["prose", "other table", "gzip", "UTF-16", "endless line"])
 def test_count_refuses_a_file_that_it_cannot_read(count, content, reason):
     done = count(content, status=1)
     assert reason in done.stderr and done.stdout == ""
