@@ -33,7 +33,7 @@ struct ebb_outflow {
     int64_t confirmed;
     int64_t timeless_since; /* Since when the parent has had no time to give, or 0. */
     int64_t parent_seen;    /* When its link was last up. */
-    bool uses_fallback, fallback_released, detour_is_narrow;
+    bool uses_fallback, fallback_released, detour_is_barred;
     int64_t sent;
 
     int64_t next_save, clock_moved;

@@ -203,13 +203,14 @@ void ebb_outflow_take_receipt(struct ebb_network *network, enum ebb_standing ran
 
 static bool is_detour_safe(struct ebb_network *network)
 {
-    const struct ebb_peer *narrow = ebb_detour_bottleneck(ebb_overlay_atlas(network->overlay));
-    if (narrow != NULL && !network->outflow.detour_is_narrow)
-        ebb_report(EBB_WARNING,
-                   "events wait for the parent: on the fallback's way, %s forwards fewer topics",
-                   narrow->name);
-    network->outflow.detour_is_narrow = narrow != NULL;
-    return narrow == NULL;
+    const char *reason;
+    const struct ebb_peer *obstacle =
+        ebb_detour_obstacle(ebb_overlay_atlas(network->overlay), &reason);
+    if (obstacle != NULL && !network->outflow.detour_is_barred)
+        ebb_report(EBB_WARNING, "events wait for the parent: on the fallback's way, %s %s",
+                   obstacle->name, reason);
+    network->outflow.detour_is_barred = obstacle != NULL;
+    return obstacle == NULL;
 }
 
 static void choose_parent(struct ebb_network *network, int64_t now)

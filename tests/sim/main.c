@@ -17,6 +17,7 @@ static const struct series usual_set[] = {
     {319, 1, 0, 30000}, /* The deaf time outlives the step of a clock that was behind. */
     {320, 1, 0, 30000}, /* Horizons that are a day ahead remain from an earlier start. */
     {410, 1, 0, 30000}, /* A wiped gateway's events overtake its card. */
+    {617, 1, 0, 30000}, /* A fallback falls back on its guest's parent. */
     {1, 1, 200, 12000},
 };
 
