@@ -61,6 +61,8 @@ struct ebb_text ebb_epc_pieces_peek(const struct ebb_epc_pieces *pieces, bool *f
 void ebb_epc_pieces_skip(struct ebb_epc_pieces *pieces, size_t length)
 {
     struct ebb_buffer *held = &pieces->held;
+    if (length == 0)
+        return; /* An empty file has no bytes to point to. */
     memmove(held->bytes, held->bytes + length, held->length - length);
     ebb_buffer_truncate(held, held->length - length);
 }
