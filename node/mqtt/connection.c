@@ -15,6 +15,7 @@
 #include "eventmgr/outbound.h"
 
 enum { KEEPALIVE_SECONDS = 30, QOS = 1, NO_ANSWER = -1, LEAST_REFUSAL = 0x80, STEP_MS = 100 };
+enum { HANG_UP_PATIENCE_MS = 1000 };
 
 struct ebb_mqtt_connection {
     struct ebb_mqtt_client client;
@@ -203,6 +204,21 @@ enum ebb_status ebb_mqtt_connect(const struct ebb_mqtt_client *client,
     return status == EBB_OK ? EBB_OK : error->status;
 }
 
+/* Closing a socket with unread data resets it, and the broker then discards the acknowledgements
+ * that it has yet to read. So it is left to hang up first. What comes meanwhile is sent again. */
+static void await_hang_up(int socket)
+{
+    char unwanted[16 * 1024];
+    int64_t deadline = ebb_monotonic_time() + HANG_UP_PATIENCE_MS;
+    if (shutdown(socket, SHUT_WR) != 0)
+        return;
+    for (int64_t left; (left = deadline - ebb_monotonic_time()) > 0;) {
+        if (poll(&(struct pollfd){socket, POLLIN}, 1, (int)left) <= 0 ||
+            recv(socket, unwanted, sizeof unwanted, MSG_DONTWAIT) <= 0)
+            return;
+    }
+}
+
 void ebb_mqtt_close(struct ebb_mqtt_connection **connection, bool polite)
 {
     if (*connection == NULL)
@@ -210,6 +226,8 @@ void ebb_mqtt_close(struct ebb_mqtt_connection **connection, bool polite)
     struct mosquitto *library = (*connection)->library;
     if (polite && mosquitto_disconnect(library) == MOSQ_ERR_SUCCESS)
         mosquitto_loop_write(library, 1); /* Failing that, the broker sends some again. */
+    if ((*connection)->client.session != NULL && (*connection)->answer == 0)
+        await_hang_up(mosquitto_socket(library));
     mosquitto_destroy(library);
     free(*connection);
     *connection = NULL;

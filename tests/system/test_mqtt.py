@@ -150,10 +150,8 @@ def test_a_full_node_leaves_messages_with_the_broker(start_node, broker, new_rec
     broker.publish_lines("a", (json.dumps({"n": n, "filler": "x" * 1000}) for n in range(6000)))
     wait_until(lambda: "quota" in node.status()[broker.name])
     pager.start()
-    wait_until(lambda: node.status()["delivered_events"] >= 6000 and
-               pager.events()[-1]["parts"]["n"] == 5999)
-    heard = [event["parts"]["n"] for event in pager.events()]
-    assert list(dict.fromkeys(heard)) == list(range(6000))  # Both hops are at least once.
+    wait_until(lambda: len(pager.events()) >= 6000)
+    assert [event["parts"]["n"] for event in pager.events()] == list(range(6000))
 
 
 def test_a_node_starts_without_its_broker_and_a_clean_stop_repeats_nothing(start_node, new_broker):
