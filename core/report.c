@@ -13,9 +13,7 @@ void ebb_report(enum ebb_level level, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    ebb_text_scrub(line);
-    for (char *at = line; (at = strpbrk(at, "\r\n")) != NULL;)
-        *at = ' '; /* Quoted text must not pass for an entry of its own. */
+    ebb_text_scrub_line(line);
     fprintf(stderr, "%s %s: %s\n", ebb_time_format(ebb_wall_time(), time).bytes,
             level == EBB_INFO ? "info" : "warning", line);
 }

@@ -119,3 +119,10 @@ void ebb_text_scrub(char *string)
     while ((at += ebb_text_clean_length((struct ebb_text){string + at, length - at})) < length)
         string[at] = '?';
 }
+
+void ebb_text_scrub_line(char *string)
+{
+    ebb_text_scrub(string);
+    for (char *at = string; (at = strpbrk(at, "\r\n")) != NULL;)
+        *at = ' ';
+}

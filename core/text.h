@@ -64,4 +64,7 @@ enum ebb_status ebb_text_check(struct ebb_text text, struct ebb_error *error);
 /* Makes `string` clean by putting '?' over each offending byte. */
 void ebb_text_scrub(char *string);
 
+/* Also puts a space over each line break: quoted text must not pass for an entry of its own. */
+void ebb_text_scrub_line(char *string);
+
 #endif

@@ -12,9 +12,7 @@ void ebb_import_note(const struct ebb_import *import, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(remark, sizeof remark, format, arguments);
     va_end(arguments);
-    ebb_text_scrub(remark);
-    for (char *at = remark; (at = strpbrk(at, "\r\n")) != NULL;)
-        *at = ' ';
+    ebb_text_scrub_line(remark);
     import->note(import->context, remark);
 }
 
