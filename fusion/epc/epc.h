@@ -72,8 +72,7 @@ enum ebb_status ebb_epc_encode(const struct ebb_epc_fields *fields, struct ebb_e
 /* Each of these appends to `out`. */
 void ebb_epc_write(struct ebb_buffer *out, const struct ebb_epc *epc, enum ebb_epc_form form);
 
-/* The pure-identity URI, and one field as URIs spell it. `fields` must not be raw. */
-void ebb_epc_write_identity(struct ebb_buffer *out, const struct ebb_epc_fields *fields);
+/* One field as URIs spell it. `fields` must not be raw. */
 void ebb_epc_write_field(struct ebb_buffer *out, const struct ebb_epc_fields *fields,
                          enum ebb_epc_field field);
 

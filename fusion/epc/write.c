@@ -28,11 +28,6 @@ static void write_uri(struct ebb_buffer *out, const struct ebb_epc_fields *field
     }
 }
 
-void ebb_epc_write_identity(struct ebb_buffer *out, const struct ebb_epc_fields *fields)
-{
-    write_uri(out, fields, false);
-}
-
 static void write_hex(struct ebb_buffer *out, const struct ebb_epc *epc)
 {
     size_t count = (epc->bits + 3U) / 4, skipped = count % 2;
