@@ -14,17 +14,18 @@ rm() {
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_PROG_LN_S
 AC_SUBST([ARFLAGS], [cr])
 
 dnl gsoapssl's flags change the library's structures, so every file gets them.
 PKG_CHECK_MODULES([DEPS], [gsoapssl sqlite3 >= 3.38 libevent >= 2.1 libcurl yajl libpcre2-8
-                           libsodium libconfuse libzmq >= 4.3], [],
+                           libsodium libconfuse libzmq >= 4.3 serd-0 libevent_openssl openssl], [],
                   [AC_MSG_ERROR([$DEPS_PKG_ERRORS; run ./bootstrap deps])])
 AC_CHECK_LIB([csv], [csv_init], [DEPS_LIBS="$DEPS_LIBS -lcsv"],
              [AC_MSG_ERROR([libcsv is missing; run ./bootstrap deps])])
 AC_ARG_WITH([mqtt], [AS_HELP_STRING([--without-mqtt], [leave out MQTT, and libmosquitto])])
 AS_IF([test "$with_mqtt" != no],
-      [PKG_CHECK_MODULES([MQTT], [libmosquitto >= 2.0 openssl], [DEPS_LIBS="$DEPS_LIBS $MQTT_LIBS"],
+      [PKG_CHECK_MODULES([MQTT], [libmosquitto >= 2.0], [DEPS_LIBS="$DEPS_LIBS $MQTT_LIBS"],
                          [AC_MSG_ERROR([$MQTT_PKG_ERRORS; run ./bootstrap deps])])])
 AM_CONDITIONAL([WITH_MQTT], [test "$with_mqtt" != no])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
