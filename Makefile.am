@@ -1,9 +1,7 @@
 # One non-recursive build. Each folder's local.mk lists its own files.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(CMOCKA_CFLAGS)
-# The same objects go into the program and the shared library. Hidden symbols cannot be interposed,
-# so they are inlined and called as directly as in a plain program.
-AM_CFLAGS = -std=c11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(SANITIZERS)
+AM_CFLAGS = -std=c11 -pthread $(SHARABLE) $(WARNINGS) $(SANITIZERS)
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = libebbtide.a $(DEPS_LIBS) -lm
 
@@ -39,7 +37,7 @@ include tests/local.mk
 include tests/bench/local.mk
 include tests/sim/local.mk
 
-# Objects that an older checkout left may not be position-independent.
+# The compiler's flags are there.
 $(libebbtide_a_OBJECTS) $(ebbtide_OBJECTS): $(top_srcdir)/configure.ac
 
 # A recipe: `name=N; file=F; $(embed)` compiles F into `const char N[]`, followed by a NUL.

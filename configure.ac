@@ -52,5 +52,9 @@ AS_IF([test "$enable_sanitize" = yes],
 AC_SUBST([WARNINGS])
 AC_SUBST([SANITIZERS])
 
+dnl The same objects go into the program and the shared library. Nothing is interposed, so calls are
+dnl as direct as in a plain program. Symbols stay visible, since gSOAP calls back into ours.
+AC_SUBST([SHARABLE], ["-fPIC -fno-semantic-interposition"])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
