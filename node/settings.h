@@ -7,11 +7,17 @@
 #include "netmgr/overlay/card.h"
 #include "node/cli.h"
 #include "node/mqtt/broker.h"
+#include "node/setting.h"
 
 /* A name may repeat, for a reader with several filters. */
 struct ebb_logical_reader {
     struct ebb_text name;
     struct ebb_text filter;
+};
+
+struct ebb_logical_readers {
+    struct ebb_logical_reader *all;
+    size_t count;
 };
 
 struct ebb_settings {
@@ -20,11 +26,9 @@ struct ebb_settings {
     const char *name; /* These two are NULL unless given. A node picks them as it starts. */
     const char *role;
     const char *host_name; /* Fit for a name. */
-    const char **rule_paths;
-    size_t rule_path_count;
+    struct ebb_strings rule_paths;
     struct ebb_brokers brokers;
-    struct ebb_logical_reader *ale_readers;
-    size_t ale_reader_count;
+    struct ebb_logical_readers ale_readers;
 
     const char *overlay; /* These may be NULL. */
     const char *advertise;
@@ -44,14 +48,21 @@ struct ebb_settings {
     int64_t max_backoff;
     struct ebb_engine_settings engine;
 
-    struct ebb_arena arena; /* Holds all the text and lists. */
+    const char *file; /* Or NULL. */
+    const struct ebb_args *args;
+    struct ebb_config_entry *given; /* What was read, from both. */
+    struct ebb_arena arena;         /* Holds all the text and lists. */
 };
 
 extern const struct ebb_option ebb_setting_options[];
 
-/* Free `settings` whatever the result. */
+/* Borrows `args`. Free `settings` whatever the result. */
 enum ebb_status ebb_settings_read(struct ebb_settings *settings, const struct ebb_args *args,
                                   struct ebb_error *error);
 void ebb_settings_free(struct ebb_settings *settings);
+
+/* Puts the place where the setting was given, if it was, before the recorded failure. */
+enum ebb_status ebb_settings_blame(const struct ebb_settings *settings, const char *name,
+                                   struct ebb_error *error);
 
 #endif

@@ -2,13 +2,12 @@
 #ifndef EBB_NODE_MQTT_BROKER_H
 #define EBB_NODE_MQTT_BROKER_H
 
-#include <confuse.h>
-
 #include "core/limits.h"
 #include "eventmgr/broker_url.h"
 #include "fusion/input/mqtt_payload.h"
+#include "node/setting.h"
 
-enum { EBB_MAX_BROKERS = 32, EBB_BROKER_KEYS = 16 };
+enum { EBB_MAX_BROKERS = 32 };
 
 struct ebb_broker {
     char name[EBB_NODE_NAME_SIZE]; /* For people, and for the rules that wait for it. */
@@ -24,15 +23,10 @@ struct ebb_brokers {
     size_t count;
 };
 
-/* Each keeps what it adds in `arena`. URLs of one broker and user share a connection. */
-enum ebb_status ebb_brokers_add_url(struct ebb_brokers *brokers, struct ebb_text url,
-                                    struct ebb_arena *arena, struct ebb_error *error);
+/* Adds a URL or a section to a struct ebb_brokers. URLs of one broker and user share a connection.
+ */
+ebb_setting_reader ebb_add_broker;
 
-/* Paths start at `folder`, which ends with its slash. */
-enum ebb_status ebb_brokers_add_section(struct ebb_brokers *brokers, cfg_t *keys,
-                                        struct ebb_text folder, struct ebb_arena *arena,
-                                        struct ebb_error *error);
-
-void ebb_broker_keys(cfg_opt_t keys[EBB_BROKER_KEYS]); /* Of a section. */
+extern const struct ebb_config_key ebb_broker_keys[];
 
 #endif
