@@ -1,8 +1,10 @@
 ebbtide_SOURCES += \
 	node/cli.c node/cli.h \
+	node/config_file.c node/config_file.h \
 	node/input.c node/input.h node/input_options.c \
 	node/main.c \
 	node/node.c node/node.h \
+	node/setting.c node/setting.h \
 	node/settings.c node/settings.h \
 	node/timekeeper.c node/timekeeper.h
 

@@ -110,8 +110,8 @@ static void take_outlook(void *context, const struct ebb_outlook *outlook)
 static enum ebb_status read_rules(const struct ebb_settings *settings, struct ebb_rule_files *rules,
                                   struct ebb_error *error)
 {
-    for (size_t i = 0; i < settings->rule_path_count; i++)
-        EBB_TRY(ebb_rule_files_add(rules, settings->rule_paths[i], error));
+    for (size_t i = 0; i < settings->rule_paths.count; i++)
+        EBB_TRY(ebb_rule_files_add(rules, settings->rule_paths.all[i], error));
     return EBB_OK;
 }
 

@@ -24,12 +24,12 @@ static enum ebb_status add_implied(struct ebb_text name, struct ebb_buffer *filt
 enum ebb_status ebb_ale_reader_filters(const struct ebb_settings *settings, struct ebb_text name,
                                        struct ebb_buffer *filters, struct ebb_error *error)
 {
-    if (settings->ale_reader_count == 0)
+    if (settings->ale_readers.count == 0)
         return add_implied(name, filters, error);
     size_t before = filters->length;
     struct ebb_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < settings->ale_reader_count; i++) {
-        const struct ebb_logical_reader *reader = &settings->ale_readers[i];
+    for (size_t i = 0; i < settings->ale_readers.count; i++) {
+        const struct ebb_logical_reader *reader = &settings->ale_readers.all[i];
         ebb_suggestion_offer(&suggestion, reader->name);
         if (ebb_text_equal(reader->name, name)) {
             ebb_buffer_add_text(filters, reader->filter);
