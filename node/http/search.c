@@ -1,0 +1,132 @@
+#include "node/http/search.h"
+
+#include "core/event_decode.h"
+#include "core/json.h"
+#include "fusion/condition.h"
+
+enum { SCANS_PER_TURN = 16 };
+
+struct turn {
+    struct ebb_search *search;
+    ebb_record_fn *visit;
+    void *context;
+    bool has_enough;
+    enum ebb_status status;
+    struct ebb_error *error;
+};
+
+static enum ebb_status test_event(void *context, struct ebb_event *event, struct ebb_error *error)
+{
+    (void)error;
+    struct ebb_search *search = context;
+    search->where_holds = ebb_condition_holds(search->where, event);
+    return EBB_OK;
+}
+
+/* What a row holds is followed by a NUL. */
+static bool holds(struct ebb_text text, const char *wanted)
+{
+    return text.length > 0 && strcasestr(text.bytes, wanted) != NULL;
+}
+
+static bool is_wanted(struct turn *turn, const struct ebb_record *record)
+{
+    struct ebb_search *search = turn->search;
+    if (search->text.length > 0 && !holds(record->head.topic, search->text.bytes) &&
+        !holds(record->head.source, search->text.bytes) &&
+        !holds(record->parts, search->text_as_json.bytes + strlen("\"")))
+        return false;
+    if (search->where == NULL)
+        return true;
+    turn->status = ebb_decoder_feed_record(search->decoder, record, turn->error);
+    return turn->status == EBB_OK && search->where_holds;
+}
+
+static bool count_back(void *context, const struct ebb_record *record)
+{
+    struct turn *turn = context;
+    struct ebb_search *search = turn->search;
+    if (is_wanted(turn, record) && --search->last == 0)
+        search->span.after = record->position - 1;
+    return turn->status == EBB_OK && search->last > 0;
+}
+
+static bool pass_on(void *context, const struct ebb_record *record)
+{
+    struct turn *turn = context;
+    turn->has_enough = is_wanted(turn, record) && !turn->visit(turn->context, record);
+    return turn->status == EBB_OK && !turn->has_enough;
+}
+
+enum ebb_status ebb_search_read(struct ebb_search *search, struct ebb_db *db, ebb_record_fn *visit,
+                                void *context, struct ebb_error *error)
+{
+    struct turn turn = {search, visit, context, .error = error};
+    for (int i = 0; i < SCANS_PER_TURN && !ebb_search_is_over(search) && !turn.has_enough; i++) {
+        if (search->last > 0 && !ebb_span_is_empty(search->back))
+            EBB_TRY(
+                ebb_history_scan_back(db, &search->query, &search->back, count_back, &turn, error));
+        else
+            EBB_TRY(ebb_history_scan(db, &search->query, &search->span, pass_on, &turn, error));
+        EBB_TRY(turn.status);
+    }
+    return EBB_OK;
+}
+
+static enum ebb_status read_query(struct ebb_search *search,
+                                  const struct ebb_parameters *parameters, struct ebb_error *error)
+{
+    struct ebb_text topic = ebb_parameter(parameters, "topic");
+    search->query = EBB_QUERY_ALL;
+    search->query.source = ebb_parameter(parameters, "source");
+    search->query.class_name = ebb_parameter(parameters, "class");
+    EBB_TRY(ebb_parameter_time(parameters, "since", &search->query.since, error));
+    EBB_TRY(ebb_parameter_time(parameters, "until", &search->query.until, error));
+    return ebb_selector_new(EBB_SYNTAX_FILTER, topic.length > 0 ? topic : EBB_TEXT("#"),
+                            &search->query.topics, error);
+}
+
+static enum ebb_status read_content(struct ebb_search *search,
+                                    const struct ebb_parameters *parameters,
+                                    struct ebb_error *error)
+{
+    struct ebb_text where = ebb_parameter(parameters, "where");
+    search->text = ebb_parameter(parameters, "text");
+    ebb_json_text(&search->text_as_json, NULL, search->text);
+    ebb_buffer_truncate(&search->text_as_json, search->text_as_json.length - strlen("\""));
+    if (where.length == 0)
+        return EBB_OK;
+    search->decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, test_event, search);
+    return ebb_condition_compile(where, &search->where, error);
+}
+
+static enum ebb_status read_span(struct ebb_search *search, const struct ebb_parameters *parameters,
+                                 struct ebb_db *db, struct ebb_error *error)
+{
+    struct ebb_text after = ebb_parameter(parameters, "after");
+    struct ebb_text before = ebb_parameter(parameters, "before");
+    EBB_TRY(ebb_parameter_count(parameters, "last", &search->last, error));
+    if (after.length > 0)
+        EBB_TRY(ebb_history_locate(db, after, &search->span.after, error));
+    EBB_TRY(before.length > 0 ? ebb_history_locate(db, before, &search->span.through, error)
+                              : ebb_history_head(db, &search->span.through, error));
+    search->span.through -= before.length > 0 ? 1 : 0;
+    search->back = search->span;
+    return EBB_OK;
+}
+
+enum ebb_status ebb_search_open(struct ebb_search *search, struct ebb_exchange *exchange,
+                                struct ebb_db *db, struct ebb_error *error)
+{
+    EBB_TRY(read_query(search, &exchange->parameters, error));
+    EBB_TRY(read_content(search, &exchange->parameters, error));
+    return read_span(search, &exchange->parameters, db, error);
+}
+
+void ebb_search_close(struct ebb_search *search)
+{
+    ebb_selector_free(&search->query.topics);
+    ebb_condition_free(&search->where);
+    ebb_decoder_free(&search->decoder);
+    ebb_buffer_free(&search->text_as_json);
+}
