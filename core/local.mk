@@ -6,6 +6,7 @@ libebbtide_a_SOURCES += \
 	core/db.c core/db.h \
 	core/error.c core/error.h \
 	core/event.c core/event.h \
+	core/event_csv.c core/event_csv.h \
 	core/event_decode.c core/event_decode.h \
 	core/event_encode.c core/event_encode.h \
 	core/event_fields.c core/event_fields.h \

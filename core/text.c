@@ -6,6 +6,15 @@ bool ebb_text_starts_with(struct ebb_text text, const char *prefix)
     return text.length >= length && ebb_text_is((struct ebb_text){text.bytes, length}, prefix);
 }
 
+bool ebb_text_holds_any(struct ebb_text text, const char *characters)
+{
+    for (; text.length > 0 && *characters != '\0'; characters++) {
+        if (memchr(text.bytes, *characters, text.length) != NULL)
+            return true;
+    }
+    return false;
+}
+
 struct ebb_text ebb_text_after(struct ebb_text text, size_t skipped)
 {
     return skipped == 0 ? text : (struct ebb_text){text.bytes + skipped, text.length - skipped};

@@ -45,6 +45,7 @@ static inline bool ebb_is_digit(char c)
 }
 
 bool ebb_text_starts_with(struct ebb_text text, const char *prefix);
+bool ebb_text_holds_any(struct ebb_text text, const char *characters);
 struct ebb_text ebb_text_after(struct ebb_text text, size_t skipped);
 struct ebb_text ebb_text_trim(struct ebb_text text);
 struct ebb_text ebb_text_without_bom(struct ebb_text text);

@@ -39,12 +39,14 @@ ebbtide_SOURCES += \
 	node/http/figures.c node/http/figures.h \
 	node/http/hids.c \
 	node/http/history.c \
+	node/http/history_csv.c \
 	node/http/parameters.c node/http/parameters.h \
 	node/http/peers.c \
 	node/http/problem.c node/http/problem.h \
 	node/http/publish.c \
 	node/http/routes.c node/http/routes.h \
 	node/http/rules.c \
+	node/http/search.c node/http/search.h \
 	node/http/server.c node/http/server.h \
 	node/http/soap.c \
 	node/http/status.c \

@@ -4,15 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/event_csv.h"
 #include "core/event_decode.h"
-#include "core/map.h"
 #include "core/memory.h"
-
-enum { MOST_PART_COLUMNS = 4096 };
+#include "node/cli.h"
 
 static const char *const table_columns[] = {"ID", "TIME", "TOPIC", "SOURCE", "PARTS"};
-static const char *const csv_columns[] = {"id",     "topic", "time", "end",   "stored", "source",
-                                          "device", "class", "rule", "flags", "causes"};
 
 struct ebb_printer {
     enum ebb_format format;
@@ -23,96 +20,27 @@ struct ebb_printer {
     /* CSV gives each part a column, so the events wait in a file until all keys are known. */
     FILE *spool;
     bool keys_known;
-    struct ebb_map keys;
-    struct ebb_buffer *cells; /* By the index of the key. */
+    struct ebb_event_csv csv;
+    struct ebb_buffer row;
 };
-
-static void add_names(struct ebb_table *table, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        ebb_table_cell(table, ebb_text_of(names[i]));
-}
-
-static void add_csv_header(struct ebb_printer *printer)
-{
-    add_names(printer->table, csv_columns, EBB_COUNT(csv_columns));
-    for (size_t i = 0; i < printer->keys.count; i++) {
-        struct ebb_buffer name = {0};
-        for (size_t taken = 0; taken < EBB_COUNT(csv_columns); taken++) {
-            if (ebb_text_is(printer->keys.entries[i].key, csv_columns[taken]))
-                ebb_buffer_add_string(&name, "parts.");
-        }
-        ebb_buffer_add_text(&name, printer->keys.entries[i].key);
-        ebb_table_cell(printer->table, ebb_buffer_text(&name));
-        ebb_buffer_free(&name);
-    }
-    ebb_table_end_row(printer->table);
-}
-
-static void add_item(struct ebb_buffer *cell, char separator, struct ebb_text item)
-{
-    if (cell->length > 0)
-        ebb_buffer_add_char(cell, separator);
-    ebb_buffer_add_text(cell, item);
-}
-
-static void add_csv_row(struct ebb_printer *printer, const struct ebb_event *event)
-{
-    char times[3][EBB_TIME_SIZE];
-    struct ebb_buffer flags = {0}, causes = {0};
-    ebb_flags_join(&flags, event->flags, " ");
-    for (size_t i = 0; i < event->cause_count; i++)
-        add_item(&causes, ' ', event->causes[i]);
-    const struct ebb_text envelope[EBB_COUNT(csv_columns)] = {
-        event->id,
-        event->topic,
-        ebb_time_format(event->time, times[0]),
-        ebb_time_format(event->end, times[1]),
-        ebb_time_format(event->stored, times[2]),
-        event->source,
-        event->device,
-        event->class_name,
-        event->rule,
-        ebb_buffer_text(&flags),
-        ebb_buffer_text(&causes),
-    };
-    for (size_t i = 0; i < EBB_COUNT(envelope); i++)
-        ebb_table_cell(printer->table, envelope[i]);
-    ebb_buffer_free(&flags);
-    ebb_buffer_free(&causes);
-
-    for (size_t i = 0; i < event->part_count; i++) { /* A repeated key's values share its cell. */
-        const struct ebb_map_entry *key = ebb_map_find(&printer->keys, event->parts[i].key);
-        if (key != NULL && !ebb_part_is_null(&event->parts[i]))
-            add_item(&printer->cells[key - printer->keys.entries], '\n', event->parts[i].value);
-    }
-    for (size_t i = 0; i < printer->keys.count; i++) {
-        ebb_table_cell(printer->table, ebb_buffer_text(&printer->cells[i]));
-        ebb_buffer_truncate(&printer->cells[i], 0);
-    }
-    ebb_table_end_row(printer->table);
-}
 
 static enum ebb_status take_event(void *context, struct ebb_event *event, struct ebb_error *error)
 {
     struct ebb_printer *printer = context;
     if (printer->format == EBB_FORMAT_TABLE) {
         if (printer->wants_header) {
-            add_names(printer->table, table_columns, EBB_COUNT(table_columns));
+            for (size_t i = 0; i < EBB_COUNT(table_columns); i++)
+                ebb_table_cell(printer->table, ebb_text_of(table_columns[i]));
             ebb_table_end_row(printer->table);
             printer->wants_header = false;
         }
         ebb_table_event(printer->table, event);
-    } else if (printer->keys_known) {
-        add_csv_row(printer, event);
-    } else {
-        for (size_t i = 0; i < event->part_count; i++)
-            ebb_map_put(&printer->keys, event->parts[i].key);
+        return EBB_OK;
     }
-    if (printer->keys.count > MOST_PART_COLUMNS)
-        return ebb_fail(error, EBB_TOO_LARGE,
-                        "CSV is limited to %d different parts; narrow the query or use jsonl",
-                        MOST_PART_COLUMNS);
+    if (!printer->keys_known)
+        return ebb_event_csv_note(&printer->csv, event, error);
+    ebb_event_csv_add_row(&printer->csv, event, &printer->row);
+    ebb_cli_print(&printer->row);
     return EBB_OK;
 }
 
@@ -122,7 +50,7 @@ struct ebb_printer *ebb_printer_new(enum ebb_format format, bool header)
     printer->format = format;
     printer->wants_header = header;
     printer->decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, take_event, printer);
-    printer->table = ebb_table_new(format == EBB_FORMAT_CSV);
+    printer->table = ebb_table_new(false);
     return printer;
 }
 
@@ -158,8 +86,8 @@ enum ebb_status ebb_printer_flush(struct ebb_printer *printer, struct ebb_error 
 static enum ebb_status print_csv(struct ebb_printer *printer, struct ebb_error *error)
 {
     printer->keys_known = true;
-    printer->cells = ebb_alloc(printer->keys.count * sizeof *printer->cells);
-    add_csv_header(printer);
+    ebb_event_csv_add_header(&printer->csv, &printer->row);
+    ebb_cli_print(&printer->row);
     if (printer->spool == NULL)
         return EBB_OK;
     char bytes[64 * 1024];
@@ -181,10 +109,8 @@ enum ebb_status ebb_printer_finish(struct ebb_printer **printer, enum ebb_status
     ebb_decoder_free(&ending->decoder);
     if (ending->spool != NULL)
         fclose(ending->spool);
-    for (size_t i = 0; ending->cells != NULL && i < ending->keys.count; i++)
-        ebb_buffer_free(&ending->cells[i]);
-    free(ending->cells);
-    ebb_map_free(&ending->keys);
+    ebb_event_csv_free(&ending->csv);
+    ebb_buffer_free(&ending->row);
     free(ending);
     *printer = NULL;
     return status;

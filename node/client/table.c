@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/json.h"
+#include "core/event_csv.h"
 #include "core/memory.h"
 #include "node/cli.h"
 
@@ -49,32 +49,6 @@ static size_t width_of(const char *bytes, size_t length)
     return width;
 }
 
-static bool holds_any(struct ebb_text text, const char *characters)
-{
-    for (; text.length > 0 && *characters != '\0'; characters++) {
-        if (memchr(text.bytes, *characters, text.length) != NULL)
-            return true;
-    }
-    return false;
-}
-
-/* An apostrophe keeps a spreadsheet from running a cell as a formula. */
-static void add_csv_cell(struct ebb_buffer *out, struct ebb_text text)
-{
-    struct ebb_text start = ebb_text_trim(text);
-    bool signed_number = start.length > 1 && holds_any((struct ebb_text){start.bytes, 1}, "+-") &&
-                         ebb_json_is_number(ebb_text_after(start, 1));
-    bool formula =
-        start.length > 0 && !signed_number && holds_any((struct ebb_text){start.bytes, 1}, "=+-@");
-    bool quoted = holds_any(text, ",;\"\r\n\t");
-    ebb_buffer_add_string(out, quoted ? "\"" : "");
-    ebb_buffer_add_string(out, formula ? "'" : "");
-    for (size_t i = 0; i < text.length; i++)
-        ebb_buffer_add(out, text.bytes[i] == '"' ? "\"\"" : &text.bytes[i],
-                       text.bytes[i] == '"' ? 2 : 1);
-    ebb_buffer_add_string(out, quoted ? "\"" : "");
-}
-
 void ebb_table_cell(struct ebb_table *table, struct ebb_text text)
 {
     struct ebb_buffer *rows = &table->rows;
@@ -82,7 +56,7 @@ void ebb_table_cell(struct ebb_table *table, struct ebb_text text)
     if (column > 0)
         ebb_buffer_add_char(rows, table->csv ? ',' : CELL_END);
     if (table->csv) {
-        add_csv_cell(rows, text);
+        ebb_csv_add_cell(rows, text);
         return;
     }
     size_t start = rows->length;
@@ -143,8 +117,8 @@ void ebb_describe_parts(struct ebb_buffer *out, const struct ebb_event *event)
          part++) {
         ebb_buffer_add_string(out, out->length > start ? " " : "");
         ebb_buffer_add_text(out, part->key);
-        bool quoted =
-            part->kind == EBB_STRING && (part->value.length == 0 || holds_any(part->value, " ="));
+        bool quoted = part->kind == EBB_STRING &&
+                      (part->value.length == 0 || ebb_text_holds_any(part->value, " ="));
         ebb_buffer_add_string(out, quoted ? "=\"" : "=");
         ebb_buffer_add_text(out, part->value);
         ebb_buffer_add_string(out, quoted ? "\"" : "");

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "node/http/search.h"
 
 struct route {
     const char *method;
@@ -35,7 +36,7 @@ static const struct route routes[] = {
     {"GET", "/services/EventSubscriber", EBB_ON_LOOP, ebb_route_subscriber_wsdl, NULL},
 
     {"GET", "/api/v1/events", EBB_ON_LOOP, ebb_route_history,
-     "topic source class since until where after last limit"},
+     EBB_SEARCH_PARAMETERS " limit format"},
     {"GET", "/api/v1/events/*", EBB_ON_READER, ebb_route_event, ""},
     {"GET", "/api/v1/stream", EBB_ON_LOOP, ebb_route_stream, "topic from subscription"},
     {"POST", "/api/v1/sql", EBB_ON_SQL_READER, ebb_route_sql, "query"},

@@ -14,6 +14,9 @@ ebb_step_fn ebb_route_history;
 ebb_step_fn ebb_route_event;
 ebb_step_fn ebb_route_sql;
 
+/* history_csv.c */
+ebb_step_fn ebb_route_history_csv;
+
 /* stream.c */
 ebb_step_fn ebb_route_stream;
 
