@@ -11,6 +11,7 @@ enum ebb_status {
     EBB_BUSY, /* A queue is full; try again. */
     EBB_FULL, /* The quota or the disk is. */
     EBB_IO,
+    EBB_DENIED, /* By the policy. */
 };
 
 struct ebb_error {

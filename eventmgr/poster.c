@@ -8,7 +8,6 @@
 #include "core/buffer.h"
 #include "core/clock.h"
 #include "core/memory.h"
-#include "eventmgr/outbound.h"
 
 enum { IDLE_CONNECTIONS = 1024, RECEIVE_BUFFER_BYTES = 4096 };
 
@@ -17,6 +16,7 @@ struct ebb_poster {
     CURLM *multi;
     struct event *timer;
     int64_t timeout;
+    const struct ebb_outbound *outbound;
     LIST_HEAD(, ebb_post) posts;
 };
 
@@ -27,7 +27,8 @@ struct ebb_post {
     struct curl_slist *headers;
     struct ebb_buffer reply;
     bool cut_short;
-    bool denied;
+    bool tried;   /* Some address of its host was allowed. */
+    char *denial; /* Why another was not, or NULL. */
     LIST_ENTRY(ebb_post) link;
     char failure[CURL_ERROR_SIZE];
 };
@@ -39,7 +40,17 @@ static void free_post(struct ebb_post *post)
     curl_easy_cleanup(post->easy);
     curl_slist_free_all(post->headers);
     ebb_buffer_free(&post->reply);
+    free(post->denial);
     free(post);
+}
+
+static void report_denial(const struct ebb_post *post)
+{
+    const struct ebb_outbound *outbound = post->poster->outbound;
+    char *url = NULL;
+    curl_easy_getinfo(post->easy, CURLINFO_EFFECTIVE_URL, &url);
+    if (outbound->on_denied != NULL)
+        outbound->on_denied(outbound->context, url, post->denial);
 }
 
 static void finish(struct ebb_post *post, CURLcode code)
@@ -48,9 +59,11 @@ static void finish(struct ebb_post *post, CURLcode code)
         .body = ebb_buffer_text(&post->reply), .cut_short = post->cut_short, .post = post};
     if (code == CURLE_OK)
         curl_easy_getinfo(post->easy, CURLINFO_RESPONSE_CODE, &result.status);
-    result.failure = post->denied               ? "its address is link-local, and is never called"
-                     : post->failure[0] != '\0' ? post->failure
-                                                : curl_easy_strerror(code);
+    result.failure = post->failure[0] != '\0' ? post->failure : curl_easy_strerror(code);
+    if (post->denial != NULL && !post->tried) {
+        result.failure = post->denial;
+        report_denial(post);
+    }
     post->request.done(post->request.context, &result);
     free_post(post);
 }
@@ -95,11 +108,13 @@ static int set_timer(CURLM *multi, long delay, void *context)
     return delay < 0 ? evtimer_del(poster->timer) : evtimer_add(poster->timer, &timeout);
 }
 
-struct ebb_poster *ebb_poster_new(struct event_base *base, int64_t timeout)
+struct ebb_poster *ebb_poster_new(struct event_base *base, int64_t timeout,
+                                  const struct ebb_outbound *outbound)
 {
     struct ebb_poster *poster = ebb_alloc(sizeof *poster);
     poster->base = base;
     poster->timeout = timeout;
+    poster->outbound = outbound;
     poster->timer = ebb_must(evtimer_new(base, drive, poster));
     poster->multi = ebb_must(curl_multi_init());
     curl_multi_setopt(poster->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -138,9 +153,14 @@ static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct
 {
     (void)purpose;
     struct ebb_post *post = context;
-    post->denied = !ebb_outbound_allows(&to->addr);
-    return post->denied ? CURL_SOCKET_BAD
-                        : socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+    struct ebb_error why;
+    if (!post->request.to_self &&
+        ebb_outbound_check(post->poster->outbound, &to->addr, &why) != EBB_OK) {
+        post->denial = post->denial != NULL ? post->denial : ebb_strdup(why.message);
+        return CURL_SOCKET_BAD;
+    }
+    post->tried = true;
+    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
 }
 
 static void add_line(struct ebb_post *post, const char *line)
@@ -159,6 +179,10 @@ static void add_headers(struct ebb_post *post)
         add_line(post, line.bytes);
         typed = typed || strcasecmp(header[0], "Content-Type") == 0;
     }
+    ebb_buffer_truncate(&line, 0);
+    ebb_buffer_printf(&line, EBB_SENDER_HEADER ": %s", post->poster->outbound->mark);
+    if (!post->request.unmarked)
+        add_line(post, line.bytes);
     ebb_buffer_free(&line);
     if (!typed)
         add_line(post, "Content-Type:");
@@ -184,6 +208,8 @@ static bool configure(struct ebb_post *post)
            !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)timeout) &&
            !curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->only_once) &&
            !curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->only_once) &&
+           !curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, (long)!request->to_self) &&
+           !curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, request->to_self ? 0L : 2L) &&
            !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) &&
            !curl_easy_setopt(easy, CURLOPT_HTTPHEADER, post->headers) &&
            (request->body.bytes == NULL ||
@@ -202,6 +228,7 @@ struct ebb_post *ebb_post_start(struct ebb_poster *poster, const struct ebb_post
     struct ebb_post *post = ebb_alloc(sizeof *post);
     post->poster = poster;
     post->request = *request;
+    post->request.only_once |= request->to_self; /* No other request may inherit its connection. */
     LIST_INSERT_HEAD(&poster->posts, post, link);
     post->easy = ebb_must(curl_easy_init());
     if (!configure(post) || curl_multi_add_handle(poster->multi, post->easy) != CURLM_OK)

@@ -5,7 +5,7 @@
 
 #include <event2/event.h>
 
-#include "core/text.h"
+#include "eventmgr/outbound.h"
 
 struct ebb_poster;
 struct ebb_post;
@@ -30,11 +30,16 @@ struct ebb_post_request {
     bool stop_at_most; /* A longer reply fails at once, with `cut_short`. */
     bool only_once;    /* It gets a connection of its own, since libcurl sends a request again if a
                           kept one dies under it. */
+    bool unmarked;     /* It passes on a trusted local user's request: see EBB_SENDER_HEADER. */
+    bool
+        to_self; /* The URL is the node's own socket, which needs no allowing and no certificate. */
     ebb_post_fn *done;
     void *context;
 };
 
-struct ebb_poster *ebb_poster_new(struct event_base *base, int64_t timeout);
+/* `outbound` is borrowed. */
+struct ebb_poster *ebb_poster_new(struct event_base *base, int64_t timeout,
+                                  const struct ebb_outbound *outbound);
 void ebb_poster_free(struct ebb_poster **poster); /* Posts under way fail. */
 
 /* Returns NULL, and calls nothing, if libcurl refuses the request. */

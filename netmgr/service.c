@@ -24,53 +24,61 @@ struct operation {
     ebb_nm_operation *run; /* NULL if the answer is fixed, or comes from another HID. */
     enum shape shape;
     enum ebb_soap_need need;
+    enum ebb_right right; /* Admin, unless it is stated. */
     const char *fixed_answer;
 };
 
 static const struct operation operations[] = {
-    {"createHID", ebb_nm_create, STRING, EBB_SOAP_WRITES},
-    {"createHIDwDesc", ebb_nm_create_described, STRING, EBB_SOAP_WRITES},
-    {"createCryptoHID", ebb_nm_create_crypto, CRYPTO_HID, EBB_SOAP_WRITES},
-    {"createCryptoHIDfromReference", ebb_nm_create_from_reference, STRING, EBB_SOAP_WRITES},
-    {"renewHID", ebb_nm_renew, STRING, EBB_SOAP_WRITES},
-    {"addContext", ebb_nm_add_context, STRING, EBB_SOAP_WRITES},
-    {"renewHIDInfo", ebb_nm_renew_info, STRING, EBB_SOAP_WRITES},
-    {"renewHIDAttributes", ebb_nm_renew_attributes, BOOLEAN, EBB_SOAP_WRITES},
-    {"renewHIDEndpoint", ebb_nm_renew_endpoint, BOOLEAN, EBB_SOAP_WRITES},
-    {"removeHID", ebb_nm_remove, VOID, EBB_SOAP_WRITES},
-    {"removeAllHID", ebb_nm_remove_all, VOID, EBB_SOAP_WRITES},
+    {"createHID", ebb_nm_create, STRING, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"createHIDwDesc", ebb_nm_create_described, STRING, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"createCryptoHID", ebb_nm_create_crypto, CRYPTO_HID, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"createCryptoHIDfromReference", ebb_nm_create_from_reference, STRING, EBB_SOAP_WRITES,
+     EBB_RIGHT_REGISTER},
+    {"renewHID", ebb_nm_renew, STRING, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"addContext", ebb_nm_add_context, STRING, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"renewHIDInfo", ebb_nm_renew_info, STRING, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"renewHIDAttributes", ebb_nm_renew_attributes, BOOLEAN, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"renewHIDEndpoint", ebb_nm_renew_endpoint, BOOLEAN, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"removeHID", ebb_nm_remove, VOID, EBB_SOAP_WRITES, EBB_RIGHT_REGISTER},
+    {"removeAllHID", ebb_nm_remove_all, VOID, EBB_SOAP_WRITES, EBB_RIGHT_ADMIN},
 
-    {"getHIDs", ebb_nm_find_all, VECTOR, EBB_SOAP_READS},
-    {"getHIDsAsString", ebb_nm_find_all, STRING, EBB_SOAP_READS},
-    {"getHostHIDs", ebb_nm_find_all_here, VECTOR, EBB_SOAP_READS},
-    {"getHostHIDsAsString", ebb_nm_find_all_here, STRING, EBB_SOAP_READS},
-    {"getHIDsbyDescription", ebb_nm_find_described, VECTOR, EBB_SOAP_READS},
-    {"getHIDsbyDescriptionAsString", ebb_nm_find_described, STRING, EBB_SOAP_READS},
-    {"getHostHIDsbyDescription", ebb_nm_find_described_here, ARRAY, EBB_SOAP_READS},
-    {"getHostHIDsbyDescriptionAsString", ebb_nm_find_described_here, SPACE_FIRST, EBB_SOAP_READS},
-    {"getContextHIDs", ebb_nm_find_in_context, VECTOR, EBB_SOAP_READS},
-    {"getContextHIDsAsString", ebb_nm_find_in_context, STRING, EBB_SOAP_READS},
-    {"getHIDByAttributes", ebb_nm_find_by_attributes, ARRAY_OR_STRING, EBB_SOAP_READS},
-    {"getHIDByAttributesAsString", ebb_nm_find_by_attributes, STRING, EBB_SOAP_READS},
-    {"getDescriptionbyHID", ebb_nm_get_description, STRING, EBB_SOAP_READS},
-    {"getEndpointbyHID", ebb_nm_get_endpoint, STRING, EBB_SOAP_READS},
-    {"getIPbyHID", ebb_nm_get_address, STRING, EBB_SOAP_READS},
-    {"getInformationAssociatedWithHID", ebb_nm_get_attributes, STRING, EBB_SOAP_READS},
+    {"getHIDs", ebb_nm_find_all, VECTOR, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHIDsAsString", ebb_nm_find_all, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHostHIDs", ebb_nm_find_all_here, VECTOR, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHostHIDsAsString", ebb_nm_find_all_here, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHIDsbyDescription", ebb_nm_find_described, VECTOR, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHIDsbyDescriptionAsString", ebb_nm_find_described, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHostHIDsbyDescription", ebb_nm_find_described_here, ARRAY, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHostHIDsbyDescriptionAsString", ebb_nm_find_described_here, SPACE_FIRST, EBB_SOAP_READS,
+     EBB_RIGHT_ANY},
+    {"getContextHIDs", ebb_nm_find_in_context, VECTOR, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getContextHIDsAsString", ebb_nm_find_in_context, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getHIDByAttributes", ebb_nm_find_by_attributes, ARRAY_OR_STRING, EBB_SOAP_READS,
+     EBB_RIGHT_ANY},
+    {"getHIDByAttributesAsString", ebb_nm_find_by_attributes, STRING, EBB_SOAP_READS,
+     EBB_RIGHT_ANY},
+    {"getDescriptionbyHID", ebb_nm_get_description, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getEndpointbyHID", ebb_nm_get_endpoint, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getIPbyHID", ebb_nm_get_address, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY},
+    {"getInformationAssociatedWithHID", ebb_nm_get_attributes, STRING, EBB_SOAP_READS,
+     EBB_RIGHT_ANY},
 
     /* Hydra's start and stop do nothing either, and it answers thus where it knows no position. */
-    {"startNM", NULL, STRING, EBB_SOAP_READS, "OK"},
-    {"stopNM", NULL, STRING, EBB_SOAP_READS, ""},
-    {"getNMPosition", NULL, STRING, EBB_SOAP_READS, "NULL;NULL"},
-    {"getNMPositionAuth", NULL, STRING, EBB_SOAP_READS, "NULL;NULL"},
+    {"startNM", NULL, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY, "OK"},
+    {"stopNM", NULL, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY, ""},
+    {"getNMPosition", NULL, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY, "NULL;NULL"},
+    {"getNMPositionAuth", NULL, STRING, EBB_SOAP_READS, EBB_RIGHT_ANY, "NULL;NULL"},
 
-    {"openSession", ebb_nm_open_session, STRING, EBB_SOAP_SESSIONS},
-    {"closeSession", ebb_nm_close_session, VOID, EBB_SOAP_SESSIONS},
-    {"getSessionParameter", ebb_nm_get_session_parameter, STRING, EBB_SOAP_SESSIONS},
-    {"setSessionParameter", ebb_nm_set_session_parameter, VOID, EBB_SOAP_SESSIONS},
-    {"addSessionRemoteClient", ebb_nm_adopt_session, VOID, EBB_SOAP_SESSIONS},
-    {"synchronizeSessionsList", ebb_nm_list_sessions, VECTOR, EBB_SOAP_SESSIONS},
-    {"sendData", NULL, SENT, EBB_SOAP_SENDS},
-    {"receiveData", NULL, SENT, EBB_SOAP_SENDS},
+    {"openSession", ebb_nm_open_session, STRING, EBB_SOAP_SESSIONS, EBB_RIGHT_TUNNEL},
+    {"closeSession", ebb_nm_close_session, VOID, EBB_SOAP_SESSIONS, EBB_RIGHT_TUNNEL},
+    {"getSessionParameter", ebb_nm_get_session_parameter, STRING, EBB_SOAP_SESSIONS,
+     EBB_RIGHT_TUNNEL},
+    {"setSessionParameter", ebb_nm_set_session_parameter, VOID, EBB_SOAP_SESSIONS,
+     EBB_RIGHT_TUNNEL},
+    {"addSessionRemoteClient", ebb_nm_adopt_session, VOID, EBB_SOAP_SESSIONS, EBB_RIGHT_TUNNEL},
+    {"synchronizeSessionsList", ebb_nm_list_sessions, VECTOR, EBB_SOAP_SESSIONS, EBB_RIGHT_TUNNEL},
+    {"sendData", NULL, SENT, EBB_SOAP_SENDS, EBB_RIGHT_TUNNEL},
+    {"receiveData", NULL, SENT, EBB_SOAP_SENDS, EBB_RIGHT_TUNNEL},
 };
 
 static enum ebb_status find_operation(const struct ebb_soap_call *call,
@@ -82,11 +90,12 @@ static enum ebb_status find_operation(const struct ebb_soap_call *call,
 }
 
 enum ebb_status ebb_nm_need(const struct ebb_soap_call *call, enum ebb_soap_need *need,
-                            struct ebb_error *error)
+                            enum ebb_right *right, struct ebb_error *error)
 {
     const struct operation *operation;
     EBB_TRY(find_operation(call, &operation, error));
     *need = operation->need;
+    *right = operation->right;
     return EBB_OK;
 }
 

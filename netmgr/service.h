@@ -2,13 +2,14 @@
 #ifndef EBB_NETMGR_SERVICE_H
 #define EBB_NETMGR_SERVICE_H
 
+#include "core/right.h"
 #include "netmgr/directory.h"
 #include "netmgr/sessions.h"
 #include "wsdl/call.h"
 
-/* Gives READS, WRITES, SESSIONS or SENDS. */
+/* Gives READS, WRITES, SESSIONS or SENDS, and the right that the caller must have. */
 enum ebb_status ebb_nm_need(const struct ebb_soap_call *call, enum ebb_soap_need *need,
-                            struct ebb_error *error);
+                            enum ebb_right *right, struct ebb_error *error);
 
 /* For READS and WRITES. Appends a whole envelope to `reply`, or nothing on failure. The caller owns
  * the transaction and rolls it back on failure. If the reply is that no HID was found, `*patience`

@@ -94,8 +94,8 @@ static enum ebb_status read_request(const struct ebb_em_job *job, struct page *p
         return ebb_fail(error, EBB_INVALID, "<after> must not be negative");
     EBB_TRY(ebb_history_head(job->db, &page->span.through, error));
     page->next = page->span.through > page->span.after ? page->span.through : page->span.after;
-    return ebb_selector_new(EBB_SYNTAX_REGEX, topic.length > 0 ? topic : EBB_TEXT(".*"),
-                            &page->query.topics, error);
+    return ebb_caller_select(job->caller, EBB_RIGHT_HISTORY, EBB_SYNTAX_REGEX,
+                             topic.length > 0 ? topic : EBB_TEXT(".*"), &page->query.topics, error);
 }
 
 static enum ebb_status write_page(const struct ebb_em_job *job, struct page *page)

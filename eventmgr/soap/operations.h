@@ -2,18 +2,7 @@
 #ifndef EBB_EVENTMGR_SOAP_OPERATIONS_H
 #define EBB_EVENTMGR_SOAP_OPERATIONS_H
 
-#include "core/batch.h"
-#include "eventmgr/subscriptions.h"
-#include "wsdl/call.h"
-
-struct ebb_em_job {
-    struct ebb_db *db;
-    const struct ebb_soap_call *call;
-    enum ebb_subscriber kind; /* What the operation's name says of its subscriber. */
-    int64_t now;
-    struct ebb_buffer *reply;
-    struct ebb_error *error;
-};
+#include "eventmgr/soap/service.h"
 
 /* Appends a whole envelope to the reply. After a failure the caller discards what was appended. */
 typedef enum ebb_status ebb_em_operation(const struct ebb_em_job *job);

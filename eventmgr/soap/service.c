@@ -13,6 +13,7 @@ struct operation {
     ebb_em_operation *run;
     ebb_em_reader *read;
     bool gives_receipt;
+    enum ebb_right right; /* Admin, unless it is stated. */
 };
 
 static enum ebb_status confirm_retry(const struct ebb_em_job *job)
@@ -28,23 +29,32 @@ static enum ebb_status decline(const struct ebb_em_job *job)
 }
 
 static const struct operation operations[] = {
-    {"publish", EBB_SOAP_PUBLISHES, .read = ebb_em_read_plain},
-    {"publishXmlEvent", EBB_SOAP_PUBLISHES, .read = ebb_em_read_xml},
-    {"publishBatch", EBB_SOAP_PUBLISHES, .read = ebb_em_read_batch, .gives_receipt = true},
-    {"publishEnriched", EBB_SOAP_PUBLISHES, .read = ebb_em_read_enriched, .gives_receipt = true},
-    {"subscribe", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_subscribe},
-    {"subscribeWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_subscribe},
-    {"subscribeWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_subscribe},
-    {"unsubscribe", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_unsubscribe},
-    {"unsubscribeWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_unsubscribe},
-    {"unsubscribeWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_unsubscribe},
-    {"clearSubscriptions", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_clear},
-    {"clearSubscriptionsWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_clear},
-    {"clearSubscriptionsWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_clear},
-    {"setPriority", EBB_SOAP_WRITES, .run = ebb_em_set_priority},
-    {"getSubscriptions", EBB_SOAP_READS, .run = ebb_em_list_subscriptions},
-    {"queryHistory", EBB_SOAP_READS, .run = ebb_em_query_history},
-    {"triggerRetryQueue", EBB_SOAP_RETRIES, .run = confirm_retry},
+    {"publish", EBB_SOAP_PUBLISHES, .read = ebb_em_read_plain, .right = EBB_RIGHT_PUBLISH},
+    {"publishXmlEvent", EBB_SOAP_PUBLISHES, .read = ebb_em_read_xml, .right = EBB_RIGHT_PUBLISH},
+    {"publishBatch", EBB_SOAP_PUBLISHES, .read = ebb_em_read_batch, .gives_receipt = true,
+     .right = EBB_RIGHT_PUBLISH},
+    {"publishEnriched", EBB_SOAP_PUBLISHES, .read = ebb_em_read_enriched, .gives_receipt = true,
+     .right = EBB_RIGHT_PUBLISH},
+    {"subscribe", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_subscribe, .right = EBB_RIGHT_SUBSCRIBE},
+    {"subscribeWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_subscribe,
+     .right = EBB_RIGHT_SUBSCRIBE},
+    {"subscribeWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_subscribe,
+     .right = EBB_RIGHT_SUBSCRIBE},
+    {"unsubscribe", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_unsubscribe, .right = EBB_RIGHT_SUBSCRIBE},
+    {"unsubscribeWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_unsubscribe,
+     .right = EBB_RIGHT_SUBSCRIBE},
+    {"unsubscribeWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_unsubscribe,
+     .right = EBB_RIGHT_SUBSCRIBE},
+    {"clearSubscriptions", EBB_SOAP_WRITES, EBB_TO_SOAP, ebb_em_clear,
+     .right = EBB_RIGHT_SUBSCRIBE},
+    {"clearSubscriptionsWithHID", EBB_SOAP_WRITES, EBB_TO_HID, ebb_em_clear,
+     .right = EBB_RIGHT_SUBSCRIBE},
+    {"clearSubscriptionsWithDescription", EBB_SOAP_WRITES, EBB_TO_DESCRIPTION, ebb_em_clear,
+     .right = EBB_RIGHT_SUBSCRIBE},
+    {"setPriority", EBB_SOAP_WRITES, .run = ebb_em_set_priority, .right = EBB_RIGHT_SUBSCRIBE},
+    {"getSubscriptions", EBB_SOAP_READS, .run = ebb_em_list_subscriptions, .right = EBB_RIGHT_ANY},
+    {"queryHistory", EBB_SOAP_READS, .run = ebb_em_query_history, .right = EBB_RIGHT_HISTORY},
+    {"triggerRetryQueue", EBB_SOAP_RETRIES, .run = confirm_retry, .right = EBB_RIGHT_SUBSCRIBE},
 };
 
 /* Text that does not even start like XML holds no event. Broken XML gets a Fault instead. */
@@ -58,7 +68,8 @@ static bool passes_plain_text(const struct ebb_soap_call *call)
 static const struct operation *find_operation(const struct ebb_soap_call *call,
                                               struct ebb_error *error)
 {
-    static const struct operation no_event = {"publishXmlEvent", EBB_SOAP_READS, .run = decline};
+    static const struct operation no_event = {"publishXmlEvent", EBB_SOAP_READS, .run = decline,
+                                              .right = EBB_RIGHT_PUBLISH};
     const struct operation *found = ebb_soap_dispatch(
         call, "Event Manager", operations, EBB_COUNT(operations), sizeof *operations, error);
     if (found != NULL && found->read == ebb_em_read_xml && passes_plain_text(call))
@@ -66,28 +77,27 @@ static const struct operation *find_operation(const struct ebb_soap_call *call,
     return found;
 }
 
-enum ebb_status ebb_em_need(const struct ebb_soap_call *call, enum ebb_soap_need *need,
-                            struct ebb_error *error)
+enum ebb_status ebb_em_need(const struct ebb_soap_call *call, const struct ebb_caller *caller,
+                            enum ebb_soap_need *need, struct ebb_error *error)
 {
     const struct operation *operation = find_operation(call, error);
     if (operation == NULL)
         return EBB_INVALID;
     *need = operation->need;
-    return EBB_OK;
+    return ebb_caller_require(caller, operation->right, error);
 }
 
-enum ebb_status ebb_em_serve(struct ebb_db *db, const struct ebb_soap_call *call, int64_t now,
-                             struct ebb_buffer *reply, struct ebb_error *error)
+enum ebb_status ebb_em_serve(struct ebb_em_job job)
 {
-    const struct operation *operation = find_operation(call, error);
+    const struct operation *operation = find_operation(job.call, job.error);
     if (operation == NULL)
         return EBB_INVALID;
     assert(operation->run != NULL);
-    size_t start = reply->length;
-    enum ebb_status status =
-        operation->run(&(struct ebb_em_job){db, call, operation->kind, now, reply, error});
+    size_t start = job.reply->length;
+    job.kind = operation->kind;
+    enum ebb_status status = operation->run(&job);
     if (status != EBB_OK)
-        ebb_buffer_truncate(reply, start);
+        ebb_buffer_truncate(job.reply, start);
     return status;
 }
 

@@ -24,7 +24,7 @@ static bool read_subscriber(enum ebb_subscriber kind, struct ebb_text text, stru
     who->kind = kind;
     who->target = kind == EBB_TO_SOAP ? ebb_text_trim(text) : text;
     if (kind == EBB_TO_SOAP)
-        return ebb_outbound_check_url(who->target, &malformed) == EBB_OK;
+        return ebb_outbound_check_url(NULL, who->target, &malformed) == EBB_OK;
     if (kind == EBB_TO_DESCRIPTION)
         return text.length > 0;
     if (!ebb_hid_parse(text, &hid))

@@ -1,24 +1,21 @@
 #include "node/client/client.h"
 
-#include <curl/curl.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "core/url.h"
 #include "node/client/document.h"
 
 enum { CONNECT_TIMEOUT_MS = 5000, RECEIVE_BUFFER_BYTES = 256 * 1024 };
 
-const struct ebb_option ebb_client_options[] = {
-    {"url", "URL", "The node ($EBBTIDE_URL, or http://127.0.0.1:8082)"},
-    {"token", "TOKEN", "Sent as a bearer token"},
-    {"json", NULL, "Print JSON Lines"},
-    {NULL},
-};
-
 struct ebb_client {
     CURL *easy;
     struct ebb_buffer base_url;
+    struct ebb_buffer shown_url;
     struct ebb_buffer authorization;
+    char *ca_file;
+    struct curl_slist *headers;
+    char failure[CURL_ERROR_SIZE];
     struct ebb_buffer reply; /* When streaming, the line that is not yet whole. */
 
     const struct ebb_call *call;
@@ -35,19 +32,17 @@ struct ebb_client *ebb_client_new(const char *url, const char *token)
         base.length--;
     client->easy = ebb_must(curl_easy_init());
     ebb_buffer_add_text(&client->base_url, base);
+    ebb_url_redact(&client->shown_url, base);
     if (token != NULL)
         ebb_buffer_printf(&client->authorization, "Authorization: Bearer %.*s",
                           (int)strcspn(token, "\r\n"), token);
     return client;
 }
 
-struct ebb_client *ebb_client_from_args(const struct ebb_args *args)
+void ebb_client_trust(struct ebb_client *client, const char *ca_file)
 {
-    const char *url = ebb_args_value(args, "url");
-    if (url == NULL)
-        url = getenv("EBBTIDE_URL");
-    return ebb_client_new(url != NULL && url[0] != '\0' ? url : "http://127.0.0.1:8082",
-                          ebb_args_value(args, "token"));
+    free(client->ca_file);
+    client->ca_file = ca_file != NULL ? ebb_strdup(ca_file) : NULL;
 }
 
 void ebb_client_free(struct ebb_client **client)
@@ -58,6 +53,9 @@ void ebb_client_free(struct ebb_client **client)
     ebb_buffer_free(&(*client)->base_url);
     ebb_buffer_free(&(*client)->authorization);
     ebb_buffer_free(&(*client)->reply);
+    ebb_buffer_free(&(*client)->shown_url);
+    curl_slist_free_all((*client)->headers);
+    free((*client)->ca_file);
     free(*client);
     *client = NULL;
 }
@@ -96,7 +94,7 @@ static size_t receive(char *bytes, size_t one, size_t length, void *context)
     return client->status == EBB_OK && !client->hung_up ? length : 0;
 }
 
-static CURLcode perform(struct ebb_client *client, const char *url, struct curl_slist *headers)
+static bool configure(struct ebb_client *client, const char *url)
 {
     const struct ebb_call *call = client->call;
     CURL *easy = client->easy;
@@ -104,20 +102,22 @@ static CURLcode perform(struct ebb_client *client, const char *url, struct curl_
     if (call->body.length > 0 &&
         (curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body.bytes) ||
          curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)call->body.length)))
-        return CURLE_FAILED_INIT;
-    if (curl_easy_setopt(easy, CURLOPT_URL, url) ||
-        curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
-        curl_easy_setopt(easy, CURLOPT_PROXY, "") ||
-        curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) || /* So that `| head` ends us quietly. */
-        curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method) ||
-        curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers) ||
-        curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||
-        curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)call->timeout) ||
-        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) ||
-        curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive) ||
-        curl_easy_setopt(easy, CURLOPT_WRITEDATA, client))
-        return CURLE_FAILED_INIT;
-    return curl_easy_perform(easy);
+        return false;
+    if (client->ca_file != NULL && (curl_easy_setopt(easy, CURLOPT_CAINFO, client->ca_file) ||
+                                    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL)))
+        return false;
+    return !(curl_easy_setopt(easy, CURLOPT_URL, url) ||
+             curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, client->failure) ||
+             curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
+             curl_easy_setopt(easy, CURLOPT_PROXY, "") ||
+             curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) || /* So that `| head` ends us quietly. */
+             curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method) ||
+             curl_easy_setopt(easy, CURLOPT_HTTPHEADER, client->headers) ||
+             curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||
+             curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)call->timeout) ||
+             curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) ||
+             curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive) ||
+             curl_easy_setopt(easy, CURLOPT_WRITEDATA, client));
 }
 
 static struct curl_slist *make_headers(const struct ebb_client *client)
@@ -139,43 +139,74 @@ static struct curl_slist *make_headers(const struct ebb_client *client)
 static enum ebb_status describe_refusal(const struct ebb_client *client, struct ebb_error *error)
 {
     long code = reply_status(client);
-    enum ebb_status status = code == 404 ? EBB_NOT_FOUND : code >= 500 ? EBB_BUSY : EBB_INVALID;
+    enum ebb_status status = code == 401 || code == 403 ? EBB_DENIED
+                             : code == 404              ? EBB_NOT_FOUND
+                             : code >= 500              ? EBB_BUSY
+                                                        : EBB_INVALID;
     yajl_val problem = yajl_tree_parse(ebb_client_reply(client).bytes, NULL, 0);
     const char *detail = ebb_member_text(problem, "detail");
     if (detail != NULL)
         ebb_error_set(error, status, "%s", detail);
     else
-        ebb_error_set(error, status, "%s answered HTTP %ld", client->base_url.bytes, code);
+        ebb_error_set(error, status, "%s answered HTTP %ld", client->shown_url.bytes, code);
     yajl_tree_free(problem);
     return status;
 }
 
-enum ebb_status ebb_client_call(struct ebb_client *client, const struct ebb_call *call,
-                                struct ebb_error *error)
+static enum ebb_status describe_failure(const struct ebb_client *client, CURLcode code,
+                                        struct ebb_error *error)
 {
-    const char *base = ebb_buffer_text(&client->base_url).bytes;
+    const char *url = ebb_buffer_text(&client->shown_url).bytes;
+    if (code == CURLE_COULDNT_CONNECT)
+        return ebb_fail(error, EBB_IO,
+                        "cannot connect to a node at %s; start one with \"ebbtide run\", or name "
+                        "it with --url",
+                        url);
+    /* Trying again would not help with these two. */
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return ebb_fail(error, EBB_INVALID, "%s: %s; for a private authority, give --ca-file", url,
+                        client->failure);
+    if (code == CURLE_SSL_CACERT_BADFILE && client->ca_file != NULL)
+        return ebb_fail(error, EBB_INVALID, "cannot read certificates from %s", client->ca_file);
+    bool is_mute = (code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR) &&
+                   reply_status(client) == 0 && strncmp(url, "http:", 5) == 0;
+    return ebb_fail(error, EBB_IO, "%s: %s%s", url, curl_easy_strerror(code),
+                    is_mute ? " (a node with tls-cert takes only https://)" : "");
+}
+
+CURL *ebb_client_begin(struct ebb_client *client, const struct ebb_call *call,
+                       struct ebb_error *error)
+{
     struct ebb_buffer url = {0};
     client->call = call;
     client->error = error;
     client->status = EBB_OK;
     client->hung_up = false;
     ebb_buffer_truncate(&client->reply, 0);
-    ebb_buffer_printf(&url, "%s%s", base, call->path);
-    struct curl_slist *headers = make_headers(client);
-    CURLcode code = perform(client, url.bytes, headers);
-    curl_slist_free_all(headers);
+    ebb_buffer_printf(&url, "%s%s", ebb_buffer_text(&client->base_url).bytes, call->path);
+    curl_slist_free_all(client->headers);
+    client->headers = make_headers(client);
+    bool configured = configure(client, url.bytes);
     ebb_buffer_free(&url);
+    if (!configured)
+        ebb_error_set(error, EBB_IO, "libcurl refused the request");
+    return configured ? client->easy : NULL;
+}
 
+enum ebb_status ebb_client_end(struct ebb_client *client, CURLcode code)
+{
     if (client->status != EBB_OK || client->hung_up)
         return client->status;
-    if (code == CURLE_COULDNT_CONNECT)
-        return ebb_fail(error, EBB_IO,
-                        "cannot connect to a node at %s; start one with \"ebbtide run\", or name "
-                        "it with --url",
-                        base);
     if (code != CURLE_OK)
-        return ebb_fail(error, EBB_IO, "%s: %s", base, curl_easy_strerror(code));
-    return reply_status(client) / 100 == 2 ? EBB_OK : describe_refusal(client, error);
+        return describe_failure(client, code, client->error);
+    return reply_status(client) / 100 == 2 ? EBB_OK : describe_refusal(client, client->error);
+}
+
+enum ebb_status ebb_client_call(struct ebb_client *client, const struct ebb_call *call,
+                                struct ebb_error *error)
+{
+    CURL *easy = ebb_client_begin(client, call, error);
+    return easy != NULL ? ebb_client_end(client, curl_easy_perform(easy)) : EBB_IO;
 }
 
 void ebb_client_hang_up(struct ebb_client *client)

@@ -2,9 +2,11 @@
 #ifndef EBB_NODE_CLIENT_CLIENT_H
 #define EBB_NODE_CLIENT_CLIENT_H
 
+#include <curl/curl.h>
+
 #include "node/cli.h"
 
-extern const struct ebb_option ebb_client_options[]; /* --url, --token and --json. */
+extern const struct ebb_option ebb_client_options[]; /* --url, --token, --ca-file and --json. */
 
 struct ebb_client;
 
@@ -29,9 +31,19 @@ struct ebb_client *ebb_client_new(const char *url, const char *token);
 struct ebb_client *ebb_client_from_args(const struct ebb_args *args);
 void ebb_client_free(struct ebb_client **client);
 
-/* A refusal carries the node's own message. EBB_IO means that no whole reply came. */
+/* For https, trusts the authorities in this file alone, or with NULL the system's. */
+void ebb_client_trust(struct ebb_client *client, const char *ca_file);
+
+/* A refusal carries the node's own message, and is EBB_DENIED if it is the policy's. EBB_IO means
+ * that no whole reply came. */
 enum ebb_status ebb_client_call(struct ebb_client *client, const struct ebb_call *call,
                                 struct ebb_error *error);
+
+/* A call in two halves, for a caller that performs the transfer itself. The handle stays the
+ * client's, and is NULL on failure. `call` and `error` must last until the end. */
+CURL *ebb_client_begin(struct ebb_client *client, const struct ebb_call *call,
+                       struct ebb_error *error);
+enum ebb_status ebb_client_end(struct ebb_client *client, CURLcode code);
 
 /* From a callback: ends the call, with EBB_OK, after this line. */
 void ebb_client_hang_up(struct ebb_client *client);

@@ -207,7 +207,7 @@ static enum ebb_status change_subscriber(struct call *call, struct ebb_error *er
     if (call->url.length > EBB_MAX_TARGET_BYTES)
         return ebb_fail(error, EBB_TOO_LARGE, "notificationURI is past the limit of %d bytes",
                         EBB_MAX_TARGET_BYTES);
-    if (ebb_outbound_check_url(call->url, error) != EBB_OK)
+    if (ebb_outbound_check_url(&call->exchange->node->outbound, call->url, error) != EBB_OK)
         return ebb_wrap(error, "notificationURI");
     return change(call, error);
 }

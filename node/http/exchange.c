@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "node/http/problem.h"
+#include "node/policy/audit.h"
 #include "wsdl/reply.h"
 
 struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_request *request)
@@ -15,6 +16,7 @@ struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_reque
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
     exchange->node = node;
     exchange->request = request;
+    exchange->caller = ebb_anonymous_caller;
     exchange->body.length = evbuffer_get_length(body);
     exchange->body.bytes = exchange->body.length > 0 ? ebb_must(evbuffer_pullup(body, -1)) : "";
     exchange->job.bytes = exchange->body.length;
@@ -48,6 +50,27 @@ void ebb_exchange_add_header(struct ebb_exchange *exchange, const char *name, co
 {
     /* libevent refuses a value with a line break; the reply is still right without it. */
     evhttp_add_header(evhttp_request_get_output_headers(exchange->request), name, value);
+}
+
+enum ebb_status ebb_exchange_require_publishing(struct ebb_exchange *exchange,
+                                                const struct ebb_batch *batch)
+{
+    struct ebb_error *error = &exchange->job.error;
+    size_t count = ebb_caller_has(&exchange->caller, EBB_RIGHT_ADMIN) ? 0 : batch->count;
+    for (size_t i = 0; i < count; i++) {
+        if (ebb_caller_require_topic(&exchange->caller, EBB_RIGHT_PUBLISH, batch->events[i].topic,
+                                     error) != EBB_OK)
+            return ebb_wrap(error, "nothing was stored");
+    }
+    return EBB_OK;
+}
+
+void ebb_exchange_audit(const struct ebb_exchange *exchange, const char *action,
+                        struct ebb_text subject, struct ebb_text detail)
+{
+    ebb_audit(ebb_writer_pipeline(exchange->node->writer),
+              &(struct ebb_audit_entry){action, exchange->caller.name, exchange->caller.address,
+                                        subject, detail});
 }
 
 static bool is_media_type(const char *header, const char *type)

@@ -8,6 +8,7 @@
 
 #include <event2/http.h>
 
+#include "eventmgr/policy/caller.h"
 #include "node/http/parameters.h"
 #include "node/node.h"
 
@@ -33,6 +34,7 @@ struct ebb_exchange {
     struct ebb_job job;
     struct ebb_node *node;
     struct evhttp_request *request; /* NULL once a stream's client has gone. */
+    struct ebb_caller caller;       /* It has the route's right. Topics are the steps' to check. */
     struct ebb_text path;
     struct ebb_text operand; /* What the route's wildcard stood for. */
     struct ebb_text body;
@@ -72,6 +74,14 @@ void *ebb_exchange_state(struct ebb_exchange *exchange, size_t size,
 
 const char *ebb_exchange_header(const struct ebb_exchange *exchange, const char *name);
 void ebb_exchange_add_header(struct ebb_exchange *exchange, const char *name, const char *value);
+
+/* Whether the caller may publish all of `batch`. The error goes to exchange->job.error. */
+enum ebb_status ebb_exchange_require_publishing(struct ebb_exchange *exchange,
+                                                const struct ebb_batch *batch);
+
+/* For a step on the writer, as the last that it does; see audit.h. */
+void ebb_exchange_audit(const struct ebb_exchange *exchange, const char *action,
+                        struct ebb_text subject, struct ebb_text detail);
 
 /* Fails with 415 unless the body is JSON or JSON Lines. */
 enum ebb_status ebb_exchange_require_json(struct ebb_exchange *exchange, struct ebb_error *error);

@@ -53,7 +53,7 @@ enum ebb_status ebb_route_create_hid(struct ebb_exchange *exchange, struct ebb_d
     if (description.length == 0)
         return ebb_fail(error, EBB_INVALID, "give a \"description\"");
     if (endpoint.length > 0)
-        EBB_TRY(ebb_outbound_check_url(endpoint, error));
+        EBB_TRY(ebb_outbound_check_url(&exchange->node->outbound, endpoint, error));
     EBB_TRY(ebb_directory_create(&directory, description, endpoint, hid, error));
     exchange->code = 201;
     return ebb_directory_find(&directory, EBB_FIND_HID, ebb_text_of(hid), write_entry, exchange,

@@ -114,16 +114,22 @@ enum ebb_status ebb_route_history(struct ebb_exchange *exchange, struct ebb_db *
     return go_on(exchange, db, error);
 }
 
-static bool write_record(void *out, const struct ebb_record *record)
+static bool write_if_permitted(void *context, const struct ebb_record *record)
 {
-    ebb_encode_record(out, record);
+    struct ebb_exchange *exchange = context;
+    if (ebb_caller_may(&exchange->caller, EBB_RIGHT_HISTORY, record->head.topic))
+        ebb_encode_record(&exchange->reply, record);
     return true;
 }
 
 enum ebb_status ebb_route_event(struct ebb_exchange *exchange, struct ebb_db *db,
                                 struct ebb_error *error)
 {
-    return ebb_history_get(db, exchange->operand, write_record, &exchange->reply, error);
+    EBB_TRY(ebb_history_get(db, exchange->operand, write_if_permitted, exchange, error));
+    if (exchange->reply.length == 0) /* Not even its topic is told. */
+        return ebb_fail(error, EBB_DENIED, "%s lacks the right \"history\" for the topic of %.*s",
+                        exchange->caller.name, EBB_QUOTE(exchange->operand));
+    return EBB_OK;
 }
 
 enum ebb_status ebb_route_sql(struct ebb_exchange *exchange, struct ebb_db *db,

@@ -14,63 +14,74 @@ struct route {
     /* The parameters that it takes: in the query for GET, else in the query or a JSON body. With
      * NULL, the query is ignored and the body is the route's to read. */
     const char *parameters;
+    enum ebb_right right; /* Admin, unless it is stated. */
 };
 
-#define SOAP_SERVICE(path, service)                                                                \
-    {"POST", path, EBB_ON_LOOP, ebb_route_##service, NULL},                                        \
+/* `right` lets a caller in. Each operation then asks for its own. */
+#define SOAP_SERVICE(path, service, right)                                                         \
+    {"POST", path, EBB_ON_LOOP, ebb_route_##service, NULL, right},                                 \
     {                                                                                              \
-        "GET", path, EBB_ON_LOOP, ebb_route_##service##_wsdl, NULL                                 \
+        "GET", path, EBB_ON_LOOP, ebb_route_##service##_wsdl, NULL, EBB_RIGHT_NONE                 \
     }
 
 static const struct route routes[] = {
-    {"POST", "/api/v1/events", EBB_ON_LOOP, ebb_route_publish, NULL},
-    SOAP_SERVICE("/axis/services/EventManagerPort", event_manager),
-    SOAP_SERVICE("/services/EventManagerPort", event_manager),
-    SOAP_SERVICE("/Service", event_manager),
-    SOAP_SERVICE("/axis/services/NetworkManagerApplication", network_manager),
-    SOAP_SERVICE("/services/NetworkManagerApplication", network_manager),
-    SOAP_SERVICE("/services/ALEService", ale),
-    {"POST", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL},
-    {"GET", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL},
-    {"GET", "/Service/Meta", EBB_ON_LOOP, ebb_route_event_manager_wsdl, NULL},
-    {"GET", "/services/EventSubscriber", EBB_ON_LOOP, ebb_route_subscriber_wsdl, NULL},
+    {"POST", "/api/v1/events", EBB_ON_LOOP, ebb_route_publish, NULL, EBB_RIGHT_PUBLISH},
+    SOAP_SERVICE("/axis/services/EventManagerPort", event_manager, EBB_RIGHT_ANY),
+    SOAP_SERVICE("/services/EventManagerPort", event_manager, EBB_RIGHT_ANY),
+    SOAP_SERVICE("/Service", event_manager, EBB_RIGHT_ANY),
+    SOAP_SERVICE("/axis/services/NetworkManagerApplication", network_manager, EBB_RIGHT_ANY),
+    SOAP_SERVICE("/services/NetworkManagerApplication", network_manager, EBB_RIGHT_ANY),
+    SOAP_SERVICE("/services/ALEService", ale, EBB_RIGHT_ANY),
+    {"POST", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL, EBB_RIGHT_TUNNEL},
+    {"GET", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL, EBB_RIGHT_TUNNEL},
+    {"GET", "/Service/Meta", EBB_ON_LOOP, ebb_route_event_manager_wsdl, NULL, EBB_RIGHT_NONE},
+    {"GET", "/services/EventSubscriber", EBB_ON_LOOP, ebb_route_subscriber_wsdl, NULL,
+     EBB_RIGHT_NONE},
 
-    {"GET", "/api/v1/events", EBB_ON_LOOP, ebb_route_history,
-     EBB_SEARCH_PARAMETERS " limit format"},
-    {"GET", "/api/v1/events/*", EBB_ON_READER, ebb_route_event, ""},
-    {"GET", "/api/v1/stream", EBB_ON_LOOP, ebb_route_stream, "topic from subscription"},
-    {"POST", "/api/v1/sql", EBB_ON_SQL_READER, ebb_route_sql, "query"},
+    {"GET", "/api/v1/events", EBB_ON_LOOP, ebb_route_history, EBB_SEARCH_PARAMETERS " limit format",
+     EBB_RIGHT_HISTORY},
+    {"GET", "/api/v1/events/*", EBB_ON_READER, ebb_route_event, "", EBB_RIGHT_HISTORY},
+    {"GET", "/api/v1/stream", EBB_ON_LOOP, ebb_route_stream, "topic from subscription",
+     EBB_RIGHT_SUBSCRIBE},
+    {"POST", "/api/v1/sql", EBB_ON_SQL_READER, ebb_route_sql, "query", EBB_RIGHT_ALL_HISTORY},
 
-    {"GET", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscriptions, ""},
+    {"GET", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscriptions, "", EBB_RIGHT_ANY},
     {"POST", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscribe,
-     "topic url name from max_age"},
-    {"GET", "/api/v1/subscriptions/*", EBB_ON_LOOP, ebb_route_subscriptions, ""},
+     "topic url name from max_age", EBB_RIGHT_SUBSCRIBE},
+    {"GET", "/api/v1/subscriptions/*", EBB_ON_LOOP, ebb_route_subscriptions, "", EBB_RIGHT_ANY},
     {"PATCH", "/api/v1/subscriptions/*", EBB_ON_WRITER_TABLES, ebb_route_change_subscription,
-     "max_age"},
-    {"DELETE", "/api/v1/subscriptions/*", EBB_ON_WRITER_TABLES, ebb_route_unsubscribe, ""},
-    {"POST", "/api/v1/subscriptions/*/retry", EBB_ON_LOOP, ebb_route_retry, ""},
-    {"POST", "/api/v1/subscriptions/*/skip", EBB_ON_LOOP, ebb_route_skip, "event"},
-    {"POST", "/api/v1/subscriptions/*/ack", EBB_ON_WRITER_TABLES, ebb_route_acknowledge, "event"},
+     "max_age", EBB_RIGHT_SUBSCRIBE},
+    {"DELETE", "/api/v1/subscriptions/*", EBB_ON_WRITER_TABLES, ebb_route_unsubscribe, "",
+     EBB_RIGHT_SUBSCRIBE},
+    {"POST", "/api/v1/subscriptions/*/retry", EBB_ON_LOOP, ebb_route_retry, "",
+     EBB_RIGHT_SUBSCRIBE},
+    {"POST", "/api/v1/subscriptions/*/skip", EBB_ON_LOOP, ebb_route_skip, "event",
+     EBB_RIGHT_SUBSCRIBE},
+    {"POST", "/api/v1/subscriptions/*/ack", EBB_ON_WRITER_TABLES, ebb_route_acknowledge, "event",
+     EBB_RIGHT_SUBSCRIBE},
 
-    {"GET", "/api/v1/hids", EBB_ON_READER, ebb_route_hids, "description query"},
-    {"POST", "/api/v1/hids", EBB_ON_WRITER_TABLES, ebb_route_create_hid, "description endpoint"},
-    {"DELETE", "/api/v1/hids/*", EBB_ON_WRITER_TABLES, ebb_route_remove_hid, ""},
+    {"GET", "/api/v1/hids", EBB_ON_READER, ebb_route_hids, "description query", EBB_RIGHT_ANY},
+    {"POST", "/api/v1/hids", EBB_ON_WRITER_TABLES, ebb_route_create_hid, "description endpoint",
+     EBB_RIGHT_REGISTER},
+    {"DELETE", "/api/v1/hids/*", EBB_ON_WRITER_TABLES, ebb_route_remove_hid, "",
+     EBB_RIGHT_REGISTER},
 
-    {"GET", "/api/v1/peers", EBB_ON_LOOP, ebb_route_peers, ""},
+    {"GET", "/api/v1/peers", EBB_ON_LOOP, ebb_route_peers, "", EBB_RIGHT_MONITOR},
     {"DELETE", "/api/v1/peers/*", EBB_ON_LOOP, ebb_route_revoke, ""},
     {"POST", "/api/v1/invitations", EBB_ON_WRITER_TABLES, ebb_route_invite, "expires"},
 
-    {"GET", "/api/v1/rules", EBB_ON_WRITER_RULES, ebb_route_rules, ""},
-    {"GET", "/api/v1/rules/*/explain", EBB_ON_WRITER_RULES, ebb_route_explain, ""},
+    {"GET", "/api/v1/rules", EBB_ON_WRITER_RULES, ebb_route_rules, "", EBB_RIGHT_MONITOR},
+    {"GET", "/api/v1/rules/*/explain", EBB_ON_WRITER_RULES, ebb_route_explain, "",
+     EBB_RIGHT_ALL_HISTORY},
     {"POST", "/api/v1/reload", EBB_ON_WRITER_RULES, ebb_route_reload, ""},
     {"POST", "/api/v1/channels/*/pause", EBB_ON_WRITER_RULES, ebb_route_pause, ""},
     {"POST", "/api/v1/channels/*/resume", EBB_ON_WRITER_RULES, ebb_route_resume, ""},
 
-    {"GET", "/", EBB_ON_LOOP, ebb_route_index, NULL},
-    {"GET", "/healthz", EBB_ON_LOOP, ebb_route_health, NULL},
-    {"GET", "/metrics", EBB_ON_LOOP, ebb_route_metrics, NULL},
-    {"GET", "/api/v1/status", EBB_ON_LOOP, ebb_route_status, ""},
-    {"GET", "/api/v1/openapi.json", EBB_ON_LOOP, ebb_route_openapi, NULL},
+    {"GET", "/", EBB_ON_LOOP, ebb_route_index, NULL, EBB_RIGHT_NONE},
+    {"GET", "/healthz", EBB_ON_LOOP, ebb_route_health, NULL, EBB_RIGHT_NONE},
+    {"GET", "/metrics", EBB_ON_LOOP, ebb_route_metrics, NULL, EBB_RIGHT_MONITOR},
+    {"GET", "/api/v1/status", EBB_ON_LOOP, ebb_route_status, "", EBB_RIGHT_MONITOR},
+    {"GET", "/api/v1/openapi.json", EBB_ON_LOOP, ebb_route_openapi, NULL, EBB_RIGHT_NONE},
 };
 
 static const char *method_name(struct evhttp_request *request)
@@ -170,6 +181,8 @@ static enum ebb_status dispatch(struct ebb_exchange *exchange, struct ebb_error 
         if (strcmp(route->method, method) != 0 ||
             !path_fits(route->path, exchange->path.bytes, &exchange->operand))
             continue;
+        exchange->caller = ebb_local_caller;
+        EBB_TRY(ebb_caller_require(&exchange->caller, route->right, error));
         exchange->parameters.known = route->parameters;
         if (route->parameters != NULL)
             EBB_TRY(read_parameters(exchange, evhttp_uri_get_query(uri), error));

@@ -75,8 +75,10 @@ struct ebb_publication {
     struct ebb_receipt receipt;
 };
 
-/* Stores the exchange's batch, then runs `then` on the loop. */
-void ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then);
+/* Stores the exchange's batch, if its caller may publish all of it, then runs `then` on the loop.
+ */
+enum ebb_status ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then)
+    __attribute__((warn_unused_result));
 
 /* The subscription that the path names. */
 enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, int64_t *id,

@@ -16,6 +16,7 @@ struct soap_state {
     struct ebb_nm_sending sending;
     int64_t would_wait; /* For a HID that was not found. */
     struct ebb_patience patience;
+    struct ebb_error denial;
 };
 
 static void release(struct ebb_exchange *exchange)
@@ -23,11 +24,6 @@ static void release(struct ebb_exchange *exchange)
     struct soap_state *state = exchange->state;
     ebb_batch_free(&state->publication.batch);
     ebb_soap_call_free(&state->call);
-}
-
-static const struct ebb_soap_call *call_of(const struct ebb_exchange *exchange)
-{
-    return ((const struct soap_state *)exchange->state)->call;
 }
 
 static enum ebb_status parse(struct ebb_exchange *exchange, struct ebb_error *error)
@@ -56,8 +52,15 @@ static enum ebb_status reply_published(struct ebb_exchange *exchange, struct ebb
 static enum ebb_status serve_events(struct ebb_exchange *exchange, struct ebb_db *db,
                                     struct ebb_error *error)
 {
-    return ebb_em_serve(db, call_of(exchange), ebb_timekeeper_now(exchange->node->timekeeper),
-                        &exchange->reply, error);
+    struct soap_state *state = exchange->state;
+    return ebb_em_serve((struct ebb_em_job){.db = db,
+                                            .call = state->call,
+                                            .caller = &exchange->caller,
+                                            .outbound = &exchange->node->outbound,
+                                            .now = ebb_timekeeper_now(exchange->node->timekeeper),
+                                            .reply = &exchange->reply,
+                                            .error = error,
+                                            .denial = &state->denial});
 }
 
 static enum ebb_status serve_directory(struct ebb_exchange *exchange, struct ebb_db *db,
@@ -80,11 +83,10 @@ enum ebb_status ebb_route_event_manager(struct ebb_exchange *exchange, struct eb
     enum ebb_soap_need need;
     EBB_TRY(parse(exchange, error));
     struct soap_state *state = exchange->state;
-    EBB_TRY(ebb_em_need(state->call, &need, error));
+    EBB_TRY(ebb_em_need(state->call, &exchange->caller, &need, error));
     if (need == EBB_SOAP_PUBLISHES) {
         EBB_TRY(ebb_em_read_events(state->call, &state->publication.batch, error));
-        ebb_route_store_batch(exchange, reply_published);
-        return EBB_OK;
+        return ebb_route_store_batch(exchange, reply_published);
     }
     if (need == EBB_SOAP_RETRIES)
         ebb_delivery_retry_all(exchange->node->delivery);
@@ -173,7 +175,9 @@ static enum ebb_status serve_network(struct ebb_exchange *exchange, struct ebb_d
 {
     struct soap_state *state = exchange->state;
     enum ebb_soap_need need;
-    EBB_TRY(ebb_nm_need(state->call, &need, error));
+    enum ebb_right right;
+    EBB_TRY(ebb_nm_need(state->call, &need, &right, error));
+    EBB_TRY(ebb_caller_require(&exchange->caller, right, error));
     if (need == EBB_SOAP_SENDS)
         return send_data(exchange, error);
     if (need != EBB_SOAP_SESSIONS) {

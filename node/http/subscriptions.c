@@ -56,6 +56,8 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
     if ((url.length > 0) == (name.length > 0))
         return ebb_fail(error, EBB_INVALID,
                         "give either a \"url\" for a webhook or a \"name\" for a reader");
+    if (url.length > 0 && !ebb_is_broker_url(url))
+        EBB_TRY(ebb_outbound_check_url(&exchange->node->outbound, url, error));
     struct ebb_subscription *subscription =
         ebb_exchange_state(exchange, sizeof *subscription, NULL);
     *subscription = EBB_NEW_SUBSCRIPTION;

@@ -49,7 +49,7 @@ enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoin
                                   const struct ebb_hid_request *request, ebb_post_fn *done,
                                   void *context, struct ebb_post **post, struct ebb_error *error)
 {
-    EBB_TRY(ebb_outbound_check_url(ebb_text_of(endpoint), error));
+    EBB_TRY(ebb_url_check(ebb_text_of(endpoint), error));
     bool get = request->method == EBB_HID_GET;
     char *url = get ? url_with_path(endpoint, request->path) : NULL;
     if (get && url == NULL)

@@ -178,7 +178,7 @@ struct ebb_tunnel *ebb_tunnel_new(const struct ebb_tunnel_setup *setup)
 {
     struct ebb_tunnel *tunnel = ebb_alloc(sizeof *tunnel);
     tunnel->setup = *setup;
-    tunnel->poster = ebb_poster_new(setup->base, EBB_TUNNEL_TIMEOUT_MS);
+    tunnel->poster = ebb_poster_new(setup->base, EBB_TUNNEL_TIMEOUT_MS, setup->outbound);
     return tunnel;
 }
 

@@ -26,6 +26,7 @@ struct ebb_tunnel_setup {
     struct event_base *base;
     struct ebb_db *db;           /* Borrowed; only read. */
     struct ebb_overlay *overlay; /* Borrowed; NULL for a node that is in none. */
+    const struct ebb_outbound *outbound;
 };
 
 struct ebb_tunnel_totals {

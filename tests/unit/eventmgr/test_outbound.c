@@ -10,7 +10,7 @@ UNIT_TEST(test_http_urls_are_allowed)
                                        "http://[::1]/", "http://192.0.2.1/"};
     struct ebb_error error;
     for (size_t i = 0; i < EBB_COUNT(urls); i++)
-        assert_ok(ebb_outbound_check_url(ebb_text_of(urls[i]), &error), error);
+        assert_ok(ebb_outbound_check_url(NULL, ebb_text_of(urls[i]), &error), error);
 }
 
 UNIT_TEST(test_other_schemes_and_link_local_addresses_are_not)
@@ -27,7 +27,8 @@ UNIT_TEST(test_other_schemes_and_link_local_addresses_are_not)
     };
     struct ebb_error error;
     for (size_t i = 0; i < EBB_COUNT(pairs); i++) {
-        assert_int_equal(ebb_outbound_check_url(ebb_text_of(pairs[i][0]), &error), EBB_INVALID);
+        assert_int_equal(ebb_outbound_check_url(NULL, ebb_text_of(pairs[i][0]), &error),
+                         i < 4 ? EBB_INVALID : EBB_DENIED);
         assert_contains(error.message, pairs[i][1]);
     }
 }

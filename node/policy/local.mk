@@ -1,0 +1,2 @@
+ebbtide_SOURCES += \
+	node/policy/audit.c node/policy/audit.h
