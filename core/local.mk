@@ -18,10 +18,12 @@ libebbtide_a_SOURCES += \
 	core/memory.c core/memory.h \
 	core/regex.c core/regex.h \
 	core/report.c core/report.h \
+	core/right.h \
 	core/size.c core/size.h \
 	core/suggest.c core/suggest.h \
 	core/text.c core/text.h \
 	core/timer.h \
 	core/timestamp.c core/timestamp.h \
 	core/topic.c core/topic.h \
+	core/url.c core/url.h \
 	core/wire.c core/wire.h

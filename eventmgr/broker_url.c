@@ -45,7 +45,7 @@ static enum ebb_status parse_authority(struct ebb_text authority, struct ebb_are
     url->port = (int)port;
     enum ebb_status status =
         valid && port > 0
-            ? ebb_outbound_check_url(ebb_buffer_text(&text), error)
+            ? ebb_outbound_check_url(NULL, ebb_buffer_text(&text), error)
             : ebb_fail(error, EBB_INVALID,
                        "a broker is mqtt://[USER:PASSWORD@]HOST[:PORT]/..., with %%XX for any of "
                        "/ # ? @ in the password");

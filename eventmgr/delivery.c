@@ -63,6 +63,7 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
                                    .save = save_progress};
     EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
                              &setup.topics, error));
+    ebb_selector_narrow(setup.topics, subscription->scope);
     struct entry *entry = setup.owner = *added = ebb_alloc(sizeof *entry);
     setup.transport =
         subscription->kind == EBB_TO_READER ? &delivery->reader_transport
@@ -153,12 +154,12 @@ struct ebb_delivery *ebb_delivery_new(const struct ebb_delivery_setup *setup)
                                                 .longest_backoff = setup->longest_backoff,
                                                 .now = setup->now,
                                                 .now_context = setup->context};
-    delivery->callbacks =
-        (struct ebb_callback_context){.db = setup->db,
-                                      .poster = ebb_poster_new(setup->base, setup->timeout),
-                                      .parser = ebb_soap_parser_new(),
-                                      .hids = setup->hids,
-                                      .timeout = setup->timeout};
+    delivery->callbacks = (struct ebb_callback_context){
+        .db = setup->db,
+        .poster = ebb_poster_new(setup->base, setup->timeout, setup->outbound),
+        .parser = ebb_soap_parser_new(),
+        .hids = setup->hids,
+        .timeout = setup->timeout};
     delivery->reader_transport.largest_batch = 1;
     delivery->fanout = ebb_fanout_new(setup->head);
     delivery->sync_timer = ebb_must(evtimer_new(setup->base, sync_now, delivery));

@@ -15,6 +15,7 @@ struct ebb_delivery_setup {
     int64_t timeout;
     int64_t longest_backoff;
     struct ebb_hid_caller hids;
+    const struct ebb_outbound *outbound;
 
     int64_t (*now)(void *context); /* By the clock that stamps events. */
 

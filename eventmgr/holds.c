@@ -26,8 +26,11 @@ static enum ebb_status add_hold(struct merge *merge, const struct ebb_subscripti
             old->topics = NULL;
         }
     }
-    if (hold.topics == NULL)
+    if (hold.topics == NULL) {
         EBB_TRY(ebb_selector_new(syntax, subscription->topic, &hold.topics, error));
+        if (subscription->id != EBB_HELD_FOR_PARENT)
+            ebb_selector_narrow(hold.topics, subscription->scope);
+    }
     hold.position = subscription->position;
     struct ebb_holds *fresh = &merge->fresh;
     fresh->holds = ebb_grow(fresh->holds, &fresh->capacity, fresh->count + 1, sizeof hold);

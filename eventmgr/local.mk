@@ -20,4 +20,5 @@ libebbtide_a_SOURCES += \
 	eventmgr/sql.c eventmgr/sql.h \
 	eventmgr/subscriptions.c eventmgr/subscriptions.h
 
+include eventmgr/policy/local.mk
 include eventmgr/soap/local.mk

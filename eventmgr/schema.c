@@ -68,8 +68,12 @@ static const char version_2[] =
     "CREATE TABLE forwarding (one INTEGER PRIMARY KEY, filters TEXT NOT NULL,"
     " position INTEGER NOT NULL);";
 
+static const char version_3[] =
+    "ALTER TABLE subscriptions ADD COLUMN owner TEXT NOT NULL DEFAULT 'local';"
+    "ALTER TABLE subscriptions ADD COLUMN scope TEXT NOT NULL DEFAULT '#';";
+
 // clang-format on
 
-static const char *const steps[] = {version_1, version_2};
+static const char *const steps[] = {version_1, version_2, version_3};
 
 const struct ebb_schema ebb_events_schema = {"events", steps, EBB_COUNT(steps)};

@@ -5,9 +5,11 @@
 #include "core/memory.h"
 #include "core/regex.h"
 #include "core/topic.h"
+#include "eventmgr/policy/rights.h"
 
 struct ebb_selector {
     struct ebb_regex *regex; /* NULL for a filter. */
+    char *scope;             /* NULL if it is whole. */
     bool is_list;
     bool names_reserved;
     size_t length;
@@ -37,15 +39,25 @@ enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern
 
 void ebb_selector_free(struct ebb_selector **selector)
 {
-    if (*selector != NULL)
-        ebb_regex_free(&(*selector)->regex);
+    if (*selector == NULL)
+        return;
+    ebb_regex_free(&(*selector)->regex);
+    free((*selector)->scope);
     free(*selector);
     *selector = NULL;
+}
+
+void ebb_selector_narrow(struct ebb_selector *selector, struct ebb_text scope)
+{
+    if (!ebb_text_is(scope, EBB_WHOLE_SCOPE))
+        selector->scope = ebb_must(strndup(scope.length > 0 ? scope.bytes : "", scope.length));
 }
 
 bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic)
 {
     struct ebb_text pattern = {selector->pattern, selector->length};
+    if (selector->scope != NULL && !ebb_filters_match(ebb_text_of(selector->scope), topic))
+        return false;
     if (selector->regex == NULL)
         return (selector->is_list ? ebb_filters_match : ebb_filter_matches)(pattern, topic);
     if (ebb_topic_is_reserved(topic) && !selector->names_reserved)

@@ -16,6 +16,10 @@ enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern
                                  struct ebb_selector **selector, struct ebb_error *error);
 void ebb_selector_free(struct ebb_selector **selector);
 
+/* Call it once at most. From then on the selector picks only topics that are also in `scope` (see
+ * policy/rights.h). */
+void ebb_selector_narrow(struct ebb_selector *selector, struct ebb_text scope);
+
 /* Only a pattern that starts with a literal '$' matches the node's own topics. */
 bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic);
 

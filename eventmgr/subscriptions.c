@@ -8,7 +8,7 @@
 
 #define SELECT_SUBSCRIPTIONS                                                                       \
     "SELECT id, kind, topic, target, soap_namespace, priority, created, position, since, max_age," \
-    " notify_form, delivered, skipped, expired FROM subscriptions"
+    " notify_form, delivered, skipped, expired, owner, scope FROM subscriptions"
 
 static enum ebb_status check(const struct ebb_subscription *subscription, struct ebb_error *error)
 {
@@ -24,7 +24,7 @@ static enum ebb_status check(const struct ebb_subscription *subscription, struct
         return ebb_wrap(error, "the subscriber");
     if (subscription->kind == EBB_TO_WEBHOOK || subscription->kind == EBB_TO_SOAP ||
         subscription->kind == EBB_TO_DOCUMENT)
-        EBB_TRY(ebb_outbound_check_url(target, error));
+        EBB_TRY(ebb_url_check(target, error));
     if (subscription->kind == EBB_TO_BROKER)
         EBB_TRY(ebb_broker_url_check_target(target, error));
     struct ebb_selector *selector;
@@ -165,6 +165,8 @@ static enum ebb_status visit_row(struct ebb_rows *rows, ebb_subscription_fn *vis
         .delivered = ebb_rows_integer(rows, 11),
         .skipped = ebb_rows_integer(rows, 12),
         .expired = ebb_rows_integer(rows, 13),
+        .owner = ebb_rows_text(rows, 14),
+        .scope = ebb_rows_text(rows, 15),
     };
     return visit(context, &subscription, error);
 }

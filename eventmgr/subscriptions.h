@@ -47,6 +47,8 @@ struct ebb_subscription {
     int64_t delivered;
     int64_t skipped;
     int64_t expired;
+    struct ebb_text owner; /* These two are only read here; see policy/ownership.h. */
+    struct ebb_text scope;
 };
 
 #define EBB_NEW_SUBSCRIPTION                                                                       \
@@ -55,7 +57,7 @@ struct ebb_subscription {
                                .since = EBB_NO_TIME,                                               \
                                .max_age = EBB_FOREVER})
 
-/* Checks the pattern and the target (see ebb_outbound_check_url), stores the subscription and sets
+/* Checks the pattern and the target (see ebb_url_check), stores the subscription and sets
  * its id. One with the same kind, topic and target is kept as it is, with `*created` false. */
 enum ebb_status ebb_subscriptions_add(struct ebb_db *db, struct ebb_subscription *subscription,
                                       bool *created, struct ebb_error *error);

@@ -58,6 +58,7 @@ ebbtide_SOURCES += \
 ebbtide_SOURCES += \
 	node/client/client.c node/client/client.h \
 	node/client/document.c node/client/document.h \
+	node/client/options.c \
 	node/client/printer.c node/client/printer.h \
 	node/client/request.c node/client/request.h \
 	node/client/table.c node/client/table.h
@@ -86,3 +87,4 @@ node/http/openapi.c: node/http/openapi.json
 	$(AM_V_GEN)name=ebb_openapi_json; file=$(srcdir)/node/http/openapi.json; $(embed)
 
 include node/offline/local.mk
+include node/policy/local.mk

@@ -312,12 +312,12 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     if (runtime->identity.is_networked)
         EBB_TRY(attach(runtime, error));
 
-    EBB_TRY(ebb_mqtt_start(
-        &(struct ebb_mqtt_setup){settings, node->writer, node->timekeeper, runtime->finished},
-        &node->mqtt, error));
+    EBB_TRY(ebb_mqtt_start(&(struct ebb_mqtt_setup){settings, node->writer, node->timekeeper,
+                                                    runtime->finished, &node->outbound},
+                           &node->mqtt, error));
     node->sessions = ebb_sessions_new();
-    node->tunnel = ebb_tunnel_new(
-        &(struct ebb_tunnel_setup){.base = node->base, .db = node->db, .overlay = node->overlay});
+    node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){
+        .base = node->base, .db = node->db, .overlay = node->overlay, .outbound = &node->outbound});
     if (node->overlay != NULL)
         node->tunnel_host =
             ebb_tunnel_host_new(node->tunnel, node->overlay, (size_t)settings->max_body);
@@ -328,6 +328,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                                             .timeout = settings->delivery_timeout,
                                             .longest_backoff = settings->max_backoff,
                                             .hids = ebb_tunnel_notifier(node->tunnel),
+                                            .outbound = &node->outbound,
                                             .reach_broker = reach_broker,
                                             .save = save_progress,
                                             .context = node};

@@ -24,6 +24,7 @@ struct ebb_node {
     const struct ebb_settings *settings;
     struct ebb_data_folder *folder;
     struct ebb_buffer address; /* HOST:PORT, as it is bound. */
+    struct ebb_outbound outbound;
     struct ebb_writer *writer;
     struct ebb_timekeeper *timekeeper;
     struct ebb_attachment *attachment; /* NULL for a node that is in no network. */

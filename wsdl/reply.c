@@ -125,7 +125,8 @@ void ebb_soap_close(struct ebb_buffer *out, const struct ebb_soap_wrapper *wrapp
 void ebb_soap_fault(struct ebb_buffer *out, const struct ebb_error *error)
 {
     bool clients = error->status == EBB_INVALID || error->status == EBB_TOO_LARGE ||
-                   error->status == EBB_NOT_FOUND || error->status == EBB_CONFLICT;
+                   error->status == EBB_NOT_FOUND || error->status == EBB_CONFLICT ||
+                   error->status == EBB_DENIED;
     ebb_buffer_add_string(out, ENVELOPE_START "<s:Fault>");
     ebb_xml_write(out, "faultcode", ebb_text_of(clients ? "s:Client" : "s:Server"));
     ebb_xml_write(out, "faultstring", ebb_text_of(error->message));

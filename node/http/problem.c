@@ -6,8 +6,9 @@
 int ebb_http_status(enum ebb_status status)
 {
     static const int codes[] = {
-        [EBB_OK] = 200,       [EBB_INVALID] = 400, [EBB_TOO_LARGE] = 413, [EBB_NOT_FOUND] = 404,
-        [EBB_CONFLICT] = 409, [EBB_BUSY] = 503,    [EBB_FULL] = 507,      [EBB_IO] = 503,
+        [EBB_OK] = 200,        [EBB_INVALID] = 400,  [EBB_TOO_LARGE] = 413,
+        [EBB_NOT_FOUND] = 404, [EBB_CONFLICT] = 409, [EBB_BUSY] = 503,
+        [EBB_FULL] = 507,      [EBB_IO] = 503,       [EBB_DENIED] = 403,
     };
     return codes[status];
 }
@@ -22,6 +23,7 @@ const char *ebb_http_reason(int code)
         {201, "Created"},
         {204, "No Content"},
         {400, "Bad Request"},
+        {401, "Unauthorized"},
         {403, "Forbidden"},
         {404, "Not Found"},
         {405, "Method Not Allowed"},

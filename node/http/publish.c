@@ -14,11 +14,13 @@ static enum ebb_status store(struct ebb_exchange *exchange, struct ebb_db *db,
     return EBB_OK;
 }
 
-void ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then)
+enum ebb_status ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then)
 {
     const struct ebb_publication *publication = exchange->state;
+    EBB_TRY(ebb_exchange_require_publishing(exchange, &publication->batch));
     exchange->job.bytes += ebb_batch_bytes(&publication->batch);
     ebb_exchange_hand_to(exchange, EBB_ON_WRITER_EVENTS, store, then);
+    return EBB_OK;
 }
 
 static enum ebb_status acknowledge(struct ebb_exchange *exchange, struct ebb_db *db,
@@ -67,6 +69,5 @@ enum ebb_status ebb_route_publish(struct ebb_exchange *exchange, struct ebb_db *
     ebb_decoder_free(&decoder);
     if (status != EBB_OK)
         return ebb_wrap(error, "nothing was stored");
-    ebb_route_store_batch(exchange, acknowledge);
-    return EBB_OK;
+    return ebb_route_store_batch(exchange, acknowledge);
 }

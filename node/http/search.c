@@ -73,7 +73,7 @@ enum ebb_status ebb_search_read(struct ebb_search *search, struct ebb_db *db, eb
     return EBB_OK;
 }
 
-static enum ebb_status read_query(struct ebb_search *search,
+static enum ebb_status read_query(struct ebb_search *search, const struct ebb_caller *caller,
                                   const struct ebb_parameters *parameters, struct ebb_error *error)
 {
     struct ebb_text topic = ebb_parameter(parameters, "topic");
@@ -82,8 +82,9 @@ static enum ebb_status read_query(struct ebb_search *search,
     search->query.class_name = ebb_parameter(parameters, "class");
     EBB_TRY(ebb_parameter_time(parameters, "since", &search->query.since, error));
     EBB_TRY(ebb_parameter_time(parameters, "until", &search->query.until, error));
-    return ebb_selector_new(EBB_SYNTAX_FILTER, topic.length > 0 ? topic : EBB_TEXT("#"),
-                            &search->query.topics, error);
+    return ebb_caller_select(caller, EBB_RIGHT_HISTORY, EBB_SYNTAX_FILTER,
+                             topic.length > 0 ? topic : EBB_TEXT("#"), &search->query.topics,
+                             error);
 }
 
 static enum ebb_status read_content(struct ebb_search *search,
@@ -118,7 +119,7 @@ static enum ebb_status read_span(struct ebb_search *search, const struct ebb_par
 enum ebb_status ebb_search_open(struct ebb_search *search, struct ebb_exchange *exchange,
                                 struct ebb_db *db, struct ebb_error *error)
 {
-    EBB_TRY(read_query(search, &exchange->parameters, error));
+    EBB_TRY(read_query(search, &exchange->caller, &exchange->parameters, error));
     EBB_TRY(read_content(search, &exchange->parameters, error));
     return read_span(search, &exchange->parameters, db, error);
 }

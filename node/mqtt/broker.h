@@ -16,6 +16,7 @@ struct ebb_broker {
     struct ebb_mqtt_mapping mapping;
     const char *client_id; /* These may be NULL. */
     const char *ca_file, *cert_file, *key_file;
+    const struct ebb_outbound *outbound; /* For one that only a subscription names. */
 };
 
 struct ebb_brokers {

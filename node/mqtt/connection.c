@@ -100,18 +100,20 @@ static enum ebb_status check(const struct ebb_mqtt_connection *connection, int c
                     connection->last_log[0] != '\0' ? connection->last_log : cause);
 }
 
-static enum ebb_status check_host(const char *host, struct ebb_error *error)
+static enum ebb_status check_host(const struct ebb_broker *broker, struct ebb_error *error)
 {
+    const char *host = broker->url.host;
+    char port[16];
+    snprintf(port, sizeof port, "%d", broker->url.port);
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM}, *found;
-    bool allowed = true;
-    int code = getaddrinfo(host, NULL, &wanted, &found);
+    int code = getaddrinfo(host, port, &wanted, &found);
     if (code != 0)
         return ebb_fail(error, EBB_IO, "%s: %s", host, gai_strerror(code));
+    bool allowed = true;
     for (const struct addrinfo *each = found; each != NULL; each = each->ai_next)
-        allowed = allowed && ebb_outbound_allows(each->ai_addr);
+        allowed = allowed && ebb_outbound_check(broker->outbound, each->ai_addr, error) == EBB_OK;
     freeaddrinfo(found);
-    return allowed ? EBB_OK
-                   : ebb_fail(error, EBB_IO, "%s is link-local, and is never called", host);
+    return allowed ? EBB_OK : ebb_wrap(error, "%s", host);
 }
 
 static int configure(struct mosquitto *library, const struct ebb_broker *broker, int version)
@@ -192,7 +194,7 @@ enum ebb_status ebb_mqtt_connect(const struct ebb_mqtt_client *client,
     static const int versions[] = {MQTT_PROTOCOL_V5, MQTT_PROTOCOL_V311};
     enum ebb_status status = EBB_CONFLICT;
     *connection = NULL;
-    EBB_TRY(check_host(client->broker->url.host, error));
+    EBB_TRY(check_host(client->broker, error));
     for (size_t i = 0; i < EBB_COUNT(versions) && status == EBB_CONFLICT; i++) {
         ebb_mqtt_close(connection, false);
         *connection = ebb_alloc(sizeof **connection);

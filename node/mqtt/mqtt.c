@@ -85,9 +85,10 @@ static bool is_same_login(const struct ebb_broker_url *a, const struct ebb_broke
 }
 
 /* A configured broker lends its certificates, and its credentials to a URL that has none. */
-static struct ebb_broker with_configuration(const struct ebb_brokers *brokers,
+static struct ebb_broker with_configuration(const struct ebb_mqtt_setup *setup,
                                             const struct ebb_broker_url *url)
 {
+    const struct ebb_brokers *brokers = &setup->settings->brokers;
     for (size_t i = 0; i < brokers->count; i++) {
         struct ebb_broker broker = *brokers->all[i];
         if (!ebb_is_same_broker(&broker.url, url))
@@ -95,7 +96,7 @@ static struct ebb_broker with_configuration(const struct ebb_brokers *brokers,
         broker.url = url->user != NULL ? *url : broker.url;
         return broker;
     }
-    return (struct ebb_broker){.url = *url};
+    return (struct ebb_broker){.url = *url, .outbound = setup->outbound};
 }
 
 static enum ebb_status find_sink(struct ebb_mqtt *mqtt, struct ebb_text target,
@@ -103,7 +104,7 @@ static enum ebb_status find_sink(struct ebb_mqtt *mqtt, struct ebb_text target,
                                  struct ebb_error *error)
 {
     const struct ebb_settings *settings = mqtt->setup.settings;
-    struct ebb_broker broker = with_configuration(&settings->brokers, url);
+    struct ebb_broker broker = with_configuration(&mqtt->setup, url);
     struct ebb_broker_url lasting;
     for (size_t i = 0; i < mqtt->sink_count; i++) {
         if (is_same_login(&ebb_mqtt_sink_broker(*sink = mqtt->sinks[i])->url, &broker.url))
@@ -114,7 +115,7 @@ static enum ebb_status find_sink(struct ebb_mqtt *mqtt, struct ebb_text target,
                         "since its start the node has delivered to %d brokers, which is the limit",
                         EBB_MAX_BROKERS);
     EBB_TRY(ebb_broker_url_parse(target, &mqtt->targets, &lasting, error));
-    broker = with_configuration(&settings->brokers, &lasting);
+    broker = with_configuration(&mqtt->setup, &lasting);
     if (ebb_mqtt_sink_start(&broker, settings->delivery_timeout, mqtt->setup.finished, sink,
                             error) != EBB_OK) {
         ebb_mqtt_sink_free(sink);

@@ -13,6 +13,7 @@ struct ebb_mqtt_setup {
     struct ebb_writer *writer;
     struct ebb_timekeeper *timekeeper;
     struct ebb_queue *finished;
+    const struct ebb_outbound *outbound;
 };
 
 /* It needs no broker to be up. Stop and free it whatever the result. */

@@ -35,7 +35,7 @@ static uint64_t dial(void *context, const char *address, const struct ebb_key *l
     struct ebb_buffer url = {0};
     struct ebb_error error;
     ebb_buffer_printf(&url, "http%s", address + strlen("tcp"));
-    bool allowed = ebb_outbound_check_url(ebb_buffer_text(&url), &error) == EBB_OK;
+    bool allowed = ebb_outbound_check_url(NULL, ebb_buffer_text(&url), &error) == EBB_OK;
     ebb_buffer_free(&url);
     return allowed ? wires->dial(wires->context, address, link_key, as) : 0;
 }
