@@ -3,7 +3,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine.h \
 	fusion/engine/agenda.c fusion/engine/agenda.h \
 	fusion/engine/candidate.c \
-	fusion/engine/capture.c \
+	fusion/engine/capture.c fusion/engine/capture.h \
 	fusion/engine/ceilings.c \
 	fusion/engine/checkpoint.c \
 	fusion/engine/children.c fusion/engine/children.h \
@@ -11,6 +11,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine/deliver.c \
 	fusion/engine/emit.c fusion/engine/emit.h \
 	fusion/engine/explain.c \
+	fusion/engine/gate.h \
 	fusion/engine/graph.c fusion/engine/graph.h \
 	fusion/engine/ingress.c \
 	fusion/engine/join.c fusion/engine/join.h \

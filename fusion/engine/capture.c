@@ -1,7 +1,7 @@
-/* Makes the row in which a statement keeps what it reads of an event. */
-#include "fusion/engine/runtime.h"
+#include "fusion/engine/capture.h"
 
 #include "core/memory.h"
+#include "fusion/engine/runtime.h"
 
 /* The slots of the patterns in `fits`. */
 EBB_INLINE uint32_t slots_of(const struct ebb_syntax *syntax, unsigned fits)
@@ -10,24 +10,6 @@ EBB_INLINE uint32_t slots_of(const struct ebb_syntax *syntax, unsigned fits)
     for (; fits != 0; fits &= fits - 1)
         slots |= 1U << syntax->patterns[__builtin_ctz(fits)].slot;
     return slots;
-}
-
-/* Its columns from the keys on are still to be put, from `*offset`. */
-EBB_INLINE struct ebb_row *start_row(struct ebb_statement *statement, const struct ebb_event *event,
-                                     unsigned fits, size_t count, size_t more_bytes, size_t *offset)
-{
-    struct ebb_text id = event->id, source = event->source;
-    struct ebb_row *row =
-        ebb_row_take(&statement->account, count, id.length + source.length + more_bytes);
-    row->time = event->time;
-    row->end = event->end;
-    row->serial = ++statement->serial;
-    row->fits = (uint16_t)fits;
-    row->flags = event->flags & (EBB_FUTURE | EBB_INCOMPLETE);
-    *offset = ebb_row_head_size(count);
-    ebb_row_put(row, EBB_COLUMN_ID, offset, ebb_optional_value(id));
-    ebb_row_put(row, EBB_COLUMN_SOURCE, offset, ebb_optional_value(source));
-    return row;
 }
 
 /* False if a key is missing. */
@@ -71,19 +53,9 @@ EBB_APART struct ebb_row *capture_with_values(struct ebb_statement *statement, u
     }
     for (size_t i = EBB_COLUMN_KEYS; i < count; i++)
         bytes += ebb_value_length(values[i]);
-    struct ebb_row *row = start_row(statement, event, fits, count, bytes, &offset);
+    struct ebb_row *row = ebb_capture_head(statement, event, fits, count, bytes, &offset);
     for (size_t i = EBB_COLUMN_KEYS; i < count; i++)
         ebb_row_put(row, i, &offset, values[i]);
-    return row;
-}
-
-EBB_APART struct ebb_row *capture_bare(struct ebb_statement *statement, unsigned fits)
-{
-    size_t count = statement->model->column_count, offset;
-    struct ebb_row *row =
-        start_row(statement, statement->engine->scope.event, fits, count, 0, &offset);
-    for (size_t i = EBB_COLUMN_KEYS; i < count; i++)
-        ebb_row_put(row, i, &offset, EBB_MISSING);
     return row;
 }
 
@@ -100,7 +72,7 @@ uint16_t ebb_patterns_with_values(const struct ebb_syntax *syntax)
 
 struct ebb_row *ebb_statement_capture(struct ebb_statement *statement, unsigned fits)
 {
-    return (fits & statement->with_values) == 0 && statement->model->key_count == 0
-               ? capture_bare(statement, fits)
+    return ebb_is_bare(statement, fits)
+               ? ebb_capture_bare(statement, statement->engine->scope.event, fits)
                : capture_with_values(statement, fits);
 }

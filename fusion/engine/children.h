@@ -18,13 +18,15 @@ struct ebb_match;
 
 /* A statement's share. Where there is no such time, each is EBB_UNBOUNDED or its negative. */
 struct ebb_restraint {
-    int64_t ceiling;
+    struct ebb_agenda waiting; /* By their own time. */
     int64_t stall;
     int64_t deaf_from, deaf_to; /* Spans the deaf times that its horizon has yet to pass. */
     bool in_grace;              /* Of some of those. */
     int64_t doubt_until;        /* EBB_UNBOUNDED while the doubt lasts. */
-    char *doubted;              /* The nodes that it went on without, or NULL. */
-    struct ebb_agenda waiting;  /* By their own time. */
+
+    /* These are last, to lie beside what else of a statement each event reads. */
+    char *doubted; /* The nodes that it went on without, or NULL. */
+    int64_t ceiling;
 };
 
 /* A zeroed one has no children. */

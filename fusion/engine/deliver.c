@@ -2,6 +2,7 @@
 #include "fusion/engine/runtime.h"
 
 #include "core/topic.h"
+#include "fusion/engine/gate.h"
 
 /* Of the derived events that follow from one event or one deadline and feed other statements. */
 enum { MAX_CASCADE_BYTES = 64 << 20 };
@@ -125,10 +126,16 @@ EBB_INLINE void route(struct ebb_engine *engine, const struct ebb_event *event,
         return;
     const struct ebb_hit *hits;
     size_t count = ebb_router_find(routers[EBB_GATE_RULES], event, &hits);
-    if (count == 1)
-        reach(hits->statement, 1U << hits->order % EBB_MAX_PATTERNS, origin);
-    else if (count > 1)
+    if (count > 1) {
         reach_each(hits, count, origin);
+    } else if (count == 1) {
+        struct ebb_statement *statement = hits->statement;
+        unsigned pattern = hits->order % EBB_MAX_PATTERNS;
+        if (origin == NULL && !statement->stopped && ebb_queue_at_gate(statement, pattern, event))
+            ebb_check_limits(statement);
+        else
+            reach(statement, 1U << pattern, origin);
+    }
 }
 
 void ebb_deliver_derived(struct ebb_engine *engine)

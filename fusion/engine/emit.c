@@ -240,14 +240,3 @@ bool ebb_conclude_first(struct ebb_statement *statement, const struct ebb_match 
     return counts[EBB_COUNT_EMITTED] == emitted + 1 &&
            counts[EBB_COUNT_NOT_NUMERIC] == not_numeric && statement->restraint.doubted == NULL;
 }
-
-void ebb_conclude_again(struct ebb_statement *statement, const struct ebb_match *match)
-{
-    struct ebb_event *event = &statement->engine->draft;
-    event->id = EBB_TEXT("");
-    event->flags = match->flags;
-    set_times(event, match);
-    statement->counts[EBB_COUNT_MATCHES]++;
-    statement->counts[EBB_COUNT_EMITTED]++;
-    ebb_publish(statement, event, statement->feeds);
-}

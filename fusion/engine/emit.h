@@ -39,9 +39,8 @@ void ebb_conclude(struct ebb_statement *statement, const struct ebb_match *match
 
 /* As conclude. If it returns true, then ebb_conclude_again can do the same at less cost for each
  * next match that differs only in rows outside the statement's `emitted_slots`. That match must be
- * made by changing this one in place, with as many causes, and nothing evaluated in between. */
+ * made by changing this one in place, with as many causes, and no other concluded in between. */
 bool ebb_conclude_first(struct ebb_statement *statement, const struct ebb_match *match);
-void ebb_conclude_again(struct ebb_statement *statement, const struct ebb_match *match);
 
 /* A derived event is drafted in the engine's `parts`, from 0 up to `count`. */
 void ebb_draft_part(struct ebb_engine *engine, size_t *count, struct ebb_text key,

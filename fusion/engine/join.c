@@ -1,5 +1,5 @@
 /* Runs the plan of join.h for an arriving event. */
-#include "fusion/engine/search.h"
+#include "fusion/engine/gate.h"
 
 enum { MAX_TRIES = 1 << 22 }; /* Of rows, for one arriving event. */
 
@@ -45,16 +45,18 @@ static void complete(struct ebb_search *search)
         ebb_search_conclude(search, EBB_NEVER);
 }
 
-/* The rows in the cursor's range make matches whose events differ only in times, flags and one
- * cause, so only the first of those is drafted. */
+/* The rows in the cursor's range make matches whose events differ only in times, flags and causes,
+ * so one draft serves them all, and further ranges too while `search->drafted` holds. */
 EBB_APART void fan_out(struct ebb_search *search, const struct ebb_step *step,
                        struct ebb_cursor cursor)
 {
+    struct ebb_statement *statement = search->statement;
     const struct ebb_branch *branch = search->branch;
     struct ebb_row **rows = search->scope->rows;
-    struct ebb_match match;
+    struct ebb_match *match = search->match;
     int64_t time = EBB_FOREVER, end = EBB_NEVER; /* Of the other rows. */
     unsigned flags = 0;
+    bool drafted = search->drafted;
     for (size_t i = 0; i < branch->plain_count; i++) {
         if (i == step->place)
             continue;
@@ -62,26 +64,27 @@ EBB_APART void fan_out(struct ebb_search *search, const struct ebb_step *step,
         time = ebb_min(time, other->time);
         end = ebb_max(end, other->end);
         flags |= other->flags;
+        match->causes[i] = ebb_row_text(other, EBB_COLUMN_ID);
+        drafted &= match->causes[i].length > 0;
     }
     rows[EBB_FIRST_SLOT] = rows[branch->slots[0]];
-    bool drafted = false;
+    struct ebb_text *cause = &match->causes[step->place];
+    struct ebb_timeline range = *cursor.rows; /* A copy, which no emit can be taken to change. */
     for (size_t i = cursor.from; i < cursor.to; i++) {
-        struct ebb_row *row = ebb_rows_at(cursor.rows, i);
+        struct ebb_row *row = ebb_rows_at(&range, i);
         if (!ebb_bind(search, step, row))
             continue;
-        struct ebb_text id = ebb_row_text(row, EBB_COLUMN_ID);
-        if (drafted && id.length > 0) {
-            match.time = ebb_min(time, row->time);
-            match.end = ebb_max(end, row->end);
-            match.flags = flags | row->flags;
-            match.causes[step->place] = id;
-            ebb_conclude_again(search->statement, &match);
+        *cause = ebb_row_text(row, EBB_COLUMN_ID);
+        if (drafted && cause->length > 0) {
+            ebb_conclude_again(statement, ebb_min(time, row->time), ebb_max(end, row->end),
+                               flags | row->flags);
         } else {
-            ebb_search_match(search, &match);
-            drafted = ebb_conclude_first(search->statement, &match) &&
-                      match.cause_count == branch->plain_count;
+            ebb_search_match(search, match);
+            drafted =
+                ebb_conclude_first(statement, match) && match->cause_count == branch->plain_count;
         }
     }
+    search->drafted = drafted;
 }
 
 EBB_INLINE bool may_go_on(const struct ebb_search *search)
@@ -94,15 +97,17 @@ EBB_INLINE void extend(struct ebb_search *search, const struct ebb_step *step);
 static void try_rows(struct ebb_search *search, const struct ebb_step *step)
 {
     struct ebb_cursor cursor = {step};
+    bool keeps_draft = (search->statement->emitted_slots >> step->slot & 1) == 0 &&
+                       step->slot != search->branch->slots[0];
     bool found = false;
     while (ebb_next_range(search, &cursor)) {
         found = true;
         search->tries += cursor.to - cursor.from;
-        if (step->fans_out && (search->statement->emitted_slots >> step->slot & 1) == 0 &&
-            may_go_on(search)) {
+        if (step->fans_out && keeps_draft && may_go_on(search)) {
             fan_out(search, step, cursor);
         } else {
             for (size_t i = cursor.from; i < cursor.to && may_go_on(search); i++) {
+                search->drafted &= keeps_draft;
                 if (ebb_bind(search, step, ebb_rows_at(cursor.rows, i)))
                     extend(search, step + 1);
             }
@@ -156,7 +161,9 @@ static void search_branch(struct ebb_search *search, int64_t horizon)
 EBB_APART void search_and_store(struct ebb_statement *statement, struct ebb_row *row)
 {
     const struct ebb_join *join = statement->join;
-    struct ebb_search search = {statement, &statement->engine->scope, .arrival = row};
+    struct ebb_match match;
+    struct ebb_search search = {statement, &statement->engine->scope, .arrival = row,
+                                .match = &match};
     bool future = (row->flags & EBB_FUTURE) != 0, excluded = false;
     int64_t horizon = ebb_horizon(statement);
     for (size_t i = 0; i < statement->model->branch_count; i++) {
@@ -183,21 +190,6 @@ EBB_APART void search_and_store(struct ebb_statement *statement, struct ebb_row 
                                "equal values or shorten the time bounds");
 }
 
-/* Most events that are joined by time arrive with no partner yet. For one that is in time, that
- * shows in its gate's lane, without a search. */
-EBB_INLINE bool stops_at_gate(struct ebb_statement *statement, const struct ebb_step *gate,
-                              const struct ebb_row *row)
-{
-    if (gate == NULL || ebb_fits_several(row) || (row->flags & EBB_FUTURE) != 0 ||
-        row->time != row->end || row->end < ebb_horizon(statement))
-        return false;
-    const struct ebb_lane *lane = &statement->lanes[gate->index->pattern];
-    if (lane->last_end >= row->end + gate->lows.items[0].offset)
-        return false;
-    *ebb_out_of_range(statement, gate) += lane->rows.count > 0 ? 1 : 0;
-    return true;
-}
-
 EBB_APART void conclude_alone(struct ebb_statement *statement, uint8_t slot, struct ebb_row *row)
 {
     struct ebb_row **rows = statement->engine->scope.rows;
@@ -213,7 +205,8 @@ static void take(struct ebb_statement *statement, struct ebb_row *row)
     const struct ebb_store *store = &statement->join->stores[__builtin_ctz(row->fits)];
     if (store->is_filter && !ebb_fits_several(row))
         conclude_alone(statement, store->slot, row);
-    else if (stops_at_gate(statement, store->gate, row))
+    else if (store->gate != NULL && !ebb_fits_several(row) &&
+             ebb_stops_at_gate(statement, store->gate, statement->engine->scope.event))
         ebb_join_store(statement, store, row);
     else
         search_and_store(statement, row);

@@ -94,6 +94,20 @@ void ebb_join_clear(struct ebb_statement *statement);
 void ebb_join_save(struct ebb_buffer *out, const struct ebb_statement *statement);
 void ebb_join_restore(struct ebb_reader *in, struct ebb_statement *statement);
 
+/* The usual case: a row that comes last, behind those that say when the lane is next due. */
+EBB_INLINE bool ebb_lane_has_place(const struct ebb_lane *lane, int64_t end)
+{
+    return lane->rows.count >= 2 && lane->rows.count < lane->rows.capacity && end > lane->last_end;
+}
+
+/* The lane takes over the caller's hold on `row`. */
+EBB_INLINE void ebb_lane_append(struct ebb_lane *lane, struct ebb_account *account,
+                                struct ebb_row *row)
+{
+    lane->last_end = row->end;
+    ebb_timeline_append(&lane->rows, account, (struct ebb_moment){row->end, row});
+}
+
 /* Adds `row` to the indexes of a pattern. */
 void ebb_join_store(struct ebb_statement *statement, const struct ebb_store *store,
                     struct ebb_row *row);

@@ -260,9 +260,8 @@ static void plan_fan_out(const struct planner *planner, struct ebb_step *last)
     const struct ebb_branch *branch = planner->branch;
     while (branch->slots[last->place] != last->slot)
         last->place++;
-    last->fans_out = last->clause_count == 0 && last->place > 0 &&
-                     branch == planner->join->branches && branch->patterns == branch->plain &&
-                     planner->syntax->having == NULL;
+    last->fans_out = last->clause_count == 0 && branch == planner->join->branches &&
+                     branch->patterns == branch->plain && planner->syntax->having == NULL;
 }
 
 /* First a pattern that must come after the arrival, as it seldom has yet; then a hashed one. */

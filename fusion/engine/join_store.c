@@ -59,6 +59,11 @@ void ebb_join_start_tables(struct ebb_statement *statement)
             table->pattern = index->pattern;
             table->is_lane = index->is_lane;
         }
+        const struct ebb_index *first = join->stores[i].indexes;
+        if (join->stores[i].gate != NULL && first != NULL && first->is_lane &&
+            first->next == NULL && ebb_is_bare(statement, 1U << i) &&
+            (statement->checked >> i & 1) == 0)
+            statement->gated |= (uint16_t)(1U << i);
     }
 }
 
@@ -83,25 +88,14 @@ EBB_APART void add_to_index(struct ebb_statement *statement, const struct ebb_in
         schedule(bucket, rows, index->store);
 }
 
-/* The usual case: a row that comes last, behind those that say when the bucket is next due. */
-EBB_INLINE bool append_to_lane(struct ebb_lane *lane, struct ebb_account *account,
-                               struct ebb_row *row)
-{
-    if (lane->rows.count < 2 || lane->rows.count == lane->rows.capacity ||
-        row->end <= lane->last_end)
-        return false;
-    lane->last_end = row->end;
-    ebb_timeline_append(&lane->rows, account,
-                        (struct ebb_moment){row->end, ebb_row_hold(account, row)});
-    return true;
-}
-
 void ebb_join_store(struct ebb_statement *statement, const struct ebb_store *store,
                     struct ebb_row *row)
 {
     for (const struct ebb_index *index = store->indexes; index != NULL; index = index->next) {
-        if (!index->is_lane ||
-            !append_to_lane(&statement->lanes[index->pattern], &statement->account, row))
+        struct ebb_lane *lane = &statement->lanes[index->pattern];
+        if (index->is_lane && ebb_lane_has_place(lane, row->end))
+            ebb_lane_append(lane, &statement->account, ebb_row_hold(&statement->account, row));
+        else
             add_to_index(statement, index, row);
     }
 }

@@ -8,6 +8,7 @@
 #define EBB_FUSION_ENGINE_RUNTIME_H
 
 #include "core/map.h"
+#include "fusion/engine/capture.h"
 #include "fusion/engine/emit.h"
 #include "fusion/engine/graph.h"
 #include "fusion/engine/router.h"
@@ -124,6 +125,20 @@ static inline void ebb_publish(struct ebb_statement *origin, struct ebb_event *e
         engine->emit(engine->context, event);
     if (feeds)
         ebb_feed_onward(origin, event);
+}
+
+/* See ebb_conclude_first. */
+EBB_INLINE void ebb_conclude_again(struct ebb_statement *statement, int64_t time, int64_t end,
+                                   unsigned flags)
+{
+    struct ebb_event *event = &statement->engine->draft;
+    event->id = EBB_TEXT("");
+    event->time = time;
+    event->end = end;
+    event->flags = flags;
+    statement->counts[EBB_COUNT_MATCHES]++;
+    statement->counts[EBB_COUNT_EMITTED]++;
+    ebb_publish(statement, event, statement->feeds);
 }
 
 /* clock.c */

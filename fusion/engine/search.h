@@ -11,8 +11,10 @@ struct ebb_search {
     const struct ebb_branch *branch;
     const struct ebb_step *end;
     struct ebb_row *arrival;
+    struct ebb_match *match; /* Room for the one that a fan-out changes in place. */
     size_t tries;
-    bool quiet; /* Count nothing. */
+    bool drafted; /* The engine's draft fits the rows that are bound. */
+    bool quiet;   /* Count nothing. */
     bool late;
 };
 

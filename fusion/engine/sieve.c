@@ -75,38 +75,38 @@ EBB_APART uint32_t search_and_ask(char *steps, struct ebb_sieve_step *step,
     return ebb_value_has_text(value) ? ask(steps, step, value.text) : step->no;
 }
 
-/* A part that was found for one field cannot be another's, so later steps pass over it, and the
- * first part that they try is usually theirs. */
+/* Rules mostly ask for parts in the order in which they come. Those that were found for one field
+ * cannot be another's, so a step starts after them, and the first part that it tries is its own. */
 struct claims {
-    uint64_t free_parts; /* A bit for each. */
-    uint64_t marks;      /* A field with one of these must search all parts. */
+    const struct ebb_part *next, *end;
+    uint64_t marks; /* A field with one of these must search all parts. */
 };
 
-EBB_INLINE struct claims no_claims(const struct ebb_event *event)
+EBB_INLINE bool has_key(const struct ebb_part *part, const struct ebb_sieve_field *wanted)
 {
-    return (struct claims){(UINT64_C(1) << event->part_count % 64) - 1,
-                           event->part_count < 64 ? EBB_SIEVE_NEVER_CLAIMS : UINT64_MAX};
+    return part->key.length == wanted->field.key.length &&
+           ebb_ends_equal(ebb_ends_of(part->key), wanted->ends);
 }
 
 EBB_INLINE uint32_t claim_and_ask(char *steps, struct ebb_sieve_step *step,
                                   const struct ebb_event *event, struct claims *claims)
 {
     const struct ebb_sieve_field *wanted = (void *)(steps + step->field);
-    if (EBB_SELDOM((claims->marks & wanted->mark) != 0))
+    const struct ebb_part *part = claims->next;
+    if (EBB_SELDOM((claims->marks & wanted->mark) != 0 || part == claims->end))
         return search_and_ask(steps, step, event);
-    claims->marks |= wanted->mark;
-    size_t length = wanted->field.key.length;
-    for (uint64_t rest = claims->free_parts; !EBB_SELDOM(rest == 0); rest &= rest - 1) {
-        const struct ebb_part *part = &event->parts[(unsigned)__builtin_ctzll(rest)];
-        if (part->key.length != length ||
-            !ebb_ends_equal(ebb_ends_of((struct ebb_text){part->key.bytes, length}), wanted->ends))
-            continue;
-        claims->free_parts ^= rest & (0 - rest);
-        if (EBB_SELDOM(part->kind == EBB_JSON)) /* It may be null, which is missing. */
-            return search_and_ask(steps, step, event);
-        return ask(steps, step, part->value);
+    if (has_key(part, wanted)) {
+        claims->marks |= wanted->mark;
+        claims->next++;
+    } else {
+        do {
+            if (++part == claims->end)
+                return step->no;
+        } while (!has_key(part, wanted));
     }
-    return step->no;
+    if (EBB_SELDOM(part->kind == EBB_JSON)) /* It may be null, which is missing. */
+        return search_and_ask(steps, step, event);
+    return ask(steps, step, part->value);
 }
 
 struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
@@ -118,7 +118,9 @@ struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
         at = choose(steps, (void *)(steps + at), event->topic);
     else
         inlet->events++;
-    struct claims claims = no_claims(event);
+    struct claims claims = {event->parts,
+                            event->part_count > 0 ? event->parts + event->part_count : event->parts,
+                            EBB_SIEVE_NEVER_CLAIMS};
     while (at != EBB_SIEVE_END) {
         struct ebb_sieve_step *step = (void *)(steps + at);
         if (step->kind == EBB_SIEVE_HIT) {

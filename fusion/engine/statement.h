@@ -86,6 +86,7 @@ struct ebb_statement {
     uint32_t rank;          /* After those that feed it. */
     uint16_t checked;       /* The patterns that have conditions which no route answers. */
     uint16_t with_values;   /* Those whose events it keeps parts of. */
+    uint16_t gated;         /* Bare ones with a gate and nothing to check, kept in a lane alone. */
     bool held;              /* Its horizon stands at `floor` until the grace is over. */
     bool paused, stopped;
     bool fresh; /* Since the last load, and so may be warmed up. */
@@ -200,11 +201,6 @@ static inline unsigned ebb_statement_fits(struct ebb_statement *statement, unsig
     }
     return fits;
 }
-
-uint16_t ebb_patterns_with_values(const struct ebb_syntax *syntax); /* For `with_values`. */
-
-/* The row for the scope's event, which the caller holds. NULL if the event lacks a key. */
-struct ebb_row *ebb_statement_capture(struct ebb_statement *statement, unsigned fits);
 
 /* Each counts the clause that fails. */
 bool ebb_clause_holds(struct ebb_statement *statement, const struct ebb_clause *clause);

@@ -67,6 +67,7 @@ UNIT_TEST(test_short_cuts_give_the_events_and_counts_of_a_full_search)
         "x: \"a\" and y: \"b\" (before[0ms, 20ms] x)",
         "x: \"a\" and y: \"+\" (before[-5ms, 20ms] x) within 30ms",
         "x: \"a\" (v == 1) and y: \"b\" (before[0ms, 20ms] x) and \"c\" (before[0ms, 20ms] x)",
+        "y: \"b\" and x: \"a\" (after[0ms, 20ms] y) and \"c\" (before[0ms, 20ms] x)",
         "x: \"a\" and (y: \"b\" (before[0ms, 9ms] x) or y: \"+\" (before[0ms, 9ms] x))",
         "x: \"a\" and y: \"b\" (after[0ms, 20ms] x) and not \"c\" (after[0ms, 3ms] y)",
     };
