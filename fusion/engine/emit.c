@@ -4,13 +4,14 @@
 #include "core/memory.h"
 #include "core/topic.h"
 #include "fusion/engine/runtime.h"
+#include "fusion/flow/intent.h"
 
 /* An emit with its constants at hand, so that a match need not go to the syntax for them. */
 struct ebb_emit {
     const struct ebb_emit *next;
     const struct ebb_action *action;
     struct ebb_text rule;
-    struct ebb_text topic; /* Empty unless it is constant. */
+    struct ebb_text topic; /* Empty unless it is constant, and that of a plain emit. */
     size_t count;
     struct piece {
         const struct ebb_assignment *assignment; /* NULL if `part` is constant. */
@@ -45,7 +46,7 @@ static uint32_t prepare(struct ebb_emit *emit)
 {
     const struct ebb_action *action = emit->action;
     uint32_t slots = 0;
-    if (is_constant(action->topic) && action->topic->next == NULL)
+    if (is_constant(action->topic) && action->topic->next == NULL && action->intent == NULL)
         emit->topic = action->topic->literal.value.text;
     for (const struct ebb_expr *piece = action->topic; piece != NULL; piece = piece->next)
         slots |= piece->slots;
@@ -78,7 +79,7 @@ void ebb_emits_prepare(struct ebb_statement *statement, void *room)
     /* Only one event is kept as a draft, and a cooldown must judge each match. */
     const struct ebb_action *first = syntax->actions;
     if (first == NULL || first->kind != EBB_ACTION_EMIT || first->next != NULL ||
-        syntax->cooldown > 0)
+        first->intent != NULL || syntax->cooldown > 0)
         statement->emitted_slots = UINT32_MAX;
 }
 
@@ -194,6 +195,43 @@ EBB_APART void copy_parts(struct ebb_statement *statement, const struct ebb_acti
     }
 }
 
+static void draft_arguments(struct ebb_statement *statement, const struct ebb_action *action,
+                            size_t *count)
+{
+    struct ebb_engine *engine = statement->engine;
+    const struct ebb_syntax *flow = ebb_flows_find(&engine->rules.flows, action->intent->name);
+    size_t position = 0;
+    for (const struct ebb_assignment *part = action->assignments; part; part = part->next) {
+        bool named = part->field.key.length > 0 || !ebb_intent_is_run(action->intent);
+        if (part->value != NULL)
+            ebb_draft_part(engine, count,
+                           named ? part->field.key : flow->recipe->parameters[position++],
+                           ebb_evaluate_text(part->value, &engine->scope));
+        else
+            copy_parts(statement, action, engine->scope.rows[part->slot], count);
+    }
+}
+
+/* A call or a run only says what it wants, in an event. So a replay, a warm-up and a recovery,
+ * whose hosts store nothing, do nothing. */
+EBB_APART void emit_intent(struct ebb_statement *statement, const struct ebb_action *action,
+                           const struct ebb_match *match)
+{
+    struct ebb_engine *engine = statement->engine;
+    bool incomplete = (match->flags & EBB_INCOMPLETE) != 0 ||
+                      (statement->restraint.doubted != NULL && ebb_is_doubtful(statement, match));
+    bool withheld = incomplete && !statement->syntax.even_if_incomplete;
+    size_t count = 0;
+    draft_arguments(statement, action, &count);
+    engine->parts = ebb_grow(engine->parts, &engine->part_capacity, count + EBB_INTENT_OWN_PARTS,
+                             sizeof *engine->parts);
+    ebb_intent_complete(action->intent, engine->parts, &count, &engine->scope.texts);
+    ebb_buffer_truncate(&engine->topic, 0);
+    ebb_intent_topic(&engine->topic, action->intent,
+                     withheld ? EBB_STAGE_WITHHELD : EBB_STAGE_ASKED);
+    ebb_emit_draft(statement, match, ebb_buffer_text(&engine->topic), count);
+}
+
 static void run_emit(struct ebb_statement *statement, const struct ebb_emit *emit,
                      const struct ebb_match *match)
 {
@@ -201,6 +239,10 @@ static void run_emit(struct ebb_statement *statement, const struct ebb_emit *emi
     struct ebb_text topic = emit->topic;
     size_t count = 0;
     ebb_scope_forget(&engine->scope);
+    if (topic.length == 0 && emit->action->intent != NULL) {
+        emit_intent(statement, emit->action, match);
+        return;
+    }
     if (topic.length == 0 && !make_topic(statement, emit->action->topic, &topic))
         return;
     for (const struct piece *piece = emit->pieces; piece < emit->pieces + emit->count; piece++) {

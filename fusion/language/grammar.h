@@ -89,8 +89,19 @@ void ebb_take_class(struct ebb_parser *parser);
 void ebb_parse_when(struct ebb_parser *parser);
 void ebb_parse_having(struct ebb_parser *parser);
 
-/* parse_action.c. Each reads up to the statement's `end`. */
-void ebb_parse_actions(struct ebb_parser *parser);
-void ebb_parse_flow(struct ebb_parser *parser);
+/* parse_statement.c. A name that becomes a level of a topic, and so has no odd characters. */
+struct ebb_text ebb_take_label(struct ebb_parser *parser, const char *what);
+
+/* parse_action.c */
+struct ebb_action *ebb_parse_action(struct ebb_parser *parser, const char *expected);
+void ebb_parse_actions(struct ebb_parser *parser);            /* Up to the statement's `end`. */
+struct ebb_action *ebb_parse_undo(struct ebb_parser *parser); /* What follows that keyword. */
+
+/* parse_flow.c */
+void ebb_parse_flow(struct ebb_parser *parser); /* From its parameters up to its `end`. */
+struct ebb_text ebb_take_step_name(struct ebb_parser *parser); /* Of one that has results. */
+
+/* Makes `expr` read the flow's parameters and results, and refuses any other name. */
+void ebb_bind_flow_names(struct ebb_parser *parser, struct ebb_expr *expr);
 
 #endif

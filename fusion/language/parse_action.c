@@ -1,13 +1,17 @@
-/* What follows `then`, and the steps of a flow. */
+/* What follows `then` or `step`. */
 #include "fusion/language/grammar.h"
 
 #include "core/limits.h"
 #include "core/topic.h"
+#include "fusion/flow/intent.h"
 
 static struct ebb_expr *parse_value(struct ebb_parser *parser)
 {
     struct ebb_expr *value = ebb_parse_expression(parser);
-    ebb_bind_columns(parser, value);
+    if (parser->context == EBB_IN_FLOW)
+        ebb_bind_flow_names(parser, value);
+    else
+        ebb_bind_columns(parser, value);
     return value;
 }
 
@@ -72,23 +76,40 @@ static struct ebb_expr *parse_topic(struct ebb_parser *parser)
     return pieces;
 }
 
+/* Its value is NULL for `...`, and its key empty if it goes by position. */
+static struct ebb_assignment *take_assignment(struct ebb_parser *parser,
+                                              const struct ebb_action *action)
+{
+    struct ebb_assignment *taken = ebb_parser_alloc(parser, sizeof *taken);
+    bool runs = action->intent != NULL && ebb_intent_is_run(action->intent);
+    if (runs && !ebb_token_is(&parser->ahead, "=")) {
+        taken->value = parse_value(parser);
+    } else if (action->kind != EBB_ACTION_EMIT || !ebb_accept(parser, "...")) {
+        taken->field = ebb_take_field(parser, "key = value");
+        ebb_expect(parser, "=");
+        taken->value = parse_value(parser);
+    } else if (parser->context == EBB_IN_FLOW) {
+        taken->field.key = ebb_take_step_name(parser);
+    } else {
+        taken->slot = ebb_take_slot(parser);
+        parser->syntax->copied_slots |= 1U << taken->slot;
+    }
+    return taken;
+}
+
 static void parse_assignment(struct ebb_parser *parser, struct ebb_action *action)
 {
-    struct ebb_assignment *added = ebb_parser_alloc(parser, sizeof *added);
     size_t at = parser->token.at, count = 0;
-    if (action->kind == EBB_ACTION_EMIT && ebb_accept(parser, "...")) {
-        added->slot = ebb_take_slot(parser);
-        parser->syntax->copied_slots |= 1U << added->slot;
-    } else {
-        added->field = ebb_take_field(parser, "key = value");
-        ebb_expect(parser, "=");
-        added->value = parse_value(parser);
-    }
+    struct ebb_assignment *added = take_assignment(parser, action);
     if (action->kind == EBB_ACTION_SET && added->field.kind == EBB_FIELD_ID)
         ebb_refuse(parser, at, "an event's id cannot be set; write `id` for a part of that name");
     struct ebb_assignment **last = &action->assignments;
     for (; *last != NULL; last = &(*last)->next, count++) {
-        if (added->value && (*last)->value && ebb_text_equal((*last)->field.key, added->field.key))
+        if (added->value == NULL || (*last)->value == NULL || (*last)->field.key.length == 0)
+            continue;
+        if (added->field.key.length == 0)
+            ebb_refuse(parser, at, "arguments without a name go before those with one");
+        if (ebb_text_equal((*last)->field.key, added->field.key))
             ebb_refuse(parser, at, "\"%.*s\" is given twice", EBB_QUOTE(added->field.key));
     }
     if (count == EBB_MAX_PARTS)
@@ -128,43 +149,77 @@ static void parse_set(struct ebb_parser *parser, struct ebb_action *action)
     while (ebb_accept(parser, ",") && ebb_token_among(&parser->ahead, "= ."));
 }
 
-static void parse_operation(struct ebb_parser *parser)
+static void start_intent(struct ebb_parser *parser, struct ebb_action *action, const char *what)
 {
-    ebb_take_name(parser, "the name of a service");
-    ebb_expect(parser, ".");
-    ebb_take_name(parser, "the name of an operation");
-    parse_parts(parser, &(struct ebb_action){0});
+    struct ebb_intent *intent = action->intent = ebb_parser_alloc(parser, sizeof *intent);
+    intent->terms = (struct ebb_terms){EBB_UNSTATED, EBB_UNSTATED, EBB_UNSTATED};
+    intent->name_at = parser->token.at - parser->start;
+    intent->name = ebb_take_label(parser, what);
 }
 
-static void parse_call(struct ebb_parser *parser)
+static void finish_intent(struct ebb_parser *parser, struct ebb_action *action)
 {
-    parse_operation(parser);
+    struct ebb_buffer topic = {0};
+    ebb_intent_topic(&topic, action->intent, EBB_STAGE_ASKED);
+    action->topic = ebb_expr_new(parser, EBB_EXPR_LITERAL, action->at);
+    action->topic->literal.value =
+        ebb_string_value(ebb_arena_text(&parser->syntax->arena, ebb_buffer_text(&topic)));
+    ebb_buffer_free(&topic);
+    parse_parts(parser, action);
+}
+
+static bool accept_term(struct ebb_parser *parser, const char *keyword, int64_t stated)
+{
+    if (stated != EBB_UNSTATED && ebb_token_is(&parser->token, keyword))
+        ebb_refuse(parser, parser->token.at, "\"%s\" is given twice", keyword);
+    return ebb_accept(parser, keyword);
+}
+
+static void parse_terms(struct ebb_parser *parser, struct ebb_terms *terms)
+{
     for (;;) {
-        if (ebb_accept(parser, "retry"))
-            ebb_take_count(parser);
-        else if (ebb_accept(parser, "timeout") || ebb_accept(parser, "expires"))
-            ebb_take_duration(parser);
-        else if (parser->context == EBB_IN_FLOW && ebb_accept(parser, "undo"))
-            parse_operation(parser);
+        if (accept_term(parser, "retry", terms->retry))
+            terms->retry = ebb_take_count(parser);
+        else if (accept_term(parser, "timeout", terms->timeout))
+            terms->timeout = ebb_take_period(parser);
+        else if (accept_term(parser, "expires", terms->expires))
+            terms->expires = ebb_take_duration(parser);
         else
             return;
     }
 }
 
-static void parse_run(struct ebb_parser *parser)
+static void parse_call(struct ebb_parser *parser, struct ebb_action *action)
 {
-    ebb_take_name(parser, "the name of a flow");
-    ebb_expect(parser, "(");
-    for (bool more = !ebb_token_is(&parser->token, ")"); more; more = ebb_accept(parser, ",")) {
-        if (ebb_token_is(&parser->ahead, "="))
-            parse_assignment(parser, &(struct ebb_action){0});
-        else
-            parse_value(parser);
-    }
-    ebb_expect(parser, ")");
+    start_intent(parser, action, "the name of a service");
+    if (!ebb_accept(parser, "."))
+        ebb_refuse_token(parser, "a dot and an operation, as in call SERVICE.operation()", "");
+    action->intent->operation = ebb_take_label(parser, "the name of an operation");
+    finish_intent(parser, action);
+    parse_terms(parser, &action->intent->terms);
 }
 
-static struct ebb_action *parse_action(struct ebb_parser *parser, const char *expected)
+static void parse_run(struct ebb_parser *parser, struct ebb_action *action)
+{
+    if (parser->context == EBB_IN_FLOW)
+        ebb_refuse(parser, action->at,
+                   "a step can call or emit; to start another flow, emit an event for a rule that "
+                   "runs it");
+    start_intent(parser, action, "the name of a flow");
+    finish_intent(parser, action);
+}
+
+struct ebb_action *ebb_parse_undo(struct ebb_parser *parser)
+{
+    if (ebb_token_among(&parser->token, "call emit") && !ebb_token_is(&parser->ahead, "."))
+        return ebb_parse_action(parser, "call or emit");
+    struct ebb_action *action = ebb_parser_alloc(parser, sizeof *action);
+    action->at = parser->token.at;
+    parse_call(parser, action);
+    return action;
+}
+
+struct ebb_action *ebb_parse_action(struct ebb_parser *parser, const char *expected)
 {
     struct ebb_action *action = ebb_parser_alloc(parser, sizeof *action);
     action->at = parser->token.at;
@@ -181,13 +236,14 @@ static struct ebb_action *parse_action(struct ebb_parser *parser, const char *ex
     } else if (ebb_accept(parser, "local")) {
         action->kind = EBB_ACTION_LOCAL;
     } else if (ebb_accept(parser, "call")) {
-        ebb_note_unsupported(parser, action->at, "calling a service (call)");
-        parse_call(parser);
+        parse_call(parser, action);
     } else if (ebb_accept(parser, "run")) {
-        ebb_note_unsupported(parser, action->at, "running a flow (run)");
-        parse_run(parser);
+        parse_run(parser, action);
+    } else if (ebb_token_is(&parser->token, "undo") && parser->context != EBB_IN_FLOW) {
+        ebb_refuse(parser, action->at, "only a step of a flow has an undo");
     } else {
-        ebb_refuse_token(parser, expected, "emit set drop local call run end");
+        ebb_refuse_token(parser, expected,
+                         "emit set drop local call run end retry timeout expires");
     }
     return action;
 }
@@ -197,23 +253,9 @@ void ebb_parse_actions(struct ebb_parser *parser)
     struct ebb_action **last = &parser->syntax->actions;
     const char *expected = "an action such as emit \"topic\" (key = value)";
     do {
-        *last = parse_action(parser, expected);
+        *last = ebb_parse_action(parser, expected);
         last = &(*last)->next;
         expected = "\"end\" or another action";
         ebb_accept(parser, ",");
-    } while (!parser->failed && !ebb_token_is(&parser->token, "end"));
-}
-
-void ebb_parse_flow(struct ebb_parser *parser)
-{
-    parser->context = EBB_IN_FLOW;
-    parse_run(parser); /* Its head reads like a run of it. */
-    do {
-        ebb_expect(parser, "step");
-        if (ebb_token_is(&parser->ahead, "=")) {
-            ebb_take_name(parser, "a name for the step");
-            ebb_expect(parser, "=");
-        }
-        parse_action(parser, "call or emit");
     } while (!parser->failed && !ebb_token_is(&parser->token, "end"));
 }

@@ -30,8 +30,7 @@ bool ebb_parser_skip(struct ebb_parser *parser, struct ebb_text text)
     return true;
 }
 
-/* It becomes a level of a topic, so it has no odd characters. */
-static struct ebb_text take_label(struct ebb_parser *parser, const char *what)
+struct ebb_text ebb_take_label(struct ebb_parser *parser, const char *what)
 {
     struct ebb_text name = name_at(parser, &parser->token);
     if (name.length == 0 || (ebb_text_is(name, "when") && !ebb_token_is(&parser->ahead, "when")))
@@ -156,17 +155,17 @@ static void check_ingress(struct ebb_parser *parser)
             ebb_refuse(parser, action->at, "cooldown holds back only emit; see also dedupe");
         if (emits && undoes_match(syntax, action))
             ebb_refuse(parser, action->at,
-                       "an ingress rule emits from the event as it is stored, and after this "
-                       "action none would fit; emit from an ordinary rule instead");
+                       "an ingress rule emits, calls and runs from the event as it is stored, and "
+                       "after this action none would fit; do that in an ordinary rule instead");
     }
 }
 
 static void parse_rule(struct ebb_parser *parser)
 {
     struct ebb_syntax *syntax = parser->syntax;
-    syntax->name = take_label(parser, "a name for the rule");
+    syntax->name = ebb_take_label(parser, "a name for the rule");
     if (ebb_accept(parser, "channel"))
-        syntax->channel = take_label(parser, "a name for the channel");
+        syntax->channel = ebb_take_label(parser, "a name for the channel");
     if (ebb_accept(parser, "per"))
         parse_keys(parser);
     expect_clause(parser, "when", "when channel per");
@@ -193,7 +192,7 @@ static void parse_track(struct ebb_parser *parser)
     struct ebb_syntax *syntax = parser->syntax;
     syntax->kind = EBB_STATEMENT_TRACK;
     syntax->form = EBB_FORM_TRACK;
-    syntax->name = take_label(parser, "a name for the track");
+    syntax->name = ebb_take_label(parser, "a name for the track");
     ebb_expect(parser, "from");
     parse_reads(parser);
     if (ebb_accept(parser, "at"))
@@ -299,10 +298,11 @@ enum ebb_status ebb_parse_statement(struct ebb_parser *parser, struct ebb_syntax
     } else if (ebb_accept(parser, "dedupe")) {
         parse_dedupe(parser);
     } else if (ebb_accept(parser, "flow")) {
-        ebb_note_unsupported(parser, parser->start, "a flow");
+        syntax->kind = EBB_STATEMENT_FLOW;
+        syntax->name = ebb_take_label(parser, "a name for the flow");
         ebb_parse_flow(parser);
     } else {
-        ebb_refuse_token(parser, "rule, ingress rule, track, dedupe or negotiation",
+        ebb_refuse_token(parser, "rule, ingress rule, track, dedupe, flow or negotiation",
                          "rule ingress track dedupe negotiation flow");
     }
     ebb_expect(parser, "end");

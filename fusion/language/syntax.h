@@ -9,6 +9,7 @@
 enum {
     EBB_MAX_PATTERNS = 16,
     EBB_MAX_KEYS = 16,
+    EBB_MAX_STEPS = 64,
     EBB_MAX_INDEXED = 8,               /* Conditions of each kind in one pattern. */
     EBB_FIRST_SLOT = EBB_MAX_PATTERNS, /* Holds a match's first event, whichever pattern took it. */
     EBB_SLOTS,
@@ -140,10 +141,25 @@ struct ebb_measure {
 };
 
 struct ebb_assignment {
-    struct ebb_field field;
-    struct ebb_expr *value; /* NULL copies all the parts of `slot`. */
+    struct ebb_field field; /* Its key is empty for an argument that goes by position. */
+    struct ebb_expr *value; /* NULL copies the parts of `slot`, or the results of step `field`. */
     uint8_t slot;
     struct ebb_assignment *next;
+};
+
+enum { EBB_UNSTATED = -1 };
+
+/* How hard a call is tried. Each may be EBB_UNSTATED. */
+struct ebb_terms {
+    int64_t retry, timeout, expires;
+};
+
+/* What a `call` or a `run` asks for. Either is an emit of an event that says so. */
+struct ebb_intent {
+    struct ebb_text name;      /* Of the service or the flow. */
+    struct ebb_text operation; /* Empty for a flow. */
+    struct ebb_terms terms;
+    size_t name_at; /* An offset in the statement's text. */
 };
 
 enum ebb_action_kind { EBB_ACTION_EMIT, EBB_ACTION_SET, EBB_ACTION_DROP, EBB_ACTION_LOCAL };
@@ -153,7 +169,22 @@ struct ebb_action {
     size_t at;
     struct ebb_expr *topic; /* A list of literals and placeholders. */
     struct ebb_assignment *assignments;
+    struct ebb_intent *intent; /* NULL unless it calls or runs. */
     struct ebb_action *next;
+};
+
+struct ebb_flow_step {
+    struct ebb_text name; /* May be empty. */
+    struct ebb_action *action;
+    struct ebb_action *undo; /* May be NULL. */
+};
+
+/* What only a flow has. */
+struct ebb_recipe {
+    struct ebb_text *parameters;
+    size_t parameter_count;
+    struct ebb_flow_step *steps;
+    size_t step_count;
 };
 
 enum ebb_statement_kind {
@@ -161,6 +192,7 @@ enum ebb_statement_kind {
     EBB_STATEMENT_DEDUPE,
     EBB_STATEMENT_RULE,
     EBB_STATEMENT_TRACK,
+    EBB_STATEMENT_FLOW, /* The engine only keeps these for its host. */
 };
 
 enum ebb_form_kind {
@@ -206,6 +238,8 @@ struct ebb_syntax {
     bool even_if_incomplete;
     bool collects;        /* `collect(...)`, or a track `with collection`. */
     size_t negotiates_at; /* One more than the offset in `text` of a sync or async, or 0. */
+
+    struct ebb_recipe *recipe;
 
     struct ebb_text text;
     struct ebb_expr *last_regex;
