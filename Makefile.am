@@ -27,6 +27,7 @@ include eventmgr/local.mk
 include fusion/local.mk
 include fusion/ale/local.mk
 include fusion/epc/local.mk
+include fusion/flow/local.mk
 include fusion/input/local.mk
 include node/local.mk
 include node/ale/local.mk

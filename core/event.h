@@ -34,6 +34,7 @@ enum ebb_flag {
     EBB_LOCAL = 16,       /* Not to be forwarded. */
     EBB_PROVISIONAL = 64, /* It was stamped before the clock was set, and is corrected with it. */
     EBB_FORWARDED = 128,  /* It came from another node. */
+    EBB_ACTED = 256,      /* A call or a flow made it, so the engine cannot derive it again. */
 };
 
 enum {

@@ -33,6 +33,10 @@ struct ebb_engine_settings {
     int64_t track_memory;    /* How long a track remembers what has disappeared. */
     int64_t max_state_bytes; /* Of one rule. */
     bool all_collections;    /* Every track emits NAME/collection, whether or not a rule uses it. */
+
+    /* A load refuses calls to any but these, which have a line each. NULL bytes allow all. It is
+     * not kept. */
+    struct ebb_text services;
 };
 
 #define EBB_ENGINE_DEFAULTS                                                                        \
@@ -135,6 +139,10 @@ int64_t ebb_engine_horizon(const struct ebb_engine *engine, struct ebb_text topi
 
 /* Whether any result depends on the clock or on earlier events. */
 bool ebb_engine_keeps_state(const struct ebb_engine *engine);
+
+/* The flows that were loaded with the rules, valid until the next load. Running them is the
+ * host's job: see fusion/flow/intent.h. */
+const struct ebb_flows *ebb_engine_flows(const struct ebb_engine *engine);
 
 /* A checkpoint has a version and holds everything: rules, settings, clock, state and counters.
  * Restore into a new engine; after a failure it is only fit to be freed. */

@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "core/topic.h"
 #include "fusion/engine/topic_shape.h"
+#include "fusion/flow/intent.h"
 
 enum { NONE = INT32_MAX };
 
@@ -60,8 +61,32 @@ static uint32_t vertex_for(struct ebb_graph *graph, struct ebb_map *map, struct 
     return (uint32_t)entry->number;
 }
 
+static void add_emit(struct ebb_graph *graph, uint32_t index, const struct ebb_syntax *syntax,
+                     const struct ebb_action *action, struct ebb_buffer *shape)
+{
+    ebb_shape_of_topic(shape, syntax, action->topic);
+    graph->vertices[index].open_ended |= !ebb_shape_is_literal(ebb_buffer_text(shape));
+    add_edge(graph, index, vertex_for(graph, &graph->emitted, shape));
+    for (int stage = EBB_STAGE_WITHHELD; action->intent != NULL && stage < EBB_STAGES; stage++) {
+        ebb_intent_topic(shape, action->intent, (enum ebb_stage)stage);
+        add_edge(graph, index, vertex_for(graph, &graph->emitted, shape));
+    }
+}
+
+static void add_steps(struct ebb_graph *graph, uint32_t index, const struct ebb_syntax *flow,
+                      struct ebb_buffer *shape)
+{
+    for (size_t i = 0; i < flow->recipe->step_count; i++) {
+        const struct ebb_flow_step *step = &flow->recipe->steps[i];
+        add_emit(graph, index, flow, step->action, shape);
+        if (step->undo != NULL)
+            add_emit(graph, index, flow, step->undo, shape);
+    }
+}
+
 static void add_statement(struct ebb_graph *graph, uint32_t index,
-                          const struct ebb_statement *statement, struct ebb_buffer *shape)
+                          const struct ebb_statement *statement, const struct ebb_flows *flows,
+                          struct ebb_buffer *shape)
 {
     const struct ebb_syntax *syntax = &statement->syntax;
     for (size_t i = 0; i < syntax->pattern_count && syntax->kind >= EBB_STATEMENT_RULE; i++) {
@@ -69,11 +94,10 @@ static void add_statement(struct ebb_graph *graph, uint32_t index,
         add_edge(graph, vertex_for(graph, &graph->filters, shape), index);
     }
     for (const struct ebb_action *action = syntax->actions; action; action = action->next) {
-        if (action->kind != EBB_ACTION_EMIT)
-            continue;
-        ebb_shape_of_topic(shape, syntax, action->topic);
-        graph->vertices[index].open_ended |= !ebb_shape_is_literal(ebb_buffer_text(shape));
-        add_edge(graph, index, vertex_for(graph, &graph->emitted, shape));
+        if (action->kind == EBB_ACTION_EMIT)
+            add_emit(graph, index, syntax, action, shape);
+        if (action->intent != NULL && ebb_intent_is_run(action->intent))
+            add_steps(graph, index, ebb_flows_find(flows, action->intent->name), shape);
     }
     for (size_t i = 0; i < EBB_TRACK_TOPICS && syntax->kind == EBB_STATEMENT_TRACK; i++) {
         ebb_buffer_add_text(shape, statement->track_topics[i]);
@@ -97,7 +121,7 @@ static void connect_shapes(struct ebb_graph *graph)
         if (literal && same != NULL)
             add_edge(graph, (uint32_t)topic->number, (uint32_t)same->number);
         for (size_t j = 0; j < (literal ? wild : count); j++) {
-            if (!ebb_topic_is_reserved(filters[j].key) &&
+            if (ebb_topic_is_reserved(filters[j].key) == ebb_topic_is_reserved(topic->key) &&
                 ebb_shapes_overlap(topic->key, filters[j].key))
                 add_edge(graph, (uint32_t)topic->number, (uint32_t)filters[j].number);
         }
@@ -121,7 +145,8 @@ static void put_in_order(struct ebb_graph *graph)
     }
 }
 
-struct ebb_graph *ebb_graph_new(struct ebb_statement *const *statements, size_t count)
+struct ebb_graph *ebb_graph_new(struct ebb_statement *const *statements, size_t count,
+                                const struct ebb_flows *flows)
 {
     struct ebb_graph *graph = ebb_alloc(sizeof *graph);
     struct ebb_buffer shape = {0};
@@ -129,7 +154,7 @@ struct ebb_graph *ebb_graph_new(struct ebb_statement *const *statements, size_t 
     for (size_t i = 0; i < count; i++)
         add_vertex(graph);
     for (uint32_t i = 0; i < count; i++)
-        add_statement(graph, i, statements[i], &shape);
+        add_statement(graph, i, statements[i], flows, &shape);
     ebb_buffer_free(&shape);
     connect_shapes(graph);
     put_in_order(graph);

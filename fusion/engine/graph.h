@@ -3,10 +3,13 @@
 #define EBB_FUSION_ENGINE_GRAPH_H
 
 #include "fusion/engine/statement.h"
+#include "fusion/flow/flows.h"
 
 struct ebb_graph;
 
-struct ebb_graph *ebb_graph_new(struct ebb_statement *const *statements, size_t count);
+/* What comes of a statement's calls and flows counts as emitted by it. */
+struct ebb_graph *ebb_graph_new(struct ebb_statement *const *statements, size_t count,
+                                const struct ebb_flows *flows);
 void ebb_graph_free(struct ebb_graph **graph);
 
 /* Writes the statements of some cycle, each feeding the next, and returns how many: 0 if there is

@@ -37,6 +37,7 @@ static void free_rule_set(struct ebb_rule_set *rules)
     ebb_map_free(&rules->names);
     ebb_graph_free(&rules->graph);
     ebb_negotiation_free(&rules->negotiation);
+    ebb_flows_free(&rules->flows);
     ebb_arena_free(&rules->arena);
 }
 
@@ -71,6 +72,8 @@ static enum ebb_status read_statement(struct draft *draft, struct ebb_parser *pa
 
     struct ebb_syntax syntax;
     enum ebb_status status = ebb_parse_statement(parser, &syntax, &draft->rules.negotiation);
+    if (status == EBB_OK && syntax.kind == EBB_STATEMENT_FLOW)
+        return ebb_flows_add(&draft->rules.flows, &syntax, place.source, place.at, error);
     statement = ebb_find_statement(old, syntax.name);
     if (status != EBB_OK || syntax.name.length == 0) {
         ebb_syntax_free(&syntax);
@@ -123,6 +126,7 @@ static enum ebb_status copy_settings(struct ebb_rule_set *rules,
     }
     rules->settings = *given;
     rules->settings.topic_lateness = topics;
+    rules->settings.services = (struct ebb_text){0};
     rules->settings.lateness = bounded(given->lateness);
     rules->settings.grace = bounded(given->grace);
     rules->settings.track_memory = bounded(given->track_memory);
@@ -144,6 +148,19 @@ static enum ebb_status check_negotiation(const struct draft *draft, struct ebb_e
                                  place->at + (place->kept ? 0 : syntax->negotiates_at - 1), error);
     }
     return EBB_OK;
+}
+
+static enum ebb_status check_intents(const struct draft *draft, struct ebb_text services,
+                                     struct ebb_error *error)
+{
+    for (size_t i = 0; i < draft->rules.count; i++) {
+        const struct place *place = &draft->places[i];
+        size_t at;
+        if (ebb_flows_check_rule(&draft->rules.flows, &draft->rules.statements[i]->syntax, services,
+                                 &at, error) != EBB_OK)
+            return ebb_source_locate(place->source, place->at + (place->kept ? 0 : at), error);
+    }
+    return ebb_flows_check_steps(&draft->rules.flows, services, error);
 }
 
 static enum ebb_status check_cycles(const struct draft *draft, struct ebb_error *error)
@@ -227,7 +244,9 @@ static enum ebb_status compile(struct draft *draft, const struct ebb_rule_source
     EBB_TRY(copy_settings(&draft->rules, settings, error));
     EBB_TRY(read_sources(draft, sources, source_count, error));
     EBB_TRY(check_negotiation(draft, error));
-    draft->rules.graph = ebb_graph_new(draft->rules.statements, draft->rules.count);
+    EBB_TRY(check_intents(draft, settings->services, error));
+    draft->rules.graph =
+        ebb_graph_new(draft->rules.statements, draft->rules.count, &draft->rules.flows);
     return check_cycles(draft, error);
 }
 
@@ -251,6 +270,11 @@ enum ebb_status ebb_engine_load(struct ebb_engine *engine, const struct ebb_rule
 bool ebb_engine_keeps_state(const struct ebb_engine *engine)
 {
     return engine->rules.keeps_state;
+}
+
+const struct ebb_flows *ebb_engine_flows(const struct ebb_engine *engine)
+{
+    return &engine->rules.flows;
 }
 
 struct ebb_engine *ebb_engine_new(ebb_emit_fn *emit, void *context)

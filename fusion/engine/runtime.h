@@ -24,6 +24,7 @@ struct ebb_rule_set {
     struct ebb_map names; /* To an index. */
     struct ebb_graph *graph;
     struct ebb_negotiation negotiation;
+    struct ebb_flows flows;
     struct ebb_rule_source *sources;
     size_t source_count;
     struct ebb_arena arena;

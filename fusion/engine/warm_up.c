@@ -65,7 +65,7 @@ void ebb_engine_warm(struct ebb_engine *engine, const struct ebb_event *event)
     /* What an earlier version of a new statement emitted is derived again by the new one. */
     const struct ebb_statement *origin = ebb_find_statement(&engine->rules, event->rule);
     if (origin != NULL && origin->fresh && origin->syntax.kind != EBB_STATEMENT_INGRESS &&
-        (event->flags & EBB_FORWARDED) == 0)
+        (event->flags & (EBB_FORWARDED | EBB_ACTED)) == 0)
         return;
     ebb_deliver(engine, event);
     struct ebb_warm_up *warm_up = engine->warm_up;

@@ -136,7 +136,7 @@ static bool play_record(void *context, const struct ebb_record *record)
 {
     struct playback *playback = context;
     if (playback->recovery != NULL) {
-        if (record->head.rule.length > 0 && (record->head.flags & EBB_FORWARDED) == 0)
+        if (record->head.rule.length > 0 && (record->head.flags & (EBB_FORWARDED | EBB_ACTED)) == 0)
             return true; /* The engine derives it again. */
         playback->recovery->position = record->position;
     }

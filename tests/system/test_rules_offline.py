@@ -85,10 +85,6 @@ def test_an_error_has_its_place_its_line_and_a_suggestion(tmp_path):
      + ' rule q when b: "b/7" then emit "a/x" end'),
     ("not supported", rule('a: is ex:Fridge (T > 1)')),
     ("not supported", rule('a: "a"', 'emit "x" as Alarm (n = 1)')),
-    ("not supported", rule('a: "a"', "call erp.hold(id = a.k) retry 3 timeout 1s expires 1m")),
-    ("not supported", rule('a: "a"', "run quarantine(a.k)")),
-    ("not supported", 'flow f(b) step h = call e.hold(id = b) undo e.free(id = b) '
-                      'step emit "x" (t = h.ticket) end'),
 ], ids=lambda value: str(value)[:24])
 def test_a_refusal_names_its_cause(tmp_path, message, text):
     assert message in check(tmp_path, text, 1)
