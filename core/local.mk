@@ -4,6 +4,7 @@ libebbtide_a_SOURCES += \
 	core/buffer.c core/buffer.h \
 	core/clock.h \
 	core/db.c core/db.h \
+	core/dynamic.c core/dynamic.h \
 	core/error.c core/error.h \
 	core/event.c core/event.h \
 	core/event_csv.c core/event_csv.h \
