@@ -29,6 +29,7 @@ include fusion/ale/local.mk
 include fusion/epc/local.mk
 include fusion/flow/local.mk
 include fusion/input/local.mk
+include lib/local.mk
 include node/local.mk
 include node/ale/local.mk
 include node/demo/local.mk

@@ -9,8 +9,9 @@
 #include "core/memory.h"
 #include "core/suggest.h"
 #include "core/timestamp.h"
+#include "node/cli_export.h"
 
-enum { MAX_OPTIONS = 64, FIRST_OPTION_CODE = 256, OPERAND_CODE = 1, HELP_COLUMN = 26 };
+enum { FIRST_OPTION_CODE = 256, OPERAND_CODE = 1, HELP_COLUMN = 26 };
 
 struct given {
     const char *name;
@@ -110,22 +111,32 @@ void ebb_cli_print(struct ebb_buffer *text)
     ebb_buffer_truncate(text, 0);
 }
 
-static size_t list_options(const struct ebb_command *command, const struct ebb_option **list)
+size_t ebb_command_options(const struct ebb_command *command,
+                           const struct ebb_option *list[EBB_MAX_OPTIONS])
 {
     size_t count = 0;
     for (size_t group = 0; group < EBB_MAX_OPTION_GROUPS; group++) {
         const struct ebb_option *option = command->options[group];
-        for (; option != NULL && option->name != NULL && count < MAX_OPTIONS; option++)
+        for (; option != NULL && option->name != NULL && count < EBB_MAX_OPTIONS; option++)
             list[count++] = option;
     }
     return count;
 }
 
+const struct ebb_command *ebb_command_find(const struct ebb_command *parent, const char *name)
+{
+    for (const struct ebb_command *const *sub = parent->subcommands; sub && *sub; sub++) {
+        if (strcmp((*sub)->name, name) == 0)
+            return *sub;
+    }
+    return NULL;
+}
+
 static void print_help(const struct ebb_args *args, FILE *out)
 {
     const struct ebb_command *command = args->command;
-    const struct ebb_option *options[MAX_OPTIONS];
-    size_t count = list_options(command, options);
+    const struct ebb_option *options[EBB_MAX_OPTIONS];
+    size_t count = ebb_command_options(command, options);
     fprintf(out, "Usage: %s%s%s%s\n\n%s.\n", args->path.bytes, command->operands != NULL ? " " : "",
             command->operands != NULL ? command->operands : "", count > 0 ? " [OPTION]..." : "",
             command->summary);
@@ -155,9 +166,9 @@ static int unknown_option(const struct ebb_args *args, const char *word, const s
 static int run_command(struct ebb_args *args, int argc, char **argv)
 {
     const struct ebb_command *command = args->command;
-    const struct ebb_option *options[MAX_OPTIONS];
-    size_t count = list_options(command, options);
-    struct option known[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    const struct ebb_option *options[EBB_MAX_OPTIONS];
+    size_t count = ebb_command_options(command, options);
+    struct option known[EBB_MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
     for (size_t i = 0; i < count; i++)
         known[i + 1] =
             (struct option){options[i]->name, options[i]->value ? required_argument : no_argument,
@@ -199,22 +210,40 @@ static int run_command(struct ebb_args *args, int argc, char **argv)
     return command->run(args);
 }
 
+static int unknown_command(const struct ebb_args *args, const char *word)
+{
+    struct ebb_suggestion suggestion = {.typed = ebb_text_of(word)};
+    for (const struct ebb_command *const *sub = args->command->subcommands; *sub != NULL; sub++)
+        ebb_suggestion_offer(&suggestion, ebb_text_of((*sub)->name));
+    return ebb_cli_misuse(args, "unknown command \"%.80s\"%s", word,
+                          ebb_suggestion_phrase(&suggestion));
+}
+
 static int dispatch(struct ebb_args *args, int argc, char **argv)
 {
-    while (args->command->subcommands != NULL && argc > 1 && argv[1][0] != '-') {
-        struct ebb_suggestion suggestion = {.typed = ebb_text_of(argv[1])};
-        const struct ebb_command *const *sub = args->command->subcommands;
-        for (; *sub != NULL && strcmp((*sub)->name, argv[1]) != 0; sub++)
-            ebb_suggestion_offer(&suggestion, ebb_text_of((*sub)->name));
-        if (*sub == NULL)
-            return ebb_cli_misuse(args, "unknown command \"%.80s\"%s", argv[1],
-                                  ebb_suggestion_phrase(&suggestion));
-        args->command = *sub;
-        ebb_buffer_printf(&args->path, " %s", argv[1]);
-        argc--;
-        argv++;
+    const char *first = argc > 1 ? argv[1] : "";
+    if (strcmp(first, "--manual") == 0) {
+        ebb_cli_print_manual(args->command);
+        return EBB_EXIT_OK;
     }
-    return run_command(args, argc, argv);
+    if (strcmp(first, "--complete") == 0) {
+        ebb_cli_print_completions(args->command, argv + 2, (size_t)argc - 2);
+        return EBB_EXIT_OK;
+    }
+    bool wants_help = strcmp(first, "help") == 0;
+    argc -= wants_help;
+    argv += wants_help;
+    for (; args->command->subcommands != NULL && argc > 1 && argv[1][0] != '-'; argc--, argv++) {
+        const struct ebb_command *sub = ebb_command_find(args->command, argv[1]);
+        if (sub == NULL)
+            return unknown_command(args, argv[1]);
+        args->command = sub;
+        ebb_buffer_printf(&args->path, " %s", argv[1]);
+    }
+    if (!wants_help)
+        return run_command(args, argc, argv);
+    print_help(args, stdout);
+    return EBB_EXIT_OK;
 }
 
 int ebb_cli_main(const struct ebb_command *root, int argc, char **argv)

@@ -5,7 +5,7 @@
 #include "core/buffer.h"
 
 enum { EBB_EXIT_OK, EBB_EXIT_FAILURE, EBB_EXIT_MISUSE };
-enum { EBB_ANY_NUMBER = 1 << 30, EBB_MAX_OPTION_GROUPS = 4 };
+enum { EBB_ANY_NUMBER = 1 << 30, EBB_MAX_OPTION_GROUPS = 4, EBB_MAX_OPTIONS = 128 };
 
 struct ebb_option {
     const char *name;  /* Without its dashes. NULL ends a list. */
@@ -26,6 +26,14 @@ struct ebb_command {
     const struct ebb_command *const *subcommands; /* Ends with NULL. With `run` too, optional. */
 };
 
+/* Fills `list` with the options of all its groups, and returns how many there are. */
+size_t ebb_command_options(const struct ebb_command *command,
+                           const struct ebb_option *list[EBB_MAX_OPTIONS]);
+
+/* NULL if it has none of that name. */
+const struct ebb_command *ebb_command_find(const struct ebb_command *parent, const char *name);
+
+/* Besides the commands, takes `help [COMMAND]...`, and --manual and --complete for cli_export.h. */
 int ebb_cli_main(const struct ebb_command *root, int argc, char **argv);
 
 size_t ebb_args_count(const struct ebb_args *args);
