@@ -9,7 +9,6 @@
 #include "core/memory.h"
 #include "core/suggest.h"
 #include "core/timestamp.h"
-#include "node/cli_export.h"
 
 enum { FIRST_OPTION_CODE = 256, OPERAND_CODE = 1, HELP_COLUMN = 26 };
 
@@ -221,16 +220,7 @@ static int unknown_command(const struct ebb_args *args, const char *word)
 
 static int dispatch(struct ebb_args *args, int argc, char **argv)
 {
-    const char *first = argc > 1 ? argv[1] : "";
-    if (strcmp(first, "--manual") == 0) {
-        ebb_cli_print_manual(args->command);
-        return EBB_EXIT_OK;
-    }
-    if (strcmp(first, "--complete") == 0) {
-        ebb_cli_print_completions(args->command, argv + 2, (size_t)argc - 2);
-        return EBB_EXIT_OK;
-    }
-    bool wants_help = strcmp(first, "help") == 0;
+    bool wants_help = argc > 1 && strcmp(argv[1], "help") == 0;
     argc -= wants_help;
     argv += wants_help;
     for (; args->command->subcommands != NULL && argc > 1 && argv[1][0] != '-'; argc--, argv++) {

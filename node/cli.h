@@ -33,7 +33,7 @@ size_t ebb_command_options(const struct ebb_command *command,
 /* NULL if it has none of that name. */
 const struct ebb_command *ebb_command_find(const struct ebb_command *parent, const char *name);
 
-/* Besides the commands, takes `help [COMMAND]...`, and --manual and --complete for cli_export.h. */
+/* Besides the commands, takes `help [COMMAND]...`. */
 int ebb_cli_main(const struct ebb_command *root, int argc, char **argv);
 
 size_t ebb_args_count(const struct ebb_args *args);

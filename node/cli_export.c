@@ -2,6 +2,11 @@
 
 #include <stdio.h>
 
+static int finish(void)
+{
+    return fflush(stdout) == 0 && !ferror(stdout) ? EBB_EXIT_OK : EBB_EXIT_FAILURE;
+}
+
 static void print_roff(const char *before, const char *text, const char *after)
 {
     fputs(before, stdout);
@@ -47,11 +52,12 @@ static void print_sections(const struct ebb_command *command, struct ebb_buffer 
     ebb_buffer_truncate(path, parent);
 }
 
-void ebb_cli_print_manual(const struct ebb_command *root)
+int ebb_cli_print_manual(const struct ebb_command *root)
 {
     struct ebb_buffer path = {0};
     print_sections(root, &path);
     ebb_buffer_free(&path);
+    return finish();
 }
 
 static void offer(const char *typed, const char *dashes, struct ebb_text word, const char *help)
@@ -100,7 +106,7 @@ static void offer_options(const struct ebb_command *command, const char *typed)
     offer(typed, "--", EBB_TEXT("help"), "Show the usage");
 }
 
-void ebb_cli_print_completions(const struct ebb_command *root, char *const *words, size_t count)
+int ebb_cli_print_completions(const struct ebb_command *root, char *const *words, size_t count)
 {
     const char *typed = count > 0 ? words[--count] : "";
     const struct ebb_command *command = root, *sub;
@@ -121,4 +127,5 @@ void ebb_cli_print_completions(const struct ebb_command *root, char *const *word
     } else if (command->operands != NULL) {
         offer_values(command->operands, typed);
     }
+    return finish();
 }

@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
+#include "node/cli_export.h"
 #include "node/commands/commands.h"
 #include "node/offline/commands.h"
 
@@ -24,6 +25,10 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("ebbtide " PACKAGE_VERSION) < 0 ? EBB_EXIT_FAILURE : EBB_EXIT_OK;
+    if (argc == 2 && strcmp(argv[1], "--manual") == 0)
+        return ebb_cli_print_manual(&program);
+    if (argc >= 2 && strcmp(argv[1], "--complete") == 0)
+        return ebb_cli_print_completions(&program, argv + 2, (size_t)argc - 2);
     /* SQLite's memory statistics take a global lock for each allocation. */
     if (sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0) != SQLITE_OK || sodium_init() < 0) {
         fputs("ebbtide: cannot start SQLite or libsodium\n", stderr);
