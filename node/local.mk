@@ -1,5 +1,6 @@
 ebbtide_SOURCES += \
 	node/cli.c node/cli.h \
+	node/cli_export.c node/cli_export.h \
 	node/config_file.c node/config_file.h \
 	node/input.c node/input.h node/input_options.c \
 	node/main.c \

@@ -27,7 +27,7 @@ EXTRA_PROGRAMS += tests/system/restoring_replay
 # The system tests drive the built program over real sockets. PYTEST_FLAGS='-k NAME' picks some.
 SYSTEM_TESTS = check-system
 check-local: $(SYSTEM_TESTS)
-check-system: ebbtide tests/system/restoring_replay
+check-system: ebbtide tests/system/restoring_replay tests/system/library_host
 	EBBTIDE='$(abs_builddir)/ebbtide' PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
 		-q -rsf -n 3 -p no:cacheprovider -W 'ignore::DeprecationWarning:zeep.utils' \
 		$(srcdir)/tests/system $(PYTEST_FLAGS)
