@@ -1,0 +1,42 @@
+/* GET /api/v1/sources: when each device was last heard. */
+#include "node/http/routes.h"
+
+enum { USUAL_LIMIT = 1000 };
+
+struct inquiry {
+    int64_t head;
+    int64_t limit;
+};
+
+static enum ebb_status read_some(struct ebb_exchange *exchange, struct ebb_db *db,
+                                 struct ebb_error *error)
+{
+    const struct inquiry *inquiry = exchange->state;
+    struct ebb_sightings *sightings = exchange->node->sightings;
+    bool done;
+    EBB_TRY(ebb_sightings_catch_up(sightings, db, inquiry->head, &done, error));
+    if (!done)
+        return EBB_OK;
+    return ebb_sightings_write(sightings, db, ebb_parameter(&exchange->parameters, "text"),
+                               inquiry->limit > 0 ? (size_t)inquiry->limit : SIZE_MAX,
+                               &exchange->reply, error);
+}
+
+static enum ebb_status go_on(struct ebb_exchange *exchange, struct ebb_db *db,
+                             struct ebb_error *error)
+{
+    (void)db, (void)error;
+    if (exchange->reply.length == 0)
+        ebb_exchange_hand_to(exchange, EBB_ON_READER, read_some, go_on);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_route_sources(struct ebb_exchange *exchange, struct ebb_db *db,
+                                  struct ebb_error *error)
+{
+    struct inquiry *inquiry = ebb_exchange_state(exchange, sizeof *inquiry, NULL);
+    inquiry->limit = USUAL_LIMIT;
+    EBB_TRY(ebb_parameter_count(&exchange->parameters, "limit", &inquiry->limit, error));
+    EBB_TRY(ebb_history_head(db, &inquiry->head, error));
+    return go_on(exchange, db, error);
+}
