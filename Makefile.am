@@ -32,6 +32,7 @@ include fusion/input/local.mk
 include lib/local.mk
 include node/local.mk
 include node/ale/local.mk
+include node/console/local.mk
 include node/demo/local.mk
 include node/mqtt/local.mk
 include node/tunnel/local.mk

@@ -17,6 +17,8 @@ libebbtide_a_SOURCES += \
 	eventmgr/retention.c eventmgr/retention.h \
 	eventmgr/schema.c eventmgr/schema.h \
 	eventmgr/selector.c eventmgr/selector.h \
+	eventmgr/series.c eventmgr/series.h \
+	eventmgr/sightings.c eventmgr/sightings.h \
 	eventmgr/sql.c eventmgr/sql.h \
 	eventmgr/subscriptions.c eventmgr/subscriptions.h
 

@@ -32,9 +32,11 @@ ebbtide_SOURCES += \
 	node/network/network_state.h \
 	node/network/outflow.c \
 	node/network/peers.c \
-	node/network/replicas.c
+	node/network/replicas.c \
+	node/network/survey.c
 
 ebbtide_SOURCES += \
+	node/http/console.c \
 	node/http/early_errors.c node/http/early_errors.h \
 	node/http/exchange.c node/http/exchange.h \
 	node/http/figures.c node/http/figures.h \
@@ -48,8 +50,10 @@ ebbtide_SOURCES += \
 	node/http/routes.c node/http/routes.h \
 	node/http/rules.c \
 	node/http/search.c node/http/search.h \
+	node/http/series.c \
 	node/http/server.c node/http/server.h \
 	node/http/soap.c \
+	node/http/sources.c \
 	node/http/status.c \
 	node/http/stream.c \
 	node/http/subscription_list.c \

@@ -316,6 +316,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                                                     runtime->finished, &node->outbound},
                            &node->mqtt, error));
     node->sessions = ebb_sessions_new();
+    node->sightings = ebb_sightings_new();
     node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){
         .base = node->base, .db = node->db, .overlay = node->overlay, .outbound = &node->outbound});
     if (node->overlay != NULL)
@@ -355,6 +356,7 @@ static void stop(struct runtime *runtime)
     ebb_tunnel_host_free(&node->tunnel_host);
     ebb_tunnel_free(&node->tunnel);
     ebb_sessions_free(&node->sessions);
+    ebb_sightings_free(&node->sightings);
     ebb_server_stop(&runtime->server);
     ebb_delivery_free(&node->delivery);
     ebb_attachment_free(&node->attachment);
@@ -391,7 +393,9 @@ enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_err
     enum ebb_status status = start(&runtime, &rules, error);
     ebb_rule_files_free(&rules);
     if (status == EBB_OK) {
-        ebb_report(EBB_INFO, "node %s is listening on http://%s with its data in %s",
+        ebb_report(EBB_INFO,
+                   "node %s is listening on http://%s with its data in %s; "
+                   "open that address for the console",
                    runtime.settings.name, runtime.node.address.bytes, settings->data);
         if (settings->overlay != NULL)
             ebb_report(EBB_INFO, "other nodes can dial it at %s",

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "eventmgr/delivery.h"
+#include "eventmgr/sightings.h"
 #include "netmgr/directory.h"
 #include "netmgr/sessions.h"
 #include "node/mqtt/mqtt.h"
@@ -27,6 +28,7 @@ struct ebb_node {
     struct ebb_outbound outbound;
     struct ebb_writer *writer;
     struct ebb_timekeeper *timekeeper;
+    struct ebb_sightings *sightings;
     struct ebb_attachment *attachment; /* NULL for a node that is in no network. */
     int64_t started;                   /* By the monotonic clock. */
     atomic_bool stopping;

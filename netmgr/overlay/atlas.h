@@ -99,6 +99,9 @@ struct ebb_peer *ebb_atlas_find_any(const struct ebb_atlas *atlas, const struct 
 bool ebb_atlas_is_above(struct ebb_atlas *atlas, const struct ebb_peer *above,
                         struct ebb_peer *below);
 
+/* Whether its page of links names the other. That of a node that is cut off may be old. */
+bool ebb_peer_claims_link(const struct ebb_peer *peer, const struct ebb_peer *other);
+
 /* Sets each member's next hop, given this node's own page of links. Returns a number that changes
  * when it has done so anew. */
 uint64_t ebb_atlas_route(struct ebb_atlas *atlas);

@@ -25,6 +25,7 @@ enum ebb_frame_type {
     EBB_FRAME_ROUTED,
     EBB_FRAME_BATCH,
     EBB_FRAME_RECEIPT,
+    EBB_FRAME_SURVEY,
 };
 
 void ebb_frame_start(struct ebb_buffer *out, enum ebb_frame_type type); /* Empties `out` first. */

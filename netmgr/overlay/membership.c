@@ -188,7 +188,7 @@ struct ebb_peer *ebb_atlas_find_named(const struct ebb_atlas *atlas, struct ebb_
     return entry != NULL ? entry->pointer : NULL;
 }
 
-static bool claims_link(const struct ebb_peer *peer, const struct ebb_peer *other)
+bool ebb_peer_claims_link(const struct ebb_peer *peer, const struct ebb_peer *other)
 {
     for (size_t i = 0; i < peer->neighbour_count; i++) {
         if (ebb_key_equal(&peer->neighbours[i], &other->key))
@@ -212,7 +212,8 @@ uint64_t ebb_atlas_route(struct ebb_atlas *atlas)
         const struct ebb_peer *from = reached.peers[i];
         for (size_t j = 0; j < from->neighbour_count; j++) {
             struct ebb_peer *to = ebb_atlas_find(atlas, &from->neighbours[j]);
-            if (to == NULL || to->next_hop != NULL || (from != self && !claims_link(to, from)))
+            if (to == NULL || to->next_hop != NULL ||
+                (from != self && !ebb_peer_claims_link(to, from)))
                 continue;
             to->next_hop = from == self ? to : from->next_hop;
             ebb_peer_list_add(&reached, to);

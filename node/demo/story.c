@@ -211,13 +211,15 @@ static enum ebb_status stay_open(struct ebb_cold_chain *chain, const char *progr
                                  struct ebb_error *error)
 {
     const char *office = ebb_site_url(chain->office);
-    printf("\nThe fridges go on reporting until Ctrl-C. In another terminal, try:\n"
+    printf("\nThe fridges go on reporting until Ctrl-C. Open the office's console in a browser:\n"
+           "  %s/\n"
+           "In another terminal, try:\n"
            "  export EBBTIDE_URL=%s\n"
            "  %s pub fridge/9/temp source=fridge-9 T=12.5\n"
            "  %s peers\n"
            "  %s sub 'summary/#' --url %s\n"
            "  %s rules explain door_left_open --url %s\n\n",
-           ebb_site_url(chain->store), program, program, program, office, program, office);
+           office, ebb_site_url(chain->store), program, program, program, office, program, office);
     enum ebb_status status = EBB_OK;
     while (status == EBB_OK) {
         status = ebb_cold_chain_report(chain, chain->rounds % ROUNDS_PER_LIVE_ALARM == 0, error);

@@ -16,8 +16,10 @@ enum ebb_status ebb_route_peers(struct ebb_exchange *exchange, struct ebb_db *db
                                 struct ebb_error *error)
 {
     (void)db;
+    int64_t survey = 0;
+    EBB_TRY(ebb_parameter_count(&exchange->parameters, "survey", &survey, error));
     if (network_of(exchange) != NULL)
-        return ebb_network_write_peers(network_of(exchange), &exchange->reply, error);
+        return ebb_network_write_peers(network_of(exchange), survey > 0, &exchange->reply, error);
     ebb_buffer_add_string(&exchange->reply, "[]\n");
     return EBB_OK;
 }

@@ -41,6 +41,9 @@ static const struct route routes[] = {
     {"GET", "/api/v1/events", EBB_ON_LOOP, ebb_route_history, EBB_SEARCH_PARAMETERS " limit format",
      EBB_RIGHT_HISTORY},
     {"GET", "/api/v1/events/*", EBB_ON_READER, ebb_route_event, "", EBB_RIGHT_HISTORY},
+    {"GET", "/api/v1/series", EBB_ON_LOOP, ebb_route_series, EBB_SEARCH_PARAMETERS " part points",
+     EBB_RIGHT_HISTORY},
+    {"GET", "/api/v1/sources", EBB_ON_LOOP, ebb_route_sources, "text limit", EBB_RIGHT_ALL_HISTORY},
     {"GET", "/api/v1/stream", EBB_ON_LOOP, ebb_route_stream, "topic from subscription",
      EBB_RIGHT_SUBSCRIBE},
     {"POST", "/api/v1/sql", EBB_ON_SQL_READER, ebb_route_sql, "query", EBB_RIGHT_ALL_HISTORY},
@@ -66,7 +69,7 @@ static const struct route routes[] = {
     {"DELETE", "/api/v1/hids/*", EBB_ON_WRITER_TABLES, ebb_route_remove_hid, "",
      EBB_RIGHT_REGISTER},
 
-    {"GET", "/api/v1/peers", EBB_ON_LOOP, ebb_route_peers, "", EBB_RIGHT_MONITOR},
+    {"GET", "/api/v1/peers", EBB_ON_LOOP, ebb_route_peers, "survey", EBB_RIGHT_MONITOR},
     {"DELETE", "/api/v1/peers/*", EBB_ON_LOOP, ebb_route_revoke, ""},
     {"POST", "/api/v1/invitations", EBB_ON_WRITER_TABLES, ebb_route_invite, "expires"},
 
@@ -78,6 +81,7 @@ static const struct route routes[] = {
     {"POST", "/api/v1/channels/*/resume", EBB_ON_WRITER_RULES, ebb_route_resume, ""},
 
     {"GET", "/", EBB_ON_LOOP, ebb_route_index, NULL, EBB_RIGHT_NONE},
+    {"GET", "/console/...", EBB_ON_LOOP, ebb_route_console_file, NULL, EBB_RIGHT_NONE},
     {"GET", "/healthz", EBB_ON_LOOP, ebb_route_health, NULL, EBB_RIGHT_NONE},
     {"GET", "/metrics", EBB_ON_LOOP, ebb_route_metrics, NULL, EBB_RIGHT_MONITOR},
     {"GET", "/api/v1/status", EBB_ON_LOOP, ebb_route_status, "", EBB_RIGHT_MONITOR},

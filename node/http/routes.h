@@ -17,6 +17,12 @@ ebb_step_fn ebb_route_sql;
 /* history_csv.c */
 ebb_step_fn ebb_route_history_csv;
 
+/* series.c */
+ebb_step_fn ebb_route_series;
+
+/* sources.c */
+ebb_step_fn ebb_route_sources;
+
 /* stream.c */
 ebb_step_fn ebb_route_stream;
 
@@ -62,8 +68,11 @@ ebb_step_fn ebb_route_ale_wsdl;
 /* tunnel.c */
 ebb_step_fn ebb_route_tunnel;
 
-/* status.c */
+/* console.c */
 ebb_step_fn ebb_route_index;
+ebb_step_fn ebb_route_console_file;
+
+/* status.c */
 ebb_step_fn ebb_route_health;
 ebb_step_fn ebb_route_status;
 ebb_step_fn ebb_route_metrics;

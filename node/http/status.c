@@ -79,26 +79,6 @@ enum ebb_status ebb_route_health(struct ebb_exchange *exchange, struct ebb_db *d
     return EBB_OK;
 }
 
-enum ebb_status ebb_route_index(struct ebb_exchange *exchange, struct ebb_db *db,
-                                struct ebb_error *error)
-{
-    (void)db, (void)error;
-    exchange->content_type = "text/plain; charset=utf-8";
-    ebb_buffer_printf(&exchange->reply,
-                      "Ebbtide " PACKAGE_VERSION ", node %s\n\n"
-                      "/api/v1/openapi.json                           every JSON route\n"
-                      "/api/v1/events?last=20                         the newest events\n"
-                      "/api/v1/stream                                 events as they come\n"
-                      "/api/v1/status, /healthz, /metrics             how the node is doing\n"
-                      "/api/v1/peers                                  the nodes of its network\n"
-                      "/axis/services/EventManagerPort?wsdl           publish and subscribe\n"
-                      "/axis/services/NetworkManagerApplication?wsdl  register and find HIDs\n"
-                      "/services/ALEService?wsdl                      RFID reports\n"
-                      "/services/EventSubscriber?wsdl                 what a subscriber serves\n",
-                      exchange->node->settings->name);
-    return EBB_OK;
-}
-
 enum ebb_status ebb_route_openapi(struct ebb_exchange *exchange, struct ebb_db *db,
                                   struct ebb_error *error)
 {

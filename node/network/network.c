@@ -114,6 +114,8 @@ static void on_frame(void *context, const struct ebb_key *sender, unsigned type,
     struct ebb_network *network = context;
     if (type == EBB_FRAME_BATCH)
         ebb_inflow_take_batch(network, sender, in);
+    if (type == EBB_FRAME_SURVEY)
+        ebb_survey_take(network, in);
     for (int rank = 0; rank < EBB_PARENT_RANKS && type == EBB_FRAME_RECEIPT; rank++) {
         if (network->parents[rank].exists && ebb_key_equal(sender, &network->parents[rank].key))
             ebb_outflow_take_receipt(network, (enum ebb_standing)rank, in);
@@ -186,6 +188,7 @@ void ebb_network_free(struct ebb_network **network)
     ebb_overlay_free(&ending->overlay);
     ebb_outflow_free(&ending->outflow);
     ebb_inflow_free(ending);
+    ebb_survey_free(&ending->survey);
     ebb_card_free(&ending->card);
     free(ending);
     *network = NULL;

@@ -56,9 +56,10 @@ enum ebb_status ebb_network_dismiss(const struct ebb_network *network, struct eb
                                     const struct ebb_tie *tie, struct ebb_error *error);
 void ebb_network_reread_ties(struct ebb_network *network);
 
-/* Appends a JSON array with an object for each node. */
-enum ebb_status ebb_network_write_peers(struct ebb_network *network, struct ebb_buffer *out,
-                                        struct ebb_error *error);
+/* Appends a JSON array with an object for each node. A `survey` adds each one's links to its
+ * parents and what it last said of itself, and asks them all again. */
+enum ebb_status ebb_network_write_peers(struct ebb_network *network, bool survey,
+                                        struct ebb_buffer *out, struct ebb_error *error);
 
 struct ebb_network_totals {
     int64_t nodes, unreachable_nodes;

@@ -2,6 +2,7 @@
 #ifndef EBB_NODE_NETWORK_NETWORK_STATE_H
 #define EBB_NODE_NETWORK_NETWORK_STATE_H
 
+#include "core/map.h"
 #include "eventmgr/selector.h"
 #include "netmgr/overlay/uplink.h"
 #include "node/network/network.h"
@@ -62,6 +63,20 @@ struct ebb_replicas {
     int64_t next_save;
 };
 
+/* survey.c: what a node says of itself. */
+struct ebb_vitals {
+    int64_t heard;
+    int64_t backlog;
+    struct ebb_clock_status clock;
+    int64_t round_trips[EBB_PARENT_RANKS]; /* In microseconds, or 0 with no link. */
+};
+
+struct ebb_survey {
+    int64_t next;
+    struct ebb_map answers; /* By the node's key. */
+    struct ebb_arena arena;
+};
+
 struct ebb_network {
     struct ebb_network_setup setup;
     struct ebb_overlay *overlay;
@@ -78,6 +93,7 @@ struct ebb_network {
     size_t inlet_count, inlet_capacity;
     int64_t declined;
     struct ebb_replicas replicas;
+    struct ebb_survey survey;
 };
 
 /* Each of the network's jobs starts with this. */
@@ -129,6 +145,14 @@ void ebb_outflow_free(struct ebb_outflow *outflow);
 void ebb_inflow_take_batch(struct ebb_network *network, const struct ebb_key *sender,
                            struct ebb_reader *in);
 void ebb_inflow_free(struct ebb_network *network);
+
+/* survey.c. Find gives a node's last answer, or NULL. */
+void ebb_survey_ask(struct ebb_network *network);
+void ebb_survey_take(struct ebb_network *network, struct ebb_reader *in);
+struct ebb_vitals ebb_survey_self(struct ebb_network *network);
+const struct ebb_vitals *ebb_survey_find(const struct ebb_survey *survey,
+                                         const struct ebb_key *key);
+void ebb_survey_free(struct ebb_survey *survey);
 
 /* replicas.c */
 enum ebb_status ebb_replicas_restore(struct ebb_network *network, struct ebb_error *error);

@@ -46,7 +46,44 @@ static void add_card(struct ebb_buffer *out, const struct ebb_card *card)
     }
 }
 
-static enum ebb_status add_self(struct ebb_network *network, struct ebb_buffer *out,
+static const char *link_state(const struct ebb_peer *child, const struct ebb_peer *parent)
+{
+    if (parent == NULL || (child->next_hop == NULL && parent->next_hop == NULL))
+        return "unknown";
+    return ebb_peer_claims_link(child, parent) && ebb_peer_claims_link(parent, child) ? "up"
+                                                                                      : "cut";
+}
+
+/* `vitals` may be NULL. */
+static void add_uplinks(const struct ebb_atlas *atlas, const struct ebb_peer *member,
+                        const struct ebb_vitals *vitals, struct ebb_buffer *out)
+{
+    static const char *const states[] = {"parent_link", "fallback_link"};
+    static const char *const round_trips[] = {"parent_round_trip_ms", "fallback_round_trip_ms"};
+    for (int rank = 0; rank < EBB_PARENT_RANKS; rank++) {
+        const struct ebb_tie *parent = ebb_card_parent(&member->card, (enum ebb_standing)rank);
+        if (parent == NULL)
+            continue;
+        const char *state = link_state(member, ebb_atlas_find(atlas, &parent->key));
+        ebb_json_string(out, states[rank], state);
+        if (strcmp(state, "up") == 0 && vitals != NULL && vitals->round_trips[rank] > 0)
+            add_milliseconds(out, round_trips[rank], vitals->round_trips[rank]);
+    }
+}
+
+static void add_survey(struct ebb_network *network, const struct ebb_peer *member, bool is_linked,
+                       struct ebb_buffer *out)
+{
+    const struct ebb_vitals *vitals = ebb_survey_find(&network->survey, &member->key);
+    add_uplinks(ebb_overlay_atlas(network->overlay), member, vitals, out);
+    if (is_linked || vitals == NULL)
+        return;
+    add_clock(out, &vitals->clock);
+    ebb_json_integer(out, "backlog", vitals->backlog);
+    ebb_json_integer(out, "heard_seconds_ago", (ebb_network_now(network) - vitals->heard) / 1000);
+}
+
+static enum ebb_status add_self(struct ebb_network *network, bool survey, struct ebb_buffer *out,
                                 struct ebb_error *error)
 {
     struct ebb_clock_status clock;
@@ -66,11 +103,16 @@ static enum ebb_status add_self(struct ebb_network *network, struct ebb_buffer *
         ebb_json_string(
             out, "forwards_to",
             network->parents[network->outflow.uses_fallback ? EBB_FALLBACK : EBB_PARENT].name);
+    if (survey) {
+        const struct ebb_atlas *atlas = ebb_overlay_atlas(network->overlay);
+        struct ebb_vitals vitals = ebb_survey_self(network);
+        add_uplinks(atlas, ebb_atlas_member(atlas, 0), &vitals, out);
+    }
     ebb_json_close(out, '}');
     return EBB_OK;
 }
 
-static void add_member(const struct ebb_network *network, const struct ebb_peer *member,
+static void add_member(struct ebb_network *network, const struct ebb_peer *member, bool survey,
                        struct ebb_buffer *out)
 {
     static const char *const relations[] = {"parent", "fallback", "other",
@@ -91,17 +133,21 @@ static void add_member(const struct ebb_network *network, const struct ebb_peer 
         ebb_json_string(out, "link", "relayed");
         ebb_json_string(out, "via", member->next_hop->name);
     }
+    if (survey)
+        add_survey(network, member, is_linked, out);
     ebb_json_close(out, '}');
 }
 
-enum ebb_status ebb_network_write_peers(struct ebb_network *network, struct ebb_buffer *out,
-                                        struct ebb_error *error)
+enum ebb_status ebb_network_write_peers(struct ebb_network *network, bool survey,
+                                        struct ebb_buffer *out, struct ebb_error *error)
 {
     const struct ebb_atlas *atlas = ebb_overlay_atlas(network->overlay);
+    if (survey)
+        ebb_survey_ask(network);
     ebb_json_open(out, NULL, '[');
-    EBB_TRY(add_self(network, out, error));
+    EBB_TRY(add_self(network, survey, out, error));
     for (size_t i = 1; i < ebb_atlas_count(atlas); i++)
-        add_member(network, ebb_atlas_member(atlas, i), out);
+        add_member(network, ebb_atlas_member(atlas, i), survey, out);
     for (size_t i = 0; i < network->card.tie_count; i++) {
         const struct ebb_tie *tie = &network->card.ties[i];
         if (tie->standing != EBB_REVOKED || ebb_atlas_find_named(atlas, ebb_text_of(tie->name)))

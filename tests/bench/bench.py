@@ -13,6 +13,7 @@ import fog
 import footprint
 import hardware
 import mqtt
+import plotting
 import publishing
 import replay
 import restart
@@ -29,6 +30,7 @@ PARTS = {
     "mqtt": ("Intake from MQTT", mqtt.measure),
     "idle": ("An idle node", footprint.measure),
     "restart": ("Restart after SIGKILL", restart.measure),
+    "plot": ("The console's plot and list of devices", plotting.measure),
     "engine": ("The engine alone", engine.measure),
     "replay": ("Replay", replay.measure_speed),
     "memory": ("Memory of replay", replay.measure_memory),
