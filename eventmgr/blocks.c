@@ -2,19 +2,21 @@
 
 #include <stdlib.h>
 
-#include "core/buffer.h"
 #include "core/map.h"
 #include "core/memory.h"
 
 /* Ten bits a source and four probes make about one false "maybe" in eighty. */
 enum { BLOOM_BITS_PER_SOURCE = 10, BLOOM_PROBES = 4 };
 
+enum { BEFORE_CLASS = 0x1F };
+
 struct summary {
     int64_t earliest;
     int64_t latest;
     int64_t first_stored;
     struct ebb_map sources;
-    struct ebb_map topics; /* Each entry's number is its count. */
+    struct ebb_buffer key;
+    struct ebb_map topics; /* With their classes. Each entry's number is its count. */
     int64_t *topic_first;  /* By the index of the entry. */
     size_t topic_capacity;
 };
@@ -57,14 +59,41 @@ static struct ebb_text take_through(struct ebb_text *rest, char separator)
 
 bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic)
 {
-    topic->topic = take_through(topics, '\n');
+    struct ebb_text line = take_through(topics, '\n'), rest = line;
+    topic->topic = take_through(&rest, BEFORE_CLASS);
+    topic->class_name = topic->topic.length < line.length ? rest : EBB_UNKNOWN_CLASS;
     return ebb_text_to_integer(take_through(&topic->topic, ' '), &topic->count) &&
            ebb_text_to_integer(take_through(&topic->topic, ' '), &topic->first);
 }
 
+struct ebb_text ebb_topic_with_class(struct ebb_buffer *room, struct ebb_text topic,
+                                     struct ebb_text class_name)
+{
+    if (class_name.length == 0)
+        return topic;
+    ebb_buffer_truncate(room, 0);
+    ebb_buffer_add_text(room, topic);
+    ebb_buffer_add_char(room, BEFORE_CLASS);
+    ebb_buffer_add_text(room, class_name);
+    return ebb_buffer_text(room);
+}
+
+/* A publisher's class may be any text, and one with a line break is left unsaid. */
+static void add_key(struct ebb_buffer *topics, struct ebb_text key)
+{
+    const char *separator = strchr(key.bytes, BEFORE_CLASS);
+    if (separator != NULL && strchr(separator, '\n') != NULL)
+        key.length = (size_t)(separator - key.bytes);
+    ebb_buffer_add_text(topics, key);
+    if (separator == NULL)
+        ebb_buffer_add_char(topics, BEFORE_CLASS);
+}
+
 static void add_row(struct summary *summary, struct ebb_rows *rows)
 {
-    struct ebb_map_entry *topic = ebb_map_put(&summary->topics, ebb_rows_text(rows, 1));
+    struct ebb_map_entry *topic =
+        ebb_map_put(&summary->topics, ebb_topic_with_class(&summary->key, ebb_rows_text(rows, 1),
+                                                           ebb_rows_text(rows, 6)));
     if (topic->number++ == 0) {
         summary->topic_first = ebb_grow(summary->topic_first, &summary->topic_capacity,
                                         summary->topics.count, sizeof *summary->topic_first);
@@ -89,7 +118,7 @@ static enum ebb_status store(struct ebb_db *db, int64_t first, int64_t last,
         ebb_buffer_add_char(&topics, ' ');
         ebb_buffer_add_integer(&topics, summary->topic_first[i]);
         ebb_buffer_add_char(&topics, ' ');
-        ebb_buffer_add_text(&topics, summary->topics.entries[i].key);
+        add_key(&topics, summary->topics.entries[i].key);
         ebb_buffer_add_char(&topics, '\n');
     }
     size_t bloom_bytes = summary->sources.count * BLOOM_BITS_PER_SOURCE / 8 + 8;
@@ -110,13 +139,14 @@ enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t las
         .earliest = INT64_MAX, .latest = INT64_MIN, .first_stored = INT64_MAX};
     struct ebb_rows rows = ebb_db_query(db,
                                         "SELECT position, topic, time, time + duration, stored,"
-                                        " source FROM log WHERE position BETWEEN ? AND ?",
+                                        " source, class FROM log WHERE position BETWEEN ? AND ?",
                                         "ii", first, last);
     while (ebb_rows_next(&rows))
         add_row(&summary, &rows);
     enum ebb_status status = ebb_rows_close(&rows, error);
     if (status == EBB_OK)
         status = store(db, first, last, &summary, error);
+    ebb_buffer_free(&summary.key);
     ebb_map_free(&summary.sources);
     ebb_map_free(&summary.topics);
     free(summary.topic_first);

@@ -3,16 +3,20 @@
  *   (1) Each row at or below the sealed position lies in exactly one block. Later rows lie in none.
  *   (2) A summary may say "maybe" for a block that holds no match, but never the reverse.
  *
- * `topics` has a line "COUNT FIRST_POSITION TOPIC" for each topic. `sources` is a Bloom filter. */
+ * `topics` has a line "COUNT FIRST_POSITION TOPIC", the byte 0x1F and "CLASS" for each pair of a
+ * topic and a class, or no class. A line without that byte does not say which classes it counts.
+ * `sources` is a Bloom filter. */
 #ifndef EBB_EVENTMGR_BLOCKS_H
 #define EBB_EVENTMGR_BLOCKS_H
 
-#include "core/db.h"
+#include "core/buffer.h"
+#include "eventmgr/selector.h"
 
 enum { EBB_BLOCK_ROWS = 4096 };
 
 struct ebb_block_topic {
     struct ebb_text topic;
+    struct ebb_text class_name; /* May be EBB_UNKNOWN_CLASS. */
     int64_t count;
     int64_t first;
 };
@@ -33,6 +37,10 @@ enum ebb_status ebb_blocks_refresh_after(struct ebb_db *db, int64_t position,
 
 /* Takes the next line off `*topics`. Returns false at the end. */
 bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic);
+
+/* One text for a topic and a class together. It is the topic itself, or else is in `room`. */
+struct ebb_text ebb_topic_with_class(struct ebb_buffer *room, struct ebb_text topic,
+                                     struct ebb_text class_name);
 
 bool ebb_block_may_have_source(struct ebb_text sources, struct ebb_text source);
 

@@ -21,18 +21,26 @@ static bool text_fits(struct ebb_text wanted, struct ebb_rows *rows, int column)
     return wanted.length == 0 || ebb_text_equal(wanted, ebb_rows_text(rows, column));
 }
 
+static bool takes_row(struct ebb_selector *selector, struct ebb_text topic, struct ebb_rows *rows,
+                      int class_column)
+{
+    return ebb_selector_has_class(selector)
+               ? ebb_selector_takes(selector, topic, ebb_rows_text(rows, class_column))
+               : ebb_selector_matches(selector, topic);
+}
+
 /* Fills `record` if the row matches. The cheap tests come first. */
 static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
                      struct ebb_record *record)
 {
     struct ebb_event *event = &record->head;
     event->topic = ebb_rows_text(rows, 1);
-    if (query->topics != NULL && !ebb_selector_matches(query->topics, event->topic))
+    if (query->topics != NULL && !takes_row(query->topics, event->topic, rows, 6))
         return false;
     event->time = ebb_rows_integer(rows, 2);
     event->end = event->time + ebb_rows_integer(rows, 3);
     if (event->end < query->since || event->time > query->until ||
-        !text_fits(query->source, rows, 5) || !text_fits(query->class_name, rows, 6))
+        !text_fits(query->source, rows, 5))
         return false;
     record->position = ebb_rows_integer(rows, 0);
     event->stored = ebb_rows_integer(rows, 4);
@@ -59,7 +67,7 @@ static bool block_may_match(struct ebb_rows *block, const struct ebb_query *quer
         return true;
     struct ebb_block_topic entry;
     for (struct ebb_text topics = ebb_rows_text(block, 5); ebb_block_next_topic(&topics, &entry);) {
-        if (ebb_selector_matches(query->topics, entry.topic))
+        if (ebb_selector_takes(query->topics, entry.topic, entry.class_name))
             return true;
     }
     return false;
@@ -116,6 +124,8 @@ static enum ebb_status scan(struct ebb_db *db, const struct ebb_query *query,
                             void *context, struct ebb_error *error)
 {
     struct ebb_span next;
+    if (query->topics != NULL)
+        EBB_TRY(ebb_selector_refresh(query->topics, db, error));
     EBB_TRY(plan(db, query, direction, *span, &next, error));
     struct ebb_rows rows =
         ebb_db_query(db,
@@ -231,10 +241,10 @@ static enum ebb_status count_rows(struct ebb_db *db, struct ebb_selector *topics
                                   struct ebb_span span, int64_t *count, struct ebb_error *error)
 {
     struct ebb_rows rows =
-        ebb_db_query(db, "SELECT topic FROM log WHERE position > ? AND position <= ?", "ii",
+        ebb_db_query(db, "SELECT topic, class FROM log WHERE position > ? AND position <= ?", "ii",
                      span.after, span.through);
     while (ebb_rows_next(&rows))
-        *count += ebb_selector_matches(topics, ebb_rows_text(&rows, 0)) ? 1 : 0;
+        *count += takes_row(topics, ebb_rows_text(&rows, 0), &rows, 1) ? 1 : 0;
     return ebb_rows_close(&rows, error);
 }
 
@@ -243,6 +253,7 @@ enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics
 {
     *count = 0;
     int64_t counted = after;
+    EBB_TRY(ebb_selector_refresh(topics, db, error));
     enum ebb_status status = EBB_OK;
     struct ebb_rows blocks = ebb_db_query(
         db, "SELECT first, last, topics FROM blocks WHERE last > ? ORDER BY last", "i", after);
@@ -250,9 +261,15 @@ enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics
         counted = ebb_rows_integer(&blocks, 1);
         int64_t in_block = 0;
         struct ebb_block_topic entry;
-        for (struct ebb_text rest = ebb_rows_text(&blocks, 2); ebb_block_next_topic(&rest, &entry);)
-            in_block += ebb_selector_matches(topics, entry.topic) ? entry.count : 0;
-        if (in_block > 0 && ebb_rows_integer(&blocks, 0) <= after)
+        bool is_exact = ebb_rows_integer(&blocks, 0) > after;
+        for (struct ebb_text rest = ebb_rows_text(&blocks, 2);
+             ebb_block_next_topic(&rest, &entry);) {
+            in_block += ebb_selector_takes(topics, entry.topic, entry.class_name) ? entry.count : 0;
+            if (ebb_selector_has_class(topics) &&
+                ebb_text_equal(entry.class_name, EBB_UNKNOWN_CLASS))
+                is_exact = false;
+        }
+        if (in_block > 0 && !is_exact)
             status = count_rows(db, topics, (struct ebb_span){after, counted}, count, error);
         else
             *count += in_block;

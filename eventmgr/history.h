@@ -11,7 +11,6 @@
 struct ebb_query {
     struct ebb_selector *topics; /* NULL takes the node's own topics too. */
     struct ebb_text source;
-    struct ebb_text class_name;
     int64_t since; /* Both inclusive: an event is taken if time..end overlaps since..until. */
     int64_t until;
 };

@@ -72,8 +72,29 @@ static const char version_3[] =
     "ALTER TABLE subscriptions ADD COLUMN owner TEXT NOT NULL DEFAULT 'local';"
     "ALTER TABLE subscriptions ADD COLUMN scope TEXT NOT NULL DEFAULT '#';";
 
+/* A class tells subscriptions apart, and SQLite cannot change a table's constraints. */
+static const char version_4[] =
+    "CREATE TABLE classed_subscriptions ("
+    " id INTEGER PRIMARY KEY AUTOINCREMENT, kind INTEGER NOT NULL, topic TEXT NOT NULL,"
+    " target TEXT NOT NULL, soap_namespace TEXT NOT NULL, priority INTEGER NOT NULL,"
+    " created INTEGER NOT NULL, position INTEGER NOT NULL, since INTEGER NOT NULL,"
+    " max_age INTEGER NOT NULL, notify_form INTEGER NOT NULL DEFAULT 0,"
+    " delivered INTEGER NOT NULL DEFAULT 0, skipped INTEGER NOT NULL DEFAULT 0,"
+    " expired INTEGER NOT NULL DEFAULT 0, owner TEXT NOT NULL DEFAULT 'local',"
+    " scope TEXT NOT NULL DEFAULT '#', class TEXT NOT NULL DEFAULT '',"
+    " UNIQUE (kind, target, topic, class));"
+    "INSERT INTO sqlite_sequence SELECT 'classed_subscriptions', seq FROM sqlite_sequence"
+    " WHERE name = 'subscriptions';"
+    "INSERT INTO classed_subscriptions SELECT *, '' FROM subscriptions;"
+    "DROP TABLE subscriptions;"
+    "ALTER TABLE classed_subscriptions RENAME TO subscriptions;"
+
+    /* See subclasses.h. */
+    "CREATE TABLE subclasses (class TEXT NOT NULL, member TEXT NOT NULL,"
+    " PRIMARY KEY (class, member)) WITHOUT ROWID;";
+
 // clang-format on
 
-static const char *const steps[] = {version_1, version_2, version_3};
+static const char *const steps[] = {version_1, version_2, version_3, version_4};
 
 const struct ebb_schema ebb_events_schema = {"events", steps, EBB_COUNT(steps)};

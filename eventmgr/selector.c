@@ -6,10 +6,13 @@
 #include "core/regex.h"
 #include "core/topic.h"
 #include "eventmgr/policy/rights.h"
+#include "eventmgr/subclasses.h"
 
 struct ebb_selector {
     struct ebb_regex *regex; /* NULL for a filter. */
     char *scope;             /* NULL if it is whole. */
+    char *class_name;        /* NULL for any, or none. */
+    struct ebb_map members;
     bool is_list;
     bool names_reserved;
     size_t length;
@@ -43,6 +46,8 @@ void ebb_selector_free(struct ebb_selector **selector)
         return;
     ebb_regex_free(&(*selector)->regex);
     free((*selector)->scope);
+    free((*selector)->class_name);
+    ebb_map_free(&(*selector)->members);
     free(*selector);
     *selector = NULL;
 }
@@ -64,4 +69,32 @@ bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic)
         return false;
     /* Where the match cannot be decided, an unwanted notification is better than a lost one. */
     return ebb_regex_match(selector->regex, topic) != EBB_REGEX_NO;
+}
+
+void ebb_selector_want_class(struct ebb_selector *selector, struct ebb_text iri)
+{
+    if (iri.length > 0)
+        selector->class_name = ebb_must(strndup(iri.bytes, iri.length));
+}
+
+bool ebb_selector_has_class(const struct ebb_selector *selector)
+{
+    return selector->class_name != NULL;
+}
+
+enum ebb_status ebb_selector_refresh(struct ebb_selector *selector, struct ebb_db *db,
+                                     struct ebb_error *error)
+{
+    if (selector->class_name == NULL)
+        return EBB_OK;
+    ebb_map_free(&selector->members);
+    return ebb_subclasses_read(db, ebb_text_of(selector->class_name), &selector->members, error);
+}
+
+bool ebb_selector_takes(struct ebb_selector *selector, struct ebb_text topic,
+                        struct ebb_text class_name)
+{
+    return (selector->class_name == NULL || ebb_map_find(&selector->members, class_name) != NULL ||
+            ebb_text_equal(class_name, EBB_UNKNOWN_CLASS)) &&
+           ebb_selector_matches(selector, topic);
 }

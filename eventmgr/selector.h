@@ -1,8 +1,9 @@
-/* Picks topics, in either syntax that clients use. A selector belongs to one thread at a time. */
+/* Picks topics, in either syntax that clients use, and perhaps a class of events among them. A
+ * selector belongs to one thread at a time. */
 #ifndef EBB_EVENTMGR_SELECTOR_H
 #define EBB_EVENTMGR_SELECTOR_H
 
-#include "core/text.h"
+#include "core/db.h"
 
 enum ebb_syntax {
     EBB_SYNTAX_FILTER,  /* MQTT's + and #. */
@@ -22,5 +23,20 @@ void ebb_selector_narrow(struct ebb_selector *selector, struct ebb_text scope);
 
 /* Only a pattern that starts with a literal '$' matches the node's own topics. */
 bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic);
+
+/* Once, for a new selector. An empty `iri` changes nothing. */
+void ebb_selector_want_class(struct ebb_selector *selector, struct ebb_text iri);
+bool ebb_selector_has_class(const struct ebb_selector *selector);
+
+/* Reads which classes are now under its own, which ebb_selector_takes goes by. */
+enum ebb_status ebb_selector_refresh(struct ebb_selector *selector, struct ebb_db *db,
+                                     struct ebb_error *error);
+
+/* No event has this class, and every selector takes it. */
+#define EBB_UNKNOWN_CLASS EBB_TEXT("\x01")
+
+/* As ebb_selector_matches, for an event whose class is `class_name`. */
+bool ebb_selector_takes(struct ebb_selector *selector, struct ebb_text topic,
+                        struct ebb_text class_name);
 
 #endif

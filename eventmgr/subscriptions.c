@@ -8,7 +8,7 @@
 
 #define SELECT_SUBSCRIPTIONS                                                                       \
     "SELECT id, kind, topic, target, soap_namespace, priority, created, position, since, max_age," \
-    " notify_form, delivered, skipped, expired, owner, scope FROM subscriptions"
+    " notify_form, delivered, skipped, expired, owner, scope, class FROM subscriptions"
 
 static enum ebb_status check(const struct ebb_subscription *subscription, struct ebb_error *error)
 {
@@ -19,6 +19,9 @@ static enum ebb_status check(const struct ebb_subscription *subscription, struct
         subscription->soap_namespace.length > EBB_MAX_TARGET_BYTES)
         return ebb_fail(error, EBB_TOO_LARGE,
                         "the subscriber's address or name is past the limit of %d bytes",
+                        EBB_MAX_TARGET_BYTES);
+    if (subscription->class_name.length > EBB_MAX_TARGET_BYTES)
+        return ebb_fail(error, EBB_TOO_LARGE, "the class is past the limit of %d bytes",
                         EBB_MAX_TARGET_BYTES);
     if (ebb_text_check(target, error) != EBB_OK)
         return ebb_wrap(error, "the subscriber");
@@ -34,27 +37,29 @@ static enum ebb_status check(const struct ebb_subscription *subscription, struct
     return EBB_OK;
 }
 
-/* Sets the id if the subscription exists. A reader's name stands for one filter only. */
-static enum ebb_status find_existing(struct ebb_db *db, struct ebb_subscription *subscription,
-                                     struct ebb_error *error)
+enum ebb_status ebb_subscriptions_find(struct ebb_db *db, struct ebb_subscription *subscription,
+                                       struct ebb_error *error)
 {
     enum ebb_status status = EBB_OK;
     subscription->id = 0;
     struct ebb_rows rows =
         ebb_db_query(db,
-                     "SELECT id, topic FROM subscriptions WHERE kind = ?1 AND target = ?2"
-                     " AND (topic = ?3 OR ?1 = ?4)",
-                     "itti", (int64_t)subscription->kind, subscription->target, subscription->topic,
-                     (int64_t)EBB_TO_READER);
+                     "SELECT id, topic, class FROM subscriptions WHERE kind = ?1 AND target = ?2"
+                     " AND ((topic = ?3 AND class = ?5) OR ?1 = ?4)",
+                     "ittit", (int64_t)subscription->kind, subscription->target,
+                     subscription->topic, (int64_t)EBB_TO_READER, subscription->class_name);
     if (ebb_rows_next(&rows)) {
         subscription->id = ebb_rows_integer(&rows, 0);
-        struct ebb_text topic = ebb_rows_text(&rows, 1);
-        if (!ebb_text_equal(topic, subscription->topic))
-            status =
-                ebb_fail(error, EBB_CONFLICT,
-                         "the name \"%.*s\" already reads \"%.*s\"; use that filter or another "
-                         "name, or remove subscription %" PRId64,
-                         EBB_QUOTE(subscription->target), EBB_QUOTE(topic), subscription->id);
+        struct ebb_text topic = ebb_rows_text(&rows, 1), class_name = ebb_rows_text(&rows, 2);
+        if (!ebb_text_equal(topic, subscription->topic) ||
+            !ebb_text_equal(class_name, subscription->class_name))
+            status = ebb_fail(
+                error, EBB_CONFLICT,
+                "the name \"%.*s\" already reads \"%.*s\"%s%.*s; use that filter or another "
+                "name, or remove subscription %" PRId64,
+                EBB_QUOTE(subscription->target), EBB_QUOTE(topic),
+                class_name.length > 0 ? " with --class " : "", EBB_QUOTE(class_name),
+                subscription->id);
     }
     return ebb_rows_finish(&rows, status, error);
 }
@@ -63,7 +68,7 @@ enum ebb_status ebb_subscriptions_add(struct ebb_db *db, struct ebb_subscription
                                       bool *created, struct ebb_error *error)
 {
     EBB_TRY(check(subscription, error));
-    EBB_TRY(find_existing(db, subscription, error));
+    EBB_TRY(ebb_subscriptions_find(db, subscription, error));
     *created = subscription->id == 0;
     if (!*created)
         return EBB_OK;
@@ -76,21 +81,23 @@ enum ebb_status ebb_subscriptions_add(struct ebb_db *db, struct ebb_subscription
         EBB_TRY(ebb_history_head(db, &subscription->position, error));
     return ebb_db_integer(db, &subscription->id, error,
                           "INSERT INTO subscriptions (kind, topic, target, soap_namespace,"
-                          " priority, created, position, since, max_age)"
-                          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                          "itttiiiii", (int64_t)subscription->kind, subscription->topic,
+                          " priority, created, position, since, max_age, class)"
+                          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                          "itttiiiiit", (int64_t)subscription->kind, subscription->topic,
                           subscription->target, subscription->soap_namespace,
                           subscription->priority, subscription->created, subscription->position,
-                          subscription->since, subscription->max_age);
+                          subscription->since, subscription->max_age, subscription->class_name);
 }
 
 enum ebb_status ebb_subscriptions_remove(struct ebb_db *db, enum ebb_subscriber kind,
                                          struct ebb_text target, const struct ebb_text *topic,
                                          int64_t *removed, struct ebb_error *error)
 {
-    EBB_TRY(ebb_db_run(
-        db, error, "DELETE FROM subscriptions WHERE kind = ? AND target = ? AND (? OR topic = ?)",
-        "itit", (int64_t)kind, target, (int64_t)(topic == NULL), topic ? *topic : EBB_TEXT("")));
+    EBB_TRY(ebb_db_run(db, error,
+                       "DELETE FROM subscriptions WHERE kind = ? AND target = ? AND"
+                       " (? OR (topic = ? AND class = ''))",
+                       "itit", (int64_t)kind, target, (int64_t)(topic == NULL),
+                       topic ? *topic : EBB_TEXT("")));
     if (removed != NULL)
         *removed = ebb_db_changes(db);
     return EBB_OK;
@@ -167,6 +174,7 @@ static enum ebb_status visit_row(struct ebb_rows *rows, ebb_subscription_fn *vis
         .expired = ebb_rows_integer(rows, 13),
         .owner = ebb_rows_text(rows, 14),
         .scope = ebb_rows_text(rows, 15),
+        .class_name = ebb_rows_text(rows, 16),
     };
     return visit(context, &subscription, error);
 }

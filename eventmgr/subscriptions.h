@@ -36,6 +36,7 @@ struct ebb_subscription {
     int64_t id;
     enum ebb_subscriber kind;
     struct ebb_text topic;
+    struct ebb_text class_name; /* An IRI, whose subclasses count too; empty for any event. */
     struct ebb_text target;
     struct ebb_text soap_namespace; /* That of the subscribe request. */
     int64_t priority;
@@ -58,14 +59,21 @@ struct ebb_subscription {
                                .max_age = EBB_FOREVER})
 
 /* Checks the pattern and the target (see ebb_url_check), stores the subscription and sets
- * its id. One with the same kind, topic and target is kept as it is, with `*created` false. */
+ * its id. One with the same kind, topic, class and target is kept as it is, with `*created` false.
+ */
 enum ebb_status ebb_subscriptions_add(struct ebb_db *db, struct ebb_subscription *subscription,
                                       bool *created, struct ebb_error *error);
 
-/* Removes those of one subscriber: all of them if `topic` is NULL. `removed` may be NULL. */
+/* Removes those of one subscriber: all of them if `topic` is NULL, and else that with this topic
+ * and no class. `removed` may be NULL. */
 enum ebb_status ebb_subscriptions_remove(struct ebb_db *db, enum ebb_subscriber kind,
                                          struct ebb_text target, const struct ebb_text *topic,
                                          int64_t *removed, struct ebb_error *error);
+
+/* Sets the id to that of the one with the same kind, topic, class and target, or to 0. A reader's
+ * name stands for one filter and class only, so with others it is EBB_CONFLICT. */
+enum ebb_status ebb_subscriptions_find(struct ebb_db *db, struct ebb_subscription *subscription,
+                                       struct ebb_error *error);
 enum ebb_status ebb_subscriptions_delete(struct ebb_db *db, int64_t id, struct ebb_error *error);
 
 /* Gives the subscriptions of a renewed HID to its successor. */

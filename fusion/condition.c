@@ -10,17 +10,20 @@ struct ebb_condition {
     struct ebb_syntax syntax;
     const struct ebb_expr *expr;
     struct ebb_scope scope;
+    struct ebb_ontology *ontology;
     uint64_t not_numeric;
 };
 
-enum ebb_status ebb_condition_compile(struct ebb_text text, struct ebb_condition **condition,
-                                      struct ebb_error *error)
+enum ebb_status ebb_condition_compile(struct ebb_text text, const struct ebb_ontology *ontology,
+                                      struct ebb_condition **condition, struct ebb_error *error)
 {
     struct ebb_rule_source source = {"condition", text.length > 0 ? text : EBB_TEXT("")};
     struct ebb_parser parser;
     EBB_TRY(ebb_parser_start(&parser, &source, error));
     struct ebb_condition *made = ebb_alloc(sizeof *made);
     made->scope.not_numeric = &made->not_numeric;
+    parser.ontology = made->ontology = ebb_ontology_hold(ontology);
+    parser.lasting_ontology = &made->ontology;
     enum ebb_status status = ebb_parse_condition(&parser, &made->syntax, &made->expr);
     if (status == EBB_OK)
         *condition = made;
@@ -42,6 +45,7 @@ void ebb_condition_free(struct ebb_condition **condition)
         return;
     ebb_syntax_free(&(*condition)->syntax);
     ebb_scope_free(&(*condition)->scope);
+    ebb_ontology_release(&(*condition)->ontology);
     free(*condition);
     *condition = NULL;
 }

@@ -2,12 +2,13 @@
 #ifndef EBB_FUSION_CONDITION_H
 #define EBB_FUSION_CONDITION_H
 
-#include "core/event.h"
+#include "ontology/ontology.h"
 
 struct ebb_condition;
 
-enum ebb_status ebb_condition_compile(struct ebb_text text, struct ebb_condition **condition,
-                                      struct ebb_error *error);
+/* The condition holds `ontology`, which may be NULL. */
+enum ebb_status ebb_condition_compile(struct ebb_text text, const struct ebb_ontology *ontology,
+                                      struct ebb_condition **condition, struct ebb_error *error);
 bool ebb_condition_holds(struct ebb_condition *condition, const struct ebb_event *event);
 void ebb_condition_free(struct ebb_condition **condition);
 

@@ -12,6 +12,7 @@
 #include "core/horizon.h"
 
 struct ebb_engine;
+struct ebb_ontology;
 
 enum { EBB_MAX_RULE_FILE_BYTES = 16 * 1024 * 1024 };
 
@@ -19,6 +20,9 @@ struct ebb_rule_source {
     const char *name; /* The file, for messages. */
     struct ebb_text text;
 };
+
+/* A source with such a name, which ends in .ttl, is Turtle. All of those make one ontology. */
+bool ebb_source_is_ontology(const char *name);
 
 struct ebb_topic_lateness {
     struct ebb_text filter;
@@ -51,8 +55,9 @@ typedef void ebb_emit_fn(void *context, struct ebb_event *event);
 struct ebb_engine *ebb_engine_new(ebb_emit_fn *emit, void *context);
 void ebb_engine_free(struct ebb_engine **engine);
 
-/* INPUT. Replaces all rules and settings, whole or not at all, and emits nothing. A statement
- * that is unchanged keeps its state and counters. Copies what it needs. */
+/* INPUT. Replaces all rules, ontologies and settings, whole or not at all, and emits nothing. A
+ * statement keeps its state and counters if it is unchanged, and so are the members and topics of
+ * its classes. Copies what it needs. */
 enum ebb_status ebb_engine_load(struct ebb_engine *engine, const struct ebb_rule_source *sources,
                                 size_t source_count, const struct ebb_engine_settings *settings,
                                 struct ebb_error *error);
@@ -67,10 +72,18 @@ void ebb_engine_warm_end(struct ebb_engine *engine);
 
 enum ebb_ingress { EBB_INGRESS_KEEP, EBB_INGRESS_DROP };
 
-/* Runs the ingress rules on an event that has its times but is not yet stored. They may change it
- * (taking memory from `arena`) and set EBB_LOCAL. Only counters change; nothing is emitted. */
+/* Runs the ingress rules on an event that has its times but is not yet stored, and enriches it.
+ * They may change it (taking memory from `arena`) and set EBB_LOCAL. Only counters change; nothing
+ * is emitted. */
 enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event *event,
                                     struct ebb_arena *arena);
+
+/* Only enriches, for an event that passes no ingress rule. It may borrow text until the next load.
+ */
+void ebb_engine_enrich(const struct ebb_engine *engine, struct ebb_event *event);
+
+/* That of the last load, and valid until the next unless it is held. NULL before the first. */
+const struct ebb_ontology *ebb_engine_ontology(const struct ebb_engine *engine);
 
 /* INPUT. Emits what follows at once from `event`, which has passed ingress and has its id, and
  * whose `stored` is when it arrived. What ingress rules emit is emitted here, unless the event

@@ -11,12 +11,14 @@
 
 enum { SHOWN_WAITING = 10 };
 
-/* Patterns with one filter are reached by the same events, and only the first of a `next` has a
- * route. */
+/* Patterns with one filter or class are reached by the same events, and only the first of a `next`
+ * has a route. */
 static size_t first_with_filter(const struct ebb_syntax *syntax, size_t pattern)
 {
     size_t first = 0;
-    while (!ebb_text_equal(syntax->patterns[first].filter, syntax->patterns[pattern].filter))
+    while (
+        !ebb_text_equal(syntax->patterns[first].filter, syntax->patterns[pattern].filter) ||
+        !ebb_text_equal(syntax->patterns[first].class_name, syntax->patterns[pattern].class_name))
         first++;
     return first;
 }
@@ -136,6 +138,7 @@ static void add_patterns(struct ebb_buffer *out, const struct ebb_statement *sta
         ebb_json_optional(out, "name", pattern->name);
         ebb_json_optional(out, "role", ebb_text_of(roles[pattern->role]));
         ebb_json_text(out, "topic", pattern->filter);
+        ebb_json_optional(out, "class", pattern->class_name);
         add_count(out, "reached", totals[ebb_reached_at(first_with_filter(syntax, i))]);
         add_count(out, "fitted", totals[ebb_fitted_at(i)]);
         add_clauses(out, "conditions", pattern->clauses, turned_away);

@@ -1,6 +1,8 @@
 /* Edges go from a statement to the shapes of what it emits, from those to the filters that they
  * overlap, and from those to their statements. So n rules on one topic that feed n others make
- * 2n edges and not n squared. */
+ * 2n edges and not n squared. A class stands where a filter does: it is reached from the statements
+ * that emit it or a class below it, and from the shapes that the ontology could give such a class.
+ */
 #include "fusion/engine/graph.h"
 
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 #include "core/topic.h"
 #include "fusion/engine/topic_shape.h"
 #include "fusion/flow/intent.h"
+#include "ontology/ontology.h"
 
 enum { NONE = INT32_MAX };
 
@@ -29,8 +32,11 @@ struct ebb_graph {
     size_t vertex_count, vertex_capacity;
     struct edge *edges;
     size_t edge_count, edge_capacity;
-    struct ebb_map emitted, filters; /* From a shape to its vertex. */
-    uint32_t *order;                 /* Feeders first. It lacks what a cycle feeds. */
+    struct ebb_map emitted, filters;     /* From a shape to its vertex. */
+    struct ebb_map emitted_as;           /* The same for emits that state their class. */
+    struct ebb_map classes;              /* From an IRI. */
+    const struct ebb_ontology *ontology; /* While the graph is made. */
+    uint32_t *order;                     /* Feeders first. It lacks what a cycle feeds. */
     size_t ordered;
 };
 
@@ -61,12 +67,21 @@ static uint32_t vertex_for(struct ebb_graph *graph, struct ebb_map *map, struct 
     return (uint32_t)entry->number;
 }
 
+static uint32_t class_vertex(struct ebb_graph *graph, struct ebb_text iri, struct ebb_buffer *room)
+{
+    ebb_buffer_add_text(room, iri);
+    return vertex_for(graph, &graph->classes, room);
+}
+
 static void add_emit(struct ebb_graph *graph, uint32_t index, const struct ebb_syntax *syntax,
                      const struct ebb_action *action, struct ebb_buffer *shape)
 {
     ebb_shape_of_topic(shape, syntax, action->topic);
     graph->vertices[index].open_ended |= !ebb_shape_is_literal(ebb_buffer_text(shape));
-    add_edge(graph, index, vertex_for(graph, &graph->emitted, shape));
+    const struct ebb_class *stated = ebb_ontology_class(graph->ontology, action->class_name);
+    add_edge(graph, index, vertex_for(graph, stated ? &graph->emitted_as : &graph->emitted, shape));
+    for (size_t i = 0; stated != NULL && i < stated->ancestors.count; i++)
+        add_edge(graph, index, class_vertex(graph, stated->ancestors.all[i]->iri, shape));
     for (int stage = EBB_STAGE_WITHHELD; action->intent != NULL && stage < EBB_STAGES; stage++) {
         ebb_intent_topic(shape, action->intent, (enum ebb_stage)stage);
         add_edge(graph, index, vertex_for(graph, &graph->emitted, shape));
@@ -90,6 +105,10 @@ static void add_statement(struct ebb_graph *graph, uint32_t index,
 {
     const struct ebb_syntax *syntax = &statement->syntax;
     for (size_t i = 0; i < syntax->pattern_count && syntax->kind >= EBB_STATEMENT_RULE; i++) {
+        if (syntax->patterns[i].class_name.length > 0) {
+            add_edge(graph, class_vertex(graph, syntax->patterns[i].class_name, shape), index);
+            continue;
+        }
         ebb_shape_of_filter(shape, syntax->patterns[i].filter);
         add_edge(graph, vertex_for(graph, &graph->filters, shape), index);
     }
@@ -105,7 +124,7 @@ static void add_statement(struct ebb_graph *graph, uint32_t index,
     }
 }
 
-static void connect_shapes(struct ebb_graph *graph)
+static void connect_shapes(struct ebb_graph *graph, const struct ebb_map *emitted)
 {
     /* Those with wildcards come first, as a literal topic needs to try only them. */
     size_t count = graph->filters.count, wild = 0, plain = count;
@@ -114,8 +133,8 @@ static void connect_shapes(struct ebb_graph *graph)
         struct ebb_map_entry filter = graph->filters.entries[i];
         filters[ebb_shape_is_literal(filter.key) ? --plain : wild++] = filter;
     }
-    for (size_t i = 0; i < graph->emitted.count; i++) {
-        const struct ebb_map_entry *topic = &graph->emitted.entries[i];
+    for (size_t i = 0; i < emitted->count; i++) {
+        const struct ebb_map_entry *topic = &emitted->entries[i];
         bool literal = ebb_shape_is_literal(topic->key);
         const struct ebb_map_entry *same = ebb_map_find(&graph->filters, topic->key);
         if (literal && same != NULL)
@@ -127,6 +146,36 @@ static void connect_shapes(struct ebb_graph *graph)
         }
     }
     free(filters);
+}
+
+static bool could_be_given(const struct ebb_class *wanted, struct ebb_text shape,
+                           struct ebb_buffer *room)
+{
+    for (size_t i = 0; i < wanted->members.count; i++) {
+        for (struct ebb_text rest = wanted->members.all[i]->topics, filter;
+             ebb_filters_take(&rest, &filter);) {
+            ebb_buffer_truncate(room, 0);
+            ebb_shape_of_filter(room, filter);
+            if (ebb_shapes_overlap(shape, ebb_buffer_text(room)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void connect_to_classes(struct ebb_graph *graph, const struct ebb_map_entry *topic,
+                               struct ebb_buffer *room)
+{
+    bool literal = ebb_shape_is_literal(topic->key);
+    const struct ebb_class *given =
+        literal ? ebb_ontology_classify(graph->ontology, topic->key) : NULL;
+    for (size_t i = 0; i < graph->classes.count && (given != NULL || !literal); i++) {
+        const struct ebb_map_entry *entry = &graph->classes.entries[i];
+        const struct ebb_class *wanted = ebb_ontology_class(graph->ontology, entry->key);
+        if (graph->vertices[entry->number].first_edge != NONE &&
+            (literal ? ebb_class_is(given, wanted) : could_be_given(wanted, topic->key, room)))
+            add_edge(graph, (uint32_t)topic->number, (uint32_t)entry->number);
+    }
 }
 
 static void put_in_order(struct ebb_graph *graph)
@@ -146,17 +195,21 @@ static void put_in_order(struct ebb_graph *graph)
 }
 
 struct ebb_graph *ebb_graph_new(struct ebb_statement *const *statements, size_t count,
-                                const struct ebb_flows *flows)
+                                const struct ebb_flows *flows, const struct ebb_ontology *ontology)
 {
     struct ebb_graph *graph = ebb_alloc(sizeof *graph);
     struct ebb_buffer shape = {0};
     graph->statement_count = count;
+    graph->ontology = ontology;
     for (size_t i = 0; i < count; i++)
         add_vertex(graph);
     for (uint32_t i = 0; i < count; i++)
         add_statement(graph, i, statements[i], flows, &shape);
+    connect_shapes(graph, &graph->emitted);
+    connect_shapes(graph, &graph->emitted_as);
+    for (size_t i = 0; i < graph->emitted.count; i++)
+        connect_to_classes(graph, &graph->emitted.entries[i], &shape);
     ebb_buffer_free(&shape);
-    connect_shapes(graph);
     put_in_order(graph);
     return graph;
 }
@@ -169,6 +222,8 @@ void ebb_graph_free(struct ebb_graph **graph)
     free((*graph)->edges);
     free((*graph)->order);
     ebb_map_free(&(*graph)->emitted);
+    ebb_map_free(&(*graph)->emitted_as);
+    ebb_map_free(&(*graph)->classes);
     ebb_map_free(&(*graph)->filters);
     free(*graph);
     *graph = NULL;

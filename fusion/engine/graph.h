@@ -9,7 +9,7 @@ struct ebb_graph;
 
 /* What comes of a statement's calls and flows counts as emitted by it. */
 struct ebb_graph *ebb_graph_new(struct ebb_statement *const *statements, size_t count,
-                                const struct ebb_flows *flows);
+                                const struct ebb_flows *flows, const struct ebb_ontology *ontology);
 void ebb_graph_free(struct ebb_graph **graph);
 
 /* Writes the statements of some cycle, each feeding the next, and returns how many: 0 if there is

@@ -1,5 +1,7 @@
-/* Ingress rules, which change an event before it is stored. */
+/* Ingress rules and enrichment, which change an event before it is stored. */
 #include "fusion/engine/runtime.h"
+
+#include "fusion/enrich/enrich.h"
 
 static void set_part(struct ebb_event *event, struct ebb_part *parts, struct ebb_part part)
 {
@@ -96,12 +98,30 @@ static enum ebb_ingress apply(struct ebb_statement *statement, struct ebb_event 
     return verdict;
 }
 
-enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event *event,
-                                    struct ebb_arena *arena)
+void ebb_engine_enrich(const struct ebb_engine *engine, struct ebb_event *event)
+{
+    if (engine->enriches)
+        ebb_enrich(engine->rules.ontology, event);
+}
+
+/* After a `set`, what enrichment gave the event may be wrong. */
+static void enrich_again(const struct ebb_engine *engine, struct ebb_event *event,
+                         const struct ebb_event *given)
+{
+    event->class_name = given->class_name;
+    event->device = given->device;
+    event->flags &= given->flags | ~(unsigned)EBB_OUT_OF_RANGE;
+    ebb_engine_enrich(engine, event);
+}
+
+static enum ebb_ingress run_rules(struct ebb_engine *engine, struct ebb_event *event,
+                                  struct ebb_arena *arena)
 {
     struct ebb_router *router = engine->routers[EBB_GATE_INGRESS];
+    const struct ebb_event given = *event;
+    ebb_engine_enrich(engine, event);
     uint32_t next = 0;
-    for (bool moved = router != NULL; moved;) { /* To another topic, which later rules see. */
+    for (bool moved = true; moved;) { /* To another topic, which later rules see. */
         const struct ebb_hit *hits;
         struct ebb_text topic = event->topic;
         size_t count = ebb_router_find(router, event, &hits);
@@ -109,12 +129,24 @@ enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event 
         for (size_t i = 0; i < count && !moved; i++) {
             if (hits[i].order < next)
                 continue;
+            const struct ebb_part *parts = event->parts;
             if (apply(hits[i].statement, event, arena) == EBB_INGRESS_DROP)
                 return EBB_INGRESS_DROP;
+            if (event->parts != parts)
+                enrich_again(engine, event, &given);
             next = hits[i].order + 1;
             moved = !ebb_text_equal(topic, event->topic);
         }
     }
+    return EBB_INGRESS_KEEP;
+}
+
+enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event *event,
+                                    struct ebb_arena *arena)
+{
+    if (engine->routers[EBB_GATE_INGRESS] != NULL)
+        return run_rules(engine, event, arena);
+    ebb_engine_enrich(engine, event);
     return EBB_INGRESS_KEEP;
 }
 

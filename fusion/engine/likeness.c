@@ -19,7 +19,7 @@ static void leave_out(struct copy *copy, size_t from, size_t to)
 
 static void leave_out_routed(struct copy *copy, const struct ebb_pattern *pattern, size_t origin)
 {
-    if (pattern->filter.length > 0) {
+    if (pattern->class_name.length == 0) {
         struct ebb_token token = ebb_token_at(copy->text, pattern->at - origin);
         while (token.kind != EBB_TOKEN_STRING)
             token = ebb_token_at(copy->text, token.at + token.text.length);

@@ -7,6 +7,7 @@
 #include "core/topic.h"
 #include "fusion/engine/likeness.h"
 #include "fusion/engine/topic_shape.h"
+#include "ontology/ontology.h"
 
 static bool ends_with_rest(struct ebb_text filter)
 {
@@ -35,6 +36,20 @@ static int64_t lateness_of(const struct ebb_engine_settings *settings, struct eb
     return covered ? lateness : ebb_max(lateness, settings->lateness);
 }
 
+/* A class is given that of its own topics, so that one slow topic does not delay every class. */
+static int64_t lateness_for(const struct ebb_rule_set *rules, const struct ebb_pattern *pattern)
+{
+    if (pattern->class_name.length == 0 || rules->settings.topic_lateness_count == 0)
+        return lateness_of(&rules->settings, pattern->filter);
+    struct ebb_classes members = ebb_ontology_class(rules->ontology, pattern->class_name)->members;
+    int64_t lateness = rules->settings.lateness;
+    for (size_t i = 0; i < members.count; i++) {
+        for (struct ebb_text rest = members.all[i]->topics, own; ebb_filters_take(&rest, &own);)
+            lateness = ebb_max(lateness, lateness_of(&rules->settings, own));
+    }
+    return lateness;
+}
+
 void ebb_link(struct ebb_rule_set *rules)
 {
     size_t count = rules->count;
@@ -44,7 +59,7 @@ void ebb_link(struct ebb_rule_set *rules)
     for (size_t i = 0; i < count; i++) {
         const struct ebb_syntax *syntax = &rules->statements[i]->syntax;
         for (size_t j = 0; j < syntax->pattern_count; j++)
-            lags[i] = ebb_max(lags[i], lateness_of(&rules->settings, syntax->patterns[j].filter));
+            lags[i] = ebb_max(lags[i], lateness_for(rules, &syntax->patterns[j]));
         delays[i] = rules->statements[i]->delay;
         held[i] = rules->statements[i]->held;
         ones[i] = 1;
@@ -112,7 +127,7 @@ void ebb_build_routers(struct ebb_engine *engine, struct ebb_router **routers, b
     }
     for (size_t gate = 0; gate < EBB_GATES; gate++) {
         if (routers[gate] != NULL)
-            ebb_router_compile(routers[gate]);
+            ebb_router_compile(routers[gate], engine->rules.ontology);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "core/topic.h"
+#include "fusion/enrich/sources.h"
 #include "fusion/language/parser.h"
 
 enum { SHOWN_IN_CYCLE = 6 };
@@ -35,6 +36,7 @@ static void free_rule_set(struct ebb_rule_set *rules)
         ebb_statement_free(&rules->statements[i]);
     free(rules->statements);
     ebb_map_free(&rules->names);
+    ebb_ontology_release(&rules->ontology);
     ebb_graph_free(&rules->graph);
     ebb_negotiation_free(&rules->negotiation);
     ebb_flows_free(&rules->flows);
@@ -67,7 +69,9 @@ static enum ebb_status read_statement(struct draft *draft, struct ebb_parser *pa
     const struct ebb_rule_set *old = &draft->engine->rules;
     struct place place = {parser->source, parser->token.at, true};
     struct ebb_statement *statement = ebb_find_statement(old, ebb_parser_peek_name(parser));
-    if (statement != NULL && ebb_parser_skip(parser, statement->syntax.text))
+    if (statement != NULL &&
+        (statement->syntax.meaning == 0 || old->ontology == draft->rules.ontology) &&
+        ebb_parser_skip(parser, statement->syntax.text))
         return add(draft, statement, place, error);
 
     struct ebb_syntax syntax;
@@ -79,7 +83,8 @@ static enum ebb_status read_statement(struct draft *draft, struct ebb_parser *pa
         ebb_syntax_free(&syntax);
         return status;
     }
-    if (statement != NULL && ebb_same_tokens(statement->syntax.text, syntax.text)) {
+    if (statement != NULL && statement->syntax.meaning == syntax.meaning &&
+        ebb_same_tokens(statement->syntax.text, syntax.text)) {
         ebb_syntax_free(&syntax);
         return add(draft, statement, place, error);
     }
@@ -90,17 +95,29 @@ static enum ebb_status read_statement(struct draft *draft, struct ebb_parser *pa
     return add(draft, statement, place, error);
 }
 
+static enum ebb_status read_rules(struct draft *draft, const struct ebb_rule_source *source,
+                                  struct ebb_error *error)
+{
+    struct ebb_parser parser;
+    EBB_TRY(ebb_parser_start(&parser, source, error));
+    parser.ontology = draft->rules.ontology;
+    parser.lasting_ontology = &draft->engine->rules.ontology;
+    while (parser.token.kind != EBB_TOKEN_END)
+        EBB_TRY(read_statement(draft, &parser, error));
+    return EBB_OK;
+}
+
 static enum ebb_status read_sources(struct draft *draft, const struct ebb_rule_source *sources,
                                     size_t count, struct ebb_error *error)
 {
     struct ebb_rule_set *rules = &draft->rules;
     rules->sources = ebb_arena_alloc(&rules->arena, count * sizeof *sources);
     rules->source_count = count;
+    EBB_TRY(ebb_ontology_of_sources(sources, count, draft->engine->rules.ontology, &rules->ontology,
+                                    error));
     for (size_t i = 0; i < count; i++) {
-        struct ebb_parser parser;
-        EBB_TRY(ebb_parser_start(&parser, &sources[i], error));
-        while (parser.token.kind != EBB_TOKEN_END)
-            EBB_TRY(read_statement(draft, &parser, error));
+        if (!ebb_source_is_ontology(sources[i].name))
+            EBB_TRY(read_rules(draft, &sources[i], error));
         struct ebb_text name = ebb_text_of(sources[i].name);
         rules->sources[i].name = ebb_arena_text(&rules->arena, name).bytes;
         rules->sources[i].text = ebb_arena_text(&rules->arena, sources[i].text);
@@ -176,10 +193,11 @@ static enum ebb_status check_cycles(const struct draft *draft, struct ebb_error 
     }
     if (length > 0) {
         const struct place *place = &draft->places[cycle[first]];
-        ebb_error_set(error, EBB_INVALID,
-                      "rules feed one another in a cycle: %s%s; emit a topic that these filters "
-                      "cannot match",
-                      path.bytes, length > SHOWN_IN_CYCLE ? " -> ..." : "");
+        ebb_error_set(
+            error, EBB_INVALID,
+            "rules feed one another in a cycle: %s%s; emit a topic, or a class, that these "
+            "patterns cannot match",
+            path.bytes, length > SHOWN_IN_CYCLE ? " -> ..." : "");
         ebb_source_locate(place->source, place->at, error);
     }
     ebb_buffer_free(&path);
@@ -225,6 +243,7 @@ static void install(struct draft *draft)
     ebb_park_all(engine);
     free_rule_set(rules);
     *rules = draft->rules;
+    engine->enriches = !ebb_ontology_is_bare(rules->ontology);
     ebb_link(rules);
     ebb_children_link(engine);
     ebb_unpark(engine);
@@ -245,8 +264,8 @@ static enum ebb_status compile(struct draft *draft, const struct ebb_rule_source
     EBB_TRY(read_sources(draft, sources, source_count, error));
     EBB_TRY(check_negotiation(draft, error));
     EBB_TRY(check_intents(draft, settings->services, error));
-    draft->rules.graph =
-        ebb_graph_new(draft->rules.statements, draft->rules.count, &draft->rules.flows);
+    draft->rules.graph = ebb_graph_new(draft->rules.statements, draft->rules.count,
+                                       &draft->rules.flows, draft->rules.ontology);
     return check_cycles(draft, error);
 }
 
@@ -265,6 +284,11 @@ enum ebb_status ebb_engine_load(struct ebb_engine *engine, const struct ebb_rule
     }
     free(draft.places);
     return status;
+}
+
+const struct ebb_ontology *ebb_engine_ontology(const struct ebb_engine *engine)
+{
+    return engine->rules.ontology;
 }
 
 bool ebb_engine_keeps_state(const struct ebb_engine *engine)

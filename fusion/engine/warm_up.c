@@ -67,7 +67,9 @@ void ebb_engine_warm(struct ebb_engine *engine, const struct ebb_event *event)
     if (origin != NULL && origin->fresh && origin->syntax.kind != EBB_STATEMENT_INGRESS &&
         (event->flags & (EBB_FORWARDED | EBB_ACTED)) == 0)
         return;
-    ebb_deliver(engine, event);
+    struct ebb_event enriched = *event; /* It may be older than the ontology. */
+    ebb_engine_enrich(engine, &enriched);
+    ebb_deliver(engine, &enriched);
     struct ebb_warm_up *warm_up = engine->warm_up;
     warm_up->latest = ebb_max(warm_up->latest, ebb_min(event->end, engine->clock));
     if (++warm_up->events % EVENTS_IN_A_ROUND == 0) {

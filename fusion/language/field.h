@@ -15,10 +15,20 @@ enum ebb_field_kind {
     EBB_FIELD_END,
 };
 
+struct ebb_ontology;
+
 struct ebb_field {
     enum ebb_field_kind kind;
     struct ebb_text key;
+
+    /* For a reference, where the ontology in force is kept; else NULL. A reference is read from
+     * what enrichment gave the event, unless the event has a part with that key. */
+    struct ebb_ontology *const *ontology;
 };
+
+/* fusion/enrich/references.c. `*path` is what follows "device.", if anything. */
+bool ebb_is_reference(struct ebb_text key, struct ebb_text *path);
+struct ebb_value ebb_reference_read(const struct ebb_field *field, const struct ebb_event *event);
 
 static inline struct ebb_value ebb_time_value(int64_t time)
 {
@@ -43,7 +53,7 @@ static inline struct ebb_value ebb_field_read(const struct ebb_field *field,
                 break;
             return (struct ebb_value){.type = (enum ebb_value_type)part->kind, .text = part->value};
         }
-        return EBB_MISSING;
+        return field->ontology != NULL ? ebb_reference_read(field, event) : EBB_MISSING;
     }
     if (field->kind >= EBB_FIELD_TIME)
         return ebb_time_value(field->kind == EBB_FIELD_TIME ? event->time : event->end);

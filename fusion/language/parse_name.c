@@ -78,6 +78,15 @@ struct ebb_field ebb_take_field(struct ebb_parser *parser, const char *what)
     return field;
 }
 
+static struct ebb_field take_read_field(struct ebb_parser *parser, const char *what)
+{
+    struct ebb_token first = parser->token;
+    struct ebb_field field = ebb_take_field(parser, what);
+    if (parser->context != EBB_IN_FLOW)
+        ebb_note_reference(parser, &field, first.kind == EBB_TOKEN_QUOTED, first.at);
+    return field;
+}
+
 struct ebb_expr *ebb_field_new(struct ebb_parser *parser, struct ebb_field field, uint8_t slot,
                                size_t at)
 {
@@ -149,7 +158,7 @@ static struct ebb_expr *parse_bare_name_in_match(struct ebb_parser *parser)
     const struct ebb_syntax *syntax = parser->syntax;
     struct ebb_token first = parser->token;
     bool dotted = ebb_token_is(&parser->ahead, ".");
-    struct ebb_field field = ebb_take_field(parser, "a name");
+    struct ebb_field field = take_read_field(parser, "a name");
     struct ebb_suggestion suggestion = {.typed = field.key};
     for (uint32_t at = EBB_COLUMN_KEYS; at < EBB_COLUMN_KEYS + syntax->key_count; at++) {
         ebb_suggestion_offer(&suggestion, syntax->columns[at].field.key);
@@ -185,7 +194,7 @@ struct ebb_expr *ebb_parse_name(struct ebb_parser *parser)
     } else if (parser->context == EBB_IN_MATCH || parser->context == EBB_IN_AGGREGATE) {
         return parse_bare_name_in_match(parser);
     }
-    return ebb_field_new(parser, ebb_take_field(parser, "the name of a part"), slot, at);
+    return ebb_field_new(parser, take_read_field(parser, "the name of a part"), slot, at);
 }
 
 static size_t measure_for(struct ebb_parser *parser, const struct ebb_expr *argument)

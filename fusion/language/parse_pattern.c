@@ -107,18 +107,6 @@ struct ebb_text ebb_take_filter(struct ebb_parser *parser)
     return filter;
 }
 
-/* A name, a name with a prefix, or an IRI in quotes. */
-void ebb_take_class(struct ebb_parser *parser)
-{
-    if (parser->token.kind == EBB_TOKEN_STRING) {
-        ebb_parser_next(parser);
-        return;
-    }
-    do
-        ebb_take_name(parser, "the name of a class");
-    while (ebb_accept(parser, ":"));
-}
-
 static struct ebb_pattern *begin_pattern(struct ebb_parser *parser)
 {
     size_t at = parser->token.at;
@@ -127,7 +115,7 @@ static struct ebb_pattern *begin_pattern(struct ebb_parser *parser)
         name = ebb_take_name(parser, "a name for the pattern");
         ebb_expect(parser, ":");
     } else if (parser->token.kind == EBB_TOKEN_WORD && parser->ahead.kind == EBB_TOKEN_STRING &&
-               !ebb_token_is(&parser->token, "latest")) {
+               !ebb_token_among(&parser->token, "latest is")) {
         ebb_refuse(parser, at + parser->token.text.length, "expected \":\" after the name \"%.*s\"",
                    EBB_QUOTE(parser->token.text));
     }
@@ -141,6 +129,7 @@ static void parse_next(struct ebb_parser *parser)
     do {
         struct ebb_pattern *pattern = begin_pattern(parser);
         pattern->filter = syntax->patterns[0].filter;
+        pattern->class_name = syntax->patterns[0].class_name;
         if (pattern->slot != syntax->pattern_count - 1)
             ebb_refuse(parser, pattern->at, "an earlier pattern has this name");
         if (parser->token.kind == EBB_TOKEN_STRING)
@@ -229,10 +218,9 @@ static struct choice parse_pattern(struct ebb_parser *parser)
         pattern->role = EBB_ROLE_ABSENT;
     else if (ebb_accept(parser, "latest"))
         pattern->role = EBB_ROLE_LATEST;
-    size_t at = parser->token.at;
     if (ebb_accept(parser, "is")) {
-        ebb_note_unsupported(parser, at, "selecting by class (is)");
-        ebb_take_class(parser);
+        pattern->filter = EBB_TEXT("#");
+        pattern->class_name = ebb_take_class(parser, true);
     } else {
         pattern->filter = ebb_take_filter(parser);
     }

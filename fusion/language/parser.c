@@ -106,14 +106,6 @@ void ebb_refuse_token(struct ebb_parser *parser, const char *what, const char *s
                    EBB_QUOTE(token.text), quote, ebb_suggestion_phrase(&suggestion));
 }
 
-void ebb_note_unsupported(struct ebb_parser *parser, size_t at, const char *what)
-{
-    if (parser->unsupported == NULL) {
-        parser->unsupported = what;
-        parser->unsupported_at = at;
-    }
-}
-
 bool ebb_enter(struct ebb_parser *parser)
 {
     if (parser->depth == EBB_MAX_NESTING) {

@@ -25,6 +25,10 @@ struct ebb_parser {
     struct ebb_error *error;
     bool failed;
 
+    /* Either may be set after the start. Without them, a class stays as it is written. */
+    const struct ebb_ontology *ontology;
+    struct ebb_ontology *const *lasting_ontology; /* Outlives the syntax; see ebb_field. */
+
     struct ebb_syntax *syntax; /* The rest is about the statement being read. */
     size_t start;
     enum ebb_context context;
@@ -32,8 +36,6 @@ struct ebb_parser {
     size_t column_room, measure_room, pattern_room;
     struct ebb_token owners[EBB_MAX_PATTERNS]; /* Words before a dot that named no pattern. */
     size_t owner_count;
-    const char *unsupported;
-    size_t unsupported_at;
 };
 
 /* `source` and `error` are borrowed while the parser is in use. It holds nothing to free. */

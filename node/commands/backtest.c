@@ -6,6 +6,7 @@
 #include "core/db.h"
 #include "core/map.h"
 #include "node/client/client.h"
+#include "node/client/document.h"
 #include "node/client/printer.h"
 #include "node/commands/commands.h"
 #include "node/offline/commands.h"
@@ -80,12 +81,45 @@ static enum ebb_status play(struct backtest *backtest, struct ebb_error *error)
     return ebb_rows_finish(&rows, status, error);
 }
 
+static enum ebb_status add_file_of_node(void *files, struct ebb_text line, struct ebb_error *error)
+{
+    yajl_val file;
+    EBB_TRY(ebb_document_parse(line, &file, error));
+    ebb_rule_files_add_text(files, ebb_text_of(ebb_member_text(file, "name")),
+                            ebb_text_of(ebb_member_text(file, "text")));
+    yajl_tree_free(file);
+    return EBB_OK;
+}
+
+/* Unless an ontology is on trial too. */
+static enum ebb_status add_ontology_of_node(const struct ebb_args *args,
+                                            struct ebb_rule_files *files, struct ebb_error *error)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        if (ebb_source_is_ontology(files->sources[i].name))
+            return EBB_OK;
+    }
+    struct ebb_client *client = ebb_client_from_args(args);
+    struct ebb_call call = {
+        .path = "/api/v1/ontology/files", .on_line = add_file_of_node, .context = files};
+    enum ebb_status status = ebb_client_call(client, &call, error);
+    ebb_client_free(&client);
+    return status;
+}
+
 static enum ebb_status load(struct backtest *backtest, const struct ebb_args *args,
                             struct ebb_error *error)
 {
     struct ebb_replay_options options = {EBB_ENGINE_DEFAULTS, .stored = true, .context = backtest};
     options.take = ebb_args_value(args, "count") == NULL ? print_event : NULL;
-    EBB_TRY(ebb_replay_from_args(args, true, &options, &backtest->replay, error));
+    struct ebb_rule_files files = {0};
+    enum ebb_status status = ebb_rule_files_from_args(args, true, &files, error);
+    if (status == EBB_OK)
+        status = add_ontology_of_node(args, &files, error);
+    if (status == EBB_OK)
+        status = ebb_replay_new(files.sources, files.count, &options, &backtest->replay, error);
+    ebb_rule_files_free(&files);
+    EBB_TRY(status);
     struct ebb_statement_summary rule;
     for (size_t i = 0; ebb_engine_statement(ebb_replay_engine(backtest->replay), i, &rule); i++)
         ebb_map_put(&backtest->names, rule.name);
@@ -143,6 +177,7 @@ static int run(const struct ebb_args *args)
 
 static const struct ebb_option options[] = {
     {"rules", "PATH", "The same as a PATH"},
+    {"ontology", "FILE", "Use this ontology instead of the node's; may be repeated"},
     {"since", "TIME|D", "Start at this time, or this long ago"},
     {"until", "TIME|D", "End there; deadlines fire up to it (now)"},
     {"count", NULL, "Print each rule's number of matches instead of events"},

@@ -54,6 +54,16 @@ static enum ebb_status show_event(void *context, struct ebb_text line, struct eb
     return ebb_printer_add(listing->printer, line, error);
 }
 
+/* An empty line ends each observation. */
+static enum ebb_status show_turtle(void *listing, struct ebb_text line, struct ebb_error *error)
+{
+    (void)error;
+    puts(line.bytes);
+    if (line.length == 0)
+        count_shown(listing);
+    return EBB_OK;
+}
+
 static enum ebb_status show_row(void *context, struct ebb_text line, struct ebb_error *error)
 {
     struct listing *listing = context;
@@ -99,6 +109,10 @@ static enum ebb_status list_events(struct listing *listing, const char *path,
                                    struct ebb_error *error)
 {
     struct ebb_call call = {.path = path, .on_line = show_event, .context = listing};
+    if (listing->format == EBB_FORMAT_TURTLE) {
+        call.on_line = show_turtle;
+        return ebb_client_call(listing->client, &call, error);
+    }
     listing->printer = ebb_printer_new(listing->format, true);
     return ebb_printer_finish(&listing->printer, ebb_client_call(listing->client, &call, error),
                               error);
@@ -107,16 +121,21 @@ static enum ebb_status list_events(struct listing *listing, const char *path,
 static enum ebb_status read_format(const struct ebb_args *args, enum ebb_format *format,
                                    struct ebb_error *error)
 {
-    static const char *const names[] = {
-        [EBB_FORMAT_TABLE] = "table", [EBB_FORMAT_CSV] = "csv", [EBB_FORMAT_JSONL] = "jsonl"};
+    static const char *const names[] = {[EBB_FORMAT_TABLE] = "table",
+                                        [EBB_FORMAT_CSV] = "csv",
+                                        [EBB_FORMAT_JSONL] = "jsonl",
+                                        [EBB_FORMAT_TURTLE] = "turtle"};
     const char *name = ebb_args_value(args, "format");
     if (name == NULL)
         name = ebb_args_value(args, "json") != NULL ? "jsonl" : "table";
-    for (*format = EBB_FORMAT_TABLE; *format <= EBB_FORMAT_JSONL; ++*format) {
+    else if (strcmp(name, "ttl") == 0 || strcmp(name, "sosa") == 0)
+        name = "turtle";
+    for (*format = EBB_FORMAT_TABLE; *format <= EBB_FORMAT_TURTLE; ++*format) {
         if (strcmp(name, names[*format]) == 0)
             return EBB_OK;
     }
-    return ebb_fail(error, EBB_INVALID, "--format is table, jsonl or csv, not \"%.80s\"", name);
+    return ebb_fail(error, EBB_INVALID, "--format is table, jsonl, csv or turtle, not \"%.80s\"",
+                    name);
 }
 
 static enum ebb_status read_options(const struct ebb_args *args, struct listing *listing,
@@ -135,6 +154,9 @@ static enum ebb_status read_options(const struct ebb_args *args, struct listing 
     EBB_TRY(ebb_path_add_period(path, args, &until, error));
     if (ebb_args_value(args, "sql") != NULL && path->length > unfiltered)
         return ebb_fail(error, EBB_INVALID, "with --sql, the query alone selects the rows");
+    if (ebb_args_value(args, "sql") != NULL && listing->format == EBB_FORMAT_TURTLE)
+        return ebb_fail(error, EBB_INVALID, "--format turtle is for events, not the rows of --sql");
+    ebb_path_add_parameter(path, "format", listing->format == EBB_FORMAT_TURTLE ? "turtle" : NULL);
     return EBB_OK;
 }
 
@@ -160,13 +182,13 @@ static int run(const struct ebb_args *args)
 
 static const struct ebb_option options[] = {
     {"source", "SOURCE", "Only from this source"},
-    {"class", "CLASS", "Only of this class"},
+    {"class", "CLASS", "Only of this class, or one below it"},
     {"since", "TIME|D", "Only those that end at or after this time, or this long ago"},
     {"until", "TIME|D", "Only those that start at or before it"},
     {"where", "EXPR", "Only those for which this holds, such as 'T > 8'"},
     {"limit", "N", "Only the first N"},
     {"last", "N", "Only the last N"},
-    {"format", "FORMAT", "table, jsonl or csv (table)"},
+    {"format", "FORMAT", "table, jsonl, csv, or turtle for SOSA observations (table)"},
     {"sql", "QUERY", "Run a SELECT over the view \"events\" instead"},
     {NULL},
 };

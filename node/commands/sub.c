@@ -83,6 +83,7 @@ static enum ebb_status choose_stream(struct listener *listener, const struct ebb
     ebb_buffer_add_string(path, name != NULL ? "/api/v1/subscriptions" : "/api/v1/stream");
     ebb_path_add_parameter(path, "name", name);
     ebb_path_add_parameter(path, "topic", ebb_args_operand(args, 0));
+    ebb_path_add_parameter(path, "class", ebb_args_value(args, "class"));
     ebb_path_add_parameter(path, "from", ebb_args_value(args, "from"));
     if (name == NULL)
         return EBB_OK;
@@ -138,6 +139,8 @@ static int run(const struct ebb_args *args)
 {
     struct listener listener = {.deadline = EBB_FOREVER};
     struct ebb_error error;
+    if (ebb_args_count(args) == 0 && ebb_args_value(args, "class") == NULL)
+        return ebb_cli_misuse(args, "sub needs a FILTER, or --class");
     if (ebb_args_number(args, "count", &listener.count, &error) != EBB_OK ||
         ebb_args_duration(args, "timeout", &listener.deadline, &error) != EBB_OK)
         return ebb_cli_misuse(args, "%s", error.message);
@@ -161,6 +164,7 @@ static int run(const struct ebb_args *args)
 }
 
 static const struct ebb_option options[] = {
+    {"class", "CLASS", "Only of this class, or one below it; FILTER may then be left out"},
     {"name", "NAME", "Keep a durable position under this name, and resume from it"},
     {"from", "start|now|TIME", "Where to begin, unless the name has a position already (now)"},
     {"count", "N", "End after N events"},
@@ -172,7 +176,6 @@ const struct ebb_command ebb_command_sub = {
     .name = "sub",
     .operands = "FILTER",
     .summary = "Print events as they come",
-    .least_operands = 1,
     .most_operands = 1,
     .options = {options, ebb_client_options},
     .run = run,

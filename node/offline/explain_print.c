@@ -58,9 +58,10 @@ static void print_patterns(struct ebb_buffer *out, yajl_val rule)
         ebb_buffer_add_char(out, '\n');
         print_if_given(out, "%s: ", text(pattern, "name"));
         print_if_given(out, "%s ", text(pattern, "role"));
-        ebb_buffer_printf(out, "\"%s\"\n  %10s reached it\n  %10s met its own conditions\n",
-                          text(pattern, "topic"), text(pattern, "reached"),
-                          text(pattern, "fitted"));
+        bool by_class = text(pattern, "class")[0] != '\0';
+        ebb_buffer_printf(out, "%s\"%s\"\n  %10s reached it\n  %10s met its own conditions\n",
+                          by_class ? "is " : "", text(pattern, by_class ? "class" : "topic"),
+                          text(pattern, "reached"), text(pattern, "fitted"));
         print_conditions(out, pattern, "conditions");
     }
     if (item(rule, "having", 0) != NULL)

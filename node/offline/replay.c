@@ -6,6 +6,7 @@
 
 #include "core/map.h"
 #include "core/memory.h"
+#include "ontology/ontology.h"
 
 enum { ID_BYTES = 24 };
 
@@ -106,8 +107,12 @@ enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct eb
     event->flags &= ~(unsigned)EBB_LATE;
     if (self->changes.held > 0)
         ebb_arena_reset(&self->changes);
-    if (!self->options.stored &&
-        ebb_engine_ingress(self->engine, event, &self->changes) == EBB_INGRESS_DROP)
+    if (!self->options.stored && event->class_name.length > 0)
+        EBB_TRY(ebb_ontology_select(ebb_engine_ontology(self->engine), event->class_name,
+                                    &(struct ebb_text){0}, error));
+    if (self->options.stored) /* It may be older than the ontology. */
+        ebb_engine_enrich(self->engine, event);
+    else if (ebb_engine_ingress(self->engine, event, &self->changes) == EBB_INGRESS_DROP)
         return EBB_OK;
     if (event->end > self->clock && (event->flags & EBB_FUTURE) == 0)
         self->clock = event->end;

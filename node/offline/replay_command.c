@@ -7,7 +7,6 @@
 
 #include "node/input.h"
 #include "node/offline/replay.h"
-#include "node/offline/rule_files.h"
 
 struct printer {
     struct ebb_buffer line;
@@ -33,22 +32,37 @@ static enum ebb_status add_rules(struct ebb_rule_files *files, const char *path,
 {
     size_t before = files->count;
     EBB_TRY(ebb_rule_files_add(files, path, error));
-    if (files->count == before)
+    if (files->count == before && !ebb_source_is_ontology(path))
         return ebb_fail(error, EBB_NOT_FOUND, "%s: the folder has no .ebb file", path);
     return EBB_OK;
 }
 
-enum ebb_status ebb_replay_from_args(const struct ebb_args *args, bool operands,
-                                     const struct ebb_replay_options *options,
-                                     struct ebb_replay **replay, struct ebb_error *error)
+enum ebb_status ebb_ontologies_from_args(const struct ebb_args *args, struct ebb_rule_files *files,
+                                         struct ebb_error *error)
+{
+    const char *path;
+    for (size_t next = 0; (path = ebb_args_next(args, "ontology", &next)) != NULL;)
+        EBB_TRY(ebb_rule_files_add_ontology(files, path, error));
+    return EBB_OK;
+}
+
+enum ebb_status ebb_rule_files_from_args(const struct ebb_args *args, bool operands,
+                                         struct ebb_rule_files *files, struct ebb_error *error)
+{
+    const char *path;
+    for (size_t next = 0; (path = ebb_args_next(args, "rules", &next)) != NULL;)
+        EBB_TRY(add_rules(files, path, error));
+    for (size_t i = 0; operands && i < ebb_args_count(args); i++)
+        EBB_TRY(add_rules(files, ebb_args_operand(args, i), error));
+    return ebb_ontologies_from_args(args, files, error);
+}
+
+static enum ebb_status start_replay(const struct ebb_args *args, bool operands,
+                                    const struct ebb_replay_options *options,
+                                    struct ebb_replay **replay, struct ebb_error *error)
 {
     struct ebb_rule_files files = {0};
-    enum ebb_status status = EBB_OK;
-    const char *path;
-    for (size_t next = 0; status == EBB_OK && (path = ebb_args_next(args, "rules", &next));)
-        status = add_rules(&files, path, error);
-    for (size_t i = 0; status == EBB_OK && operands && i < ebb_args_count(args); i++)
-        status = add_rules(&files, ebb_args_operand(args, i), error);
+    enum ebb_status status = ebb_rule_files_from_args(args, operands, &files, error);
     if (status == EBB_OK)
         status = ebb_replay_new(files.sources, files.count, options, replay, error);
     ebb_rule_files_free(&files);
@@ -134,7 +148,7 @@ static int run_replay(const struct ebb_args *args)
     int status;
     if (ebb_input_from_args(args, &input, &error) != EBB_OK)
         status = ebb_cli_misuse(args, "%s", error.message);
-    else if (ebb_replay_from_args(args, false, &options, &replay, &error) != EBB_OK)
+    else if (start_replay(args, false, &options, &replay, &error) != EBB_OK)
         status = ebb_cli_failure(&error);
     else
         status = run_files(args, &input, replay, until);
@@ -150,8 +164,8 @@ static int run_check(const struct ebb_args *args)
     struct ebb_replay *replay = NULL;
     if (ebb_args_count(args) == 0 && ebb_args_value(args, "rules") == NULL)
         return ebb_cli_misuse(args, "check needs a rule file or a folder of them");
-    if (ebb_replay_from_args(args, true, &(struct ebb_replay_options){EBB_ENGINE_DEFAULTS}, &replay,
-                             &error) != EBB_OK)
+    if (start_replay(args, true, &(struct ebb_replay_options){EBB_ENGINE_DEFAULTS}, &replay,
+                     &error) != EBB_OK)
         return ebb_cli_failure(&error);
     struct ebb_statement_summary summary;
     size_t count = 0;
@@ -164,6 +178,11 @@ static int run_check(const struct ebb_args *args)
 
 static const struct ebb_option rules_option[] = {
     {"rules", "PATH", "A rule file, or a folder of .ebb files; may be repeated"},
+    {NULL},
+};
+
+const struct ebb_option ebb_ontology_option[] = {
+    {"ontology", "FILE", "A Turtle file, or a folder of .ttl files; may be repeated"},
     {NULL},
 };
 
@@ -182,7 +201,7 @@ const struct ebb_command ebb_command_replay = {
     .summary = "Run rules over files, on the files' own time and with no node",
     .least_operands = 1,
     .most_operands = EBB_ANY_NUMBER,
-    .options = {rules_option, replay_options, ebb_input_options},
+    .options = {rules_option, ebb_ontology_option, replay_options, ebb_input_options},
     .run = run_replay,
 };
 
@@ -191,6 +210,6 @@ const struct ebb_command ebb_command_rules_check = {
     .operands = "PATH...",
     .summary = "Check rule files, or folders of them, as one set",
     .most_operands = EBB_ANY_NUMBER,
-    .options = {rules_option},
+    .options = {rules_option, ebb_ontology_option},
     .run = run_check,
 };

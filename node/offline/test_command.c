@@ -1,4 +1,5 @@
-/* `rules test`: a case is a folder with rules.ebb, input.jsonl and expected.jsonl. */
+/* `rules test`: a case is a folder with rules.ebb, input.jsonl and expected.jsonl, and perhaps
+ * ontology.ttl. */
 #include "node/offline/commands.h"
 
 #include <math.h>
@@ -29,6 +30,7 @@ struct list {
 };
 
 struct test_case {
+    const struct ebb_args *args;
     const char *folder;
     struct list expected, emitted;
     struct ebb_map expected_topics;
@@ -160,14 +162,14 @@ static enum ebb_status run_case(struct test_case *test, struct ebb_error *error)
 {
     struct ebb_replay_options options = {EBB_ENGINE_DEFAULTS, .take = add_emitted, .context = test};
     EBB_TRY(ebb_rule_files_add(&test->files, path_of(test, "rules.ebb"), error));
+    if (access(path_of(test, "ontology.ttl"), F_OK) == 0)
+        EBB_TRY(ebb_rule_files_add_ontology(&test->files, test->path.bytes, error));
+    EBB_TRY(ebb_ontologies_from_args(test->args, &test->files, error));
     EBB_TRY(read_expected(test, error));
     for (size_t i = 0; i < test->expected_topics.count; i++)
         options.settings.all_collections |=
             strstr(test->expected_topics.entries[i].key.bytes, "/collection") != NULL;
     EBB_TRY(ebb_replay_new(test->files.sources, test->files.count, &options, &test->replay, error));
-    if (access(path_of(test, "ontology.ttl"), F_OK) == 0)
-        return ebb_fail(error, EBB_INVALID, "%s: an ontology is not supported in this version",
-                        test->path.bytes);
     EBB_TRY(ebb_input_read(&(struct ebb_input){0}, path_of(test, "input.jsonl"), ebb_replay_feed,
                            test->replay, error));
     ebb_replay_finish(test->replay, EBB_NO_TIME);
@@ -176,9 +178,9 @@ static enum ebb_status run_case(struct test_case *test, struct ebb_error *error)
     return EBB_OK;
 }
 
-static bool passes(const char *folder)
+static bool passes(const struct ebb_args *args, const char *folder)
 {
-    struct test_case test = {folder};
+    struct test_case test = {args, folder};
     struct ebb_error error;
     struct ebb_buffer differences = {0}, warnings = {0};
     bool passed = run_case(&test, &error) == EBB_OK;
@@ -208,7 +210,7 @@ static int run(const struct ebb_args *args)
 {
     size_t count = ebb_args_count(args), passed = 0;
     for (size_t i = 0; i < count; i++)
-        passed += passes(ebb_args_operand(args, i)) ? 1 : 0;
+        passed += passes(args, ebb_args_operand(args, i)) ? 1 : 0;
     printf("%zu of %zu passed\n", passed, count);
     return passed == count ? EBB_EXIT_OK : EBB_EXIT_FAILURE;
 }
@@ -219,5 +221,6 @@ const struct ebb_command ebb_command_rules_test = {
     .summary = "Run each folder's rules.ebb over its input.jsonl and compare with expected.jsonl",
     .least_operands = 1,
     .most_operands = EBB_ANY_NUMBER,
+    .options = {ebb_ontology_option},
     .run = run,
 };

@@ -28,6 +28,7 @@ static void receive_event(struct ebb_pipeline *pipeline, struct ebb_arrivals *ar
     event->flags &= ~(unsigned)EBB_FUTURE;
     event->flags |= EBB_FORWARDED | (is_future || was_future ? EBB_FUTURE : 0);
     event->stored = pipeline->now;
+    ebb_engine_enrich(pipeline->engine, event);
     pipeline->intake.received++;
     pipeline->intake.future += is_future ? 1 : 0;
     pipeline->engine_changed = true;

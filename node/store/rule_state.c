@@ -5,6 +5,8 @@
 #include "core/topic.h"
 #include "eventmgr/history.h"
 #include "eventmgr/log.h"
+#include "eventmgr/subclasses.h"
+#include "ontology/ontology.h"
 
 /* SQLite limits a value to 1 GB, and copies it whole. */
 enum { PIECE_BYTES = 4 * 1024 * 1024 };
@@ -210,6 +212,19 @@ enum ebb_status ebb_rule_state_recover(struct ebb_db *db, struct ebb_engine *eng
     enum ebb_status status = play_journal(db, &playback, checkpoint->position);
     ebb_decoder_free(&playback.decoder);
     return status;
+}
+
+enum ebb_status ebb_rule_state_store_classes(struct ebb_db *db, const struct ebb_engine *engine,
+                                             struct ebb_error *error)
+{
+    struct ebb_classes classes = ebb_ontology_classes(ebb_engine_ontology(engine));
+    EBB_TRY(ebb_subclasses_clear(db, error));
+    for (size_t i = 0; i < classes.count; i++) {
+        const struct ebb_class *own = classes.all[i];
+        for (size_t j = 0; j < own->members.count; j++)
+            EBB_TRY(ebb_subclasses_add(db, own->iri, own->members.all[j]->iri, error));
+    }
+    return EBB_OK;
 }
 
 enum ebb_status ebb_rule_state_warm(struct ebb_db *db, struct ebb_engine *engine,
