@@ -21,11 +21,13 @@ EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 LICENSE bootstrap docs tests
 
 include core/local.mk
 include wsdl/local.mk
+include ontology/local.mk
 include netmgr/local.mk
 include netmgr/overlay/local.mk
 include eventmgr/local.mk
 include fusion/local.mk
 include fusion/ale/local.mk
+include fusion/enrich/local.mk
 include fusion/epc/local.mk
 include fusion/flow/local.mk
 include fusion/input/local.mk

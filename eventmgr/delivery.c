@@ -64,6 +64,7 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
     EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
                              &setup.topics, error));
     ebb_selector_narrow(setup.topics, subscription->scope);
+    ebb_selector_want_class(setup.topics, subscription->class_name);
     struct entry *entry = setup.owner = *added = ebb_alloc(sizeof *entry);
     setup.transport =
         subscription->kind == EBB_TO_READER ? &delivery->reader_transport

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "eventmgr/blocks.h"
 #include "eventmgr/subscriptions.h"
 
 enum { MOST_REMEMBERED_TOPICS = 16384 };
@@ -30,6 +31,7 @@ static enum ebb_status add_hold(struct merge *merge, const struct ebb_subscripti
         EBB_TRY(ebb_selector_new(syntax, subscription->topic, &hold.topics, error));
         if (subscription->id != EBB_HELD_FOR_PARENT)
             ebb_selector_narrow(hold.topics, subscription->scope);
+        ebb_selector_want_class(hold.topics, subscription->class_name);
     }
     hold.position = subscription->position;
     struct ebb_holds *fresh = &merge->fresh;
@@ -66,24 +68,28 @@ enum ebb_status ebb_holds_refresh(struct ebb_holds *holds, struct ebb_db *db,
         status = ebb_subscriptions_each(db, add_subscription, &merge, error);
     ebb_holds_free(holds);
     *holds = merge.fresh;
+    for (size_t i = 0; i < holds->count && status == EBB_OK; i++)
+        status = ebb_selector_refresh(holds->holds[i].topics, db, error);
     return status;
 }
 
-struct ebb_hold *ebb_holds_find(struct ebb_holds *holds, struct ebb_text topic)
+struct ebb_hold *ebb_holds_find(struct ebb_holds *holds, struct ebb_text topic,
+                                struct ebb_text class_name)
 {
-    const struct ebb_map_entry *known = ebb_map_find(&holds->by_topic, topic);
+    struct ebb_text key = ebb_topic_with_class(&holds->key, topic, class_name);
+    const struct ebb_map_entry *known = ebb_map_find(&holds->by_topic, key);
     if (known != NULL)
         return known->pointer;
     struct ebb_hold *furthest = NULL;
     for (size_t i = 0; i < holds->count; i++) {
         struct ebb_hold *hold = &holds->holds[i];
         if ((furthest == NULL || hold->position < furthest->position) &&
-            ebb_selector_matches(hold->topics, topic))
+            ebb_selector_takes(hold->topics, topic, class_name))
             furthest = hold;
     }
     if (holds->by_topic.count == MOST_REMEMBERED_TOPICS)
         ebb_map_free(&holds->by_topic);
-    ebb_map_put(&holds->by_topic, topic)->pointer = furthest;
+    ebb_map_put(&holds->by_topic, key)->pointer = furthest;
     return furthest;
 }
 
@@ -93,5 +99,6 @@ void ebb_holds_free(struct ebb_holds *holds)
         ebb_selector_free(&holds->holds[i].topics);
     free(holds->holds);
     ebb_map_free(&holds->by_topic);
+    ebb_buffer_free(&holds->key);
     *holds = (struct ebb_holds){0};
 }

@@ -2,6 +2,7 @@
 #ifndef EBB_EVENTMGR_HOLDS_H
 #define EBB_EVENTMGR_HOLDS_H
 
+#include "core/buffer.h"
 #include "core/db.h"
 #include "core/map.h"
 
@@ -19,7 +20,8 @@ struct ebb_holds {
     struct ebb_hold *holds; /* In order of subscription. */
     size_t count;
     size_t capacity;
-    struct ebb_map by_topic;
+    struct ebb_map by_topic; /* And class. */
+    struct ebb_buffer key;
 };
 
 /* Reads the table again. Patterns are compiled once, and tallies are kept. */
@@ -27,7 +29,8 @@ enum ebb_status ebb_holds_refresh(struct ebb_holds *holds, struct ebb_db *db,
                                   struct ebb_error *error);
 
 /* The matching subscription that is furthest behind, or NULL. */
-struct ebb_hold *ebb_holds_find(struct ebb_holds *holds, struct ebb_text topic);
+struct ebb_hold *ebb_holds_find(struct ebb_holds *holds, struct ebb_text topic,
+                                struct ebb_text class_name);
 
 void ebb_holds_free(struct ebb_holds *holds);
 

@@ -20,6 +20,7 @@ libebbtide_a_SOURCES += \
 	eventmgr/series.c eventmgr/series.h \
 	eventmgr/sightings.c eventmgr/sightings.h \
 	eventmgr/sql.c eventmgr/sql.h \
+	eventmgr/subclasses.c eventmgr/subclasses.h \
 	eventmgr/subscriptions.c eventmgr/subscriptions.h
 
 include eventmgr/policy/local.mk

@@ -98,12 +98,13 @@ static enum ebb_status measure(struct run *run, struct ebb_error *error)
     return EBB_OK;
 }
 
-static bool may_go(struct run *run, struct ebb_text topic, int64_t position, int64_t stored)
+static bool may_go(struct run *run, struct ebb_text topic, struct ebb_text class_name,
+                   int64_t position, int64_t stored)
 {
     if (stored >= run->stored_before && (run->excess_bytes <= 0 || position > run->spared_after ||
                                          ebb_text_is(topic, "$node/quota")))
         return false;
-    const struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, topic);
+    const struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, topic, class_name);
     if (hold != NULL && position > hold->position)
         return false;
     run->space->wants_checkpoint |= position > run->needed_after;
@@ -115,11 +116,12 @@ static bool has_loose_events(struct run *run, struct ebb_text topics, int64_t fi
 {
     struct ebb_block_topic entry;
     for (struct ebb_text rest = topics; ebb_block_next_topic(&rest, &entry);) {
-        if (may_go(run, entry.topic, entry.first, first_stored))
+        if (may_go(run, entry.topic, entry.class_name, entry.first, first_stored))
             return true;
     }
     for (struct ebb_text rest = topics; ebb_block_next_topic(&rest, &entry);) {
-        struct ebb_hold *hold = ebb_holds_find(&run->retention->holds, entry.topic);
+        struct ebb_hold *hold =
+            ebb_holds_find(&run->retention->holds, entry.topic, entry.class_name);
         if (hold != NULL && entry.first > hold->position)
             hold->held_events += entry.count;
     }
@@ -173,11 +175,13 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
         run->retention->db,
         "SELECT position, topic, stored, length(id) + length(topic) + length(CAST(parts AS BLOB)) +"
         " coalesce(length(source), 0) + coalesce(length(causes), 0) +"
-        " 2 * coalesce(length(publisher_id), 0) FROM log WHERE position > ? AND position <= ?",
+        " 2 * coalesce(length(publisher_id), 0) + coalesce(length(class), 0) +"
+        " coalesce(length(device), 0), class FROM log WHERE position > ? AND position <= ?",
         "ii", block.after, block.through);
     for (bool in_run = false; *count < EBB_BLOCK_ROWS && ebb_rows_next(&rows);) {
         int64_t position = ebb_rows_integer(&rows, 0);
-        bool goes = may_go(run, ebb_rows_text(&rows, 1), position, ebb_rows_integer(&rows, 2));
+        bool goes = may_go(run, ebb_rows_text(&rows, 1), ebb_rows_text(&rows, 4), position,
+                           ebb_rows_integer(&rows, 2));
         if (goes && !in_run)
             gone[(*count)++].after = position - 1;
         if (goes) {

@@ -43,6 +43,7 @@ ebbtide_SOURCES += \
 	node/http/hids.c \
 	node/http/history.c \
 	node/http/history_csv.c \
+	node/http/ontology.c node/http/ontology.h node/http/ontology_service.c \
 	node/http/parameters.c node/http/parameters.h \
 	node/http/peers.c \
 	node/http/problem.c node/http/problem.h \
@@ -75,6 +76,7 @@ ebbtide_SOURCES += \
 	node/commands/epc_scan.c node/commands/epc_scan.h \
 	node/commands/hid.c \
 	node/commands/history.c \
+	node/commands/ontology.c \
 	node/commands/peers.c \
 	node/commands/pub.c \
 	node/commands/rules.c \

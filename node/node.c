@@ -112,6 +112,8 @@ static enum ebb_status read_rules(const struct ebb_settings *settings, struct eb
 {
     for (size_t i = 0; i < settings->rule_paths.count; i++)
         EBB_TRY(ebb_rule_files_add(rules, settings->rule_paths.all[i], error));
+    for (size_t i = 0; i < settings->ontology_paths.count; i++)
+        EBB_TRY(ebb_rule_files_add_ontology(rules, settings->ontology_paths.all[i], error));
     return EBB_OK;
 }
 

@@ -149,6 +149,8 @@ static enum ebb_status read_link_timeout(const struct ebb_given *given, struct e
       "Topics to send to the parent; may repeat (#)")                                              \
     X("rules", "PATH", ebb_add_path, rule_paths, MANY,                                             \
       "A rule file or a folder of them; may repeat")                                               \
+    X("ontology", "FILE", ebb_add_path, ontology_paths, MANY,                                      \
+      "A Turtle file or a folder of them; may repeat")                                             \
     X("mqtt", "mqtt://HOST/FILTER", ebb_add_broker, brokers, SECTIONS(ebb_broker_keys),            \
       "Reads from a broker; may repeat")                                                           \
     X("ale-reader", "NAME=FILTER", add_ale_reader, ale_readers, MANY,                              \

@@ -27,6 +27,7 @@ struct ebb_settings {
     const char *role;
     const char *host_name; /* Fit for a name. */
     struct ebb_strings rule_paths;
+    struct ebb_strings ontology_paths;
     struct ebb_brokers brokers;
     struct ebb_logical_readers ale_readers;
 

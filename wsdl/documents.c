@@ -5,7 +5,7 @@
 
 /* The build makes these from the .wsdl files. */
 extern const char ebb_wsdl_EventManager[], ebb_wsdl_NetworkManager[], ebb_wsdl_EventSubscriber[];
-extern const char ebb_wsdl_ALEService[];
+extern const char ebb_wsdl_ALEService[], ebb_wsdl_OntologyService[];
 
 #define BEFORE_ADDRESS "<soap:address location=\""
 
@@ -17,6 +17,7 @@ bool ebb_wsdl_write(struct ebb_buffer *out, struct ebb_text name, struct ebb_tex
     } documents[] = {{"EventManager", ebb_wsdl_EventManager},
                      {"NetworkManager", ebb_wsdl_NetworkManager},
                      {"EventSubscriber", ebb_wsdl_EventSubscriber},
+                     {"OntologyService", ebb_wsdl_OntologyService},
                      {"ALEService", ebb_wsdl_ALEService}};
     for (size_t i = 0; i < EBB_COUNT(documents); i++) {
         if (!ebb_text_is(name, documents[i].name))

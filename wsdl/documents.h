@@ -4,8 +4,8 @@
 
 #include "core/buffer.h"
 
-/* Appends the WSDL of "EventManager", "NetworkManager", "EventSubscriber" or "ALEService", with
- * `service_url` as its address. Returns false, and appends nothing, for any other name. */
+/* Appends wsdl/NAME.wsdl, with `service_url` as its address. Returns false, and appends nothing,
+ * for any other name. */
 bool ebb_wsdl_write(struct ebb_buffer *out, struct ebb_text name, struct ebb_text service_url);
 
 #endif

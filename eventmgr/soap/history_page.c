@@ -79,11 +79,12 @@ static enum ebb_status read_request(const struct ebb_em_job *job, struct page *p
                                               "until", "after",  "limit"};
     const struct ebb_xml *fields[FIELDS];
     struct ebb_error *error = job->error;
-    struct ebb_text topic;
+    struct ebb_text topic, class_name;
     EBB_TRY(ebb_xml_fields(ebb_soap_operation(job->call), names, FIELDS, fields, error));
     EBB_TRY(ebb_xml_string(fields[TOPIC], &topic, error));
     EBB_TRY(ebb_xml_string(fields[SOURCE], &page->query.source, error));
-    EBB_TRY(ebb_xml_string(fields[CLASS], &page->query.class_name, error));
+    EBB_TRY(ebb_xml_string(fields[CLASS], &class_name, error));
+    EBB_TRY(job->select_class(job->context, &class_name, error));
     EBB_TRY(ebb_time_read(fields[SINCE], &page->query.since, error));
     EBB_TRY(ebb_time_read(fields[UNTIL], &page->query.until, error));
     EBB_TRY(ebb_xml_integer(fields[LIMIT], &page->room, error));
@@ -94,8 +95,11 @@ static enum ebb_status read_request(const struct ebb_em_job *job, struct page *p
         return ebb_fail(error, EBB_INVALID, "<after> must not be negative");
     EBB_TRY(ebb_history_head(job->db, &page->span.through, error));
     page->next = page->span.through > page->span.after ? page->span.through : page->span.after;
-    return ebb_caller_select(job->caller, EBB_RIGHT_HISTORY, EBB_SYNTAX_REGEX,
-                             topic.length > 0 ? topic : EBB_TEXT(".*"), &page->query.topics, error);
+    EBB_TRY(ebb_caller_select(job->caller, EBB_RIGHT_HISTORY, EBB_SYNTAX_REGEX,
+                              topic.length > 0 ? topic : EBB_TEXT(".*"), &page->query.topics,
+                              error));
+    ebb_selector_want_class(page->query.topics, class_name);
+    return EBB_OK;
 }
 
 static enum ebb_status write_page(const struct ebb_em_job *job, struct page *page)

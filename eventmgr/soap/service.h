@@ -14,6 +14,11 @@ struct ebb_em_job {
     const struct ebb_caller *caller;
     const struct ebb_outbound *outbound;
     int64_t now;
+
+    /* Turns a class as the client wrote it into an IRI, which lasts as long as the call. */
+    enum ebb_status (*select_class)(void *context, struct ebb_text *name, struct ebb_error *error);
+    void *context;
+
     struct ebb_buffer *reply;
     struct ebb_error *error;
     struct ebb_error *denial; /* Set for one that the reply gives as Hydra's false. */

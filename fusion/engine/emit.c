@@ -12,6 +12,7 @@ struct ebb_emit {
     const struct ebb_action *action;
     struct ebb_text rule;
     struct ebb_text topic; /* Empty unless it is constant, and that of a plain emit. */
+    struct ebb_text class_name;
     size_t count;
     struct piece {
         const struct ebb_assignment *assignment; /* NULL if `part` is constant. */
@@ -70,7 +71,8 @@ void ebb_emits_prepare(struct ebb_statement *statement, void *room)
         if (action->kind != EBB_ACTION_EMIT)
             continue;
         struct ebb_emit *emit = room;
-        *emit = (struct ebb_emit){.action = action, .rule = syntax->name};
+        *emit = (struct ebb_emit){
+            .action = action, .rule = syntax->name, .class_name = action->class_name};
         statement->emitted_slots |= prepare(emit);
         *link = emit;
         link = &emit->next;
@@ -118,6 +120,7 @@ EBB_INLINE void set_times(struct ebb_event *event, const struct ebb_match *match
     event->end = ebb_max(EBB_MIN_TIME, ebb_min(match->end, EBB_MAX_TIME));
 }
 
+/* The caller has set the class of the draft. */
 EBB_INLINE void emit_draft(struct ebb_statement *statement, const struct ebb_match *match,
                            struct ebb_text rule, struct ebb_text topic, size_t count)
 {
@@ -130,7 +133,7 @@ EBB_INLINE void emit_draft(struct ebb_statement *statement, const struct ebb_mat
         name_the_cut_off(statement, &count);
     }
     set_times(event, match);
-    event->id = event->device = event->class_name = EBB_TEXT("");
+    event->id = event->device = EBB_TEXT("");
     event->topic = topic;
     event->source = first != NULL ? ebb_row_text(first, EBB_COLUMN_SOURCE) : EBB_TEXT("");
     event->rule = rule;
@@ -146,6 +149,8 @@ EBB_INLINE void emit_draft(struct ebb_statement *statement, const struct ebb_mat
         ebb_note_refusal(statement, "an emit", "the event is past the size limit of 1 MiB");
     } else {
         statement->counts[EBB_COUNT_EMITTED]++;
+        if (engine->enriches)
+            ebb_engine_enrich(engine, event);
         ebb_publish(statement, event, statement->feeds);
     }
 }
@@ -153,6 +158,7 @@ EBB_INLINE void emit_draft(struct ebb_statement *statement, const struct ebb_mat
 void ebb_emit_draft(struct ebb_statement *statement, const struct ebb_match *match,
                     struct ebb_text topic, size_t count)
 {
+    statement->engine->draft.class_name = EBB_TEXT("");
     emit_draft(statement, match, statement->syntax.name, topic, count);
 }
 
@@ -255,6 +261,7 @@ static void run_emit(struct ebb_statement *statement, const struct ebb_emit *emi
         else
             copy_parts(statement, emit->action, engine->scope.rows[part->slot], &count);
     }
+    engine->draft.class_name = emit->class_name;
     emit_draft(statement, match, emit->rule, topic, count);
 }
 
@@ -280,5 +287,6 @@ bool ebb_conclude_first(struct ebb_statement *statement, const struct ebb_match 
     uint64_t emitted = counts[EBB_COUNT_EMITTED], not_numeric = counts[EBB_COUNT_NOT_NUMERIC];
     ebb_conclude(statement, match);
     return counts[EBB_COUNT_EMITTED] == emitted + 1 &&
-           counts[EBB_COUNT_NOT_NUMERIC] == not_numeric && statement->restraint.doubted == NULL;
+           counts[EBB_COUNT_NOT_NUMERIC] == not_numeric && statement->restraint.doubted == NULL &&
+           (statement->engine->draft.flags & EBB_OUT_OF_RANGE) == 0;
 }

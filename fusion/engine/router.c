@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/topic.h"
+#include "ontology/ontology.h"
 
 enum { FEW_HITS = 16 };
 
@@ -26,6 +27,11 @@ struct node {
 struct ebb_level {
     struct edges children;
     struct node *any, *rest;
+};
+
+struct inlets {
+    struct ebb_inlet *inlet;
+    const struct inlets *next;
 };
 
 static inline struct ebb_text label_of(const struct node *node)
@@ -95,6 +101,16 @@ static struct node *node_for(struct ebb_router *router, struct ebb_text filter)
     return node;
 }
 
+static struct ebb_inlet *inlet_for(struct ebb_router *router, const struct ebb_pattern *pattern)
+{
+    if (pattern->class_name.length == 0)
+        return &node_for(router, pattern->filter)->inlet;
+    struct ebb_map_entry *entry = ebb_map_put(&router->classes, pattern->class_name);
+    if (entry->pointer == NULL)
+        entry->pointer = ebb_arena_alloc(&router->nodes, sizeof(struct ebb_inlet));
+    return entry->pointer;
+}
+
 const struct ebb_route *ebb_router_add(struct ebb_router **router,
                                        const struct ebb_pattern *pattern, bool indexed,
                                        struct ebb_hit hit)
@@ -105,12 +121,26 @@ const struct ebb_route *ebb_router_add(struct ebb_router **router,
     const struct ebb_clause *clauses = indexed ? pattern->clauses : NULL;
     if (!ebb_filter_has_wildcard(pattern->filter))
         return ebb_sieve_add(&self->sieve, &self->topics, pattern->filter, clauses, hit);
-    return ebb_sieve_add(&self->sieve, &node_for(self, pattern->filter)->inlet, EBB_TEXT(""),
-                         clauses, hit);
+    self->has_inlets = true;
+    return ebb_sieve_add(&self->sieve, inlet_for(self, pattern), EBB_TEXT(""), clauses, hit);
 }
 
-void ebb_router_compile(struct ebb_router *router)
+static void add_members(struct ebb_router *router, struct ebb_inlet *inlet,
+                        struct ebb_classes members)
 {
+    for (size_t i = 0; i < members.count; i++) {
+        struct ebb_map_entry *entry = ebb_map_put(&router->members, members.all[i]->iri);
+        entry->pointer = ebb_arena_copy(&router->nodes, &(struct inlets){inlet, entry->pointer},
+                                        sizeof(struct inlets));
+    }
+}
+
+void ebb_router_compile(struct ebb_router *router, const struct ebb_ontology *ontology)
+{
+    for (size_t i = 0; i < router->classes.count; i++) {
+        const struct ebb_map_entry *entry = &router->classes.entries[i];
+        add_members(router, entry->pointer, ebb_ontology_class(ontology, entry->key)->members);
+    }
     ebb_sieve_compile(&router->sieve);
     router->hits = ebb_resize(NULL, router->sieve.route_count, sizeof *router->hits);
 }
@@ -120,6 +150,8 @@ void ebb_router_free(struct ebb_router **router)
     if (*router == NULL)
         return;
     ebb_sieve_free(&(*router)->sieve);
+    ebb_map_free(&(*router)->classes);
+    ebb_map_free(&(*router)->members);
     ebb_arena_free(&(*router)->nodes);
     free((*router)->hits);
     free(*router);
@@ -157,6 +189,15 @@ static struct ebb_hit *match_levels(struct ebb_router *router, const struct ebb_
     return hits;
 }
 
+EBB_APART struct ebb_hit *match_class(struct ebb_router *router, const struct ebb_event *event,
+                                      struct ebb_hit *hits)
+{
+    const struct ebb_map_entry *entry = ebb_map_find(&router->members, event->class_name);
+    for (const struct inlets *next = entry ? entry->pointer : NULL; next; next = next->next)
+        hits = ebb_sieve_run(&router->sieve, next->inlet, event, hits);
+    return hits;
+}
+
 static int compare_hits(const void *a, const void *b)
 {
     const struct ebb_hit *first = a, *second = b;
@@ -183,6 +224,8 @@ size_t ebb_router_finish(struct ebb_router *router, const struct ebb_event *even
 {
     if (router->wildcards != NULL)
         end = match_levels(router, router->wildcards, event->topic, event, end);
+    if (event->class_name.length > 0)
+        end = match_class(router, event, end);
     size_t count = (size_t)(end - router->hits);
     sort_hits(router->hits, count);
     return count;

@@ -1,5 +1,6 @@
 /* Finds the patterns that an event concerns, at a cost that does not grow with their number.
- * To a sieve a topic is one more condition; a filter with wildcards has its own inlet instead. */
+ * To a sieve a topic is one more condition; a filter with wildcards has its own inlet instead,
+ * and so has a class. */
 #ifndef EBB_FUSION_ENGINE_ROUTER_H
 #define EBB_FUSION_ENGINE_ROUTER_H
 
@@ -8,8 +9,11 @@
 struct ebb_router {
     struct ebb_inlet topics; /* For the filters without wildcards. */
     struct ebb_level *wildcards;
+    bool has_inlets;      /* Beside `topics`. */
     struct ebb_hit *hits; /* With room for every route. */
     struct ebb_sieve sieve;
+    struct ebb_map classes; /* Those after an `is`, each to its inlet. */
+    struct ebb_map members; /* From each class under those to a list of their inlets. */
     struct ebb_arena nodes;
 };
 
@@ -18,10 +22,13 @@ struct ebb_router {
 const struct ebb_route *ebb_router_add(struct ebb_router **router,
                                        const struct ebb_pattern *pattern, bool indexed,
                                        struct ebb_hit hit);
-void ebb_router_compile(struct ebb_router *router); /* Once, after the last add. */
+
+/* Once, after the last add. */
+void ebb_router_compile(struct ebb_router *router, const struct ebb_ontology *ontology);
 void ebb_router_free(struct ebb_router **router);
 
-/* Adds the hits under wildcards to those before `end`, sorts them all and counts them. */
+/* Adds the hits under wildcards and classes to those before `end`, sorts them all and counts them.
+ */
 size_t ebb_router_finish(struct ebb_router *router, const struct ebb_event *event,
                          struct ebb_hit *end);
 
@@ -31,7 +38,7 @@ static inline size_t ebb_router_find(struct ebb_router *router, const struct ebb
 {
     struct ebb_hit *end = ebb_sieve_run(&router->sieve, &router->topics, event, router->hits);
     size_t count = (size_t)(end - (*hits = router->hits));
-    return router->wildcards != NULL || count > 1 ? ebb_router_finish(router, event, end) : count;
+    return router->has_inlets || count > 1 ? ebb_router_finish(router, event, end) : count;
 }
 
 #endif

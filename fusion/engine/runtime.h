@@ -22,6 +22,7 @@ struct ebb_rule_set {
     struct ebb_statement **statements; /* In the order of their files. */
     size_t count, capacity;
     struct ebb_map names; /* To an index. */
+    struct ebb_ontology *ontology;
     struct ebb_graph *graph;
     struct ebb_negotiation negotiation;
     struct ebb_flows flows;
@@ -54,6 +55,7 @@ struct ebb_engine {
     struct ebb_derived *first_derived, *last_derived; /* Emitted, and not yet fed. */
     struct ebb_warm_up *warm_up;
     bool has_fresh;
+    bool enriches; /* Its ontology is more than the core. */
     ebb_emit_fn *emit;
     void *context;
     struct ebb_scope scope;

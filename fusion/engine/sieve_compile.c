@@ -53,11 +53,12 @@ static uint32_t shared_field(struct ebb_sieve *sieve, const struct ebb_field *fi
     struct ebb_map_entry *entry = ebb_map_put(
         &sieve->fields, field->kind == EBB_FIELD_PART ? field->key : (struct ebb_text){&kind, 1});
     if (entry->number == 0) {
-        bool claims = field->kind == EBB_FIELD_PART && ebb_middle_size(field->key.length) == 0;
+        bool claims = field->kind == EBB_FIELD_PART && field->ontology == NULL &&
+                      ebb_middle_size(field->key.length) == 0;
         uint64_t mark = claims ? UINT64_C(1) << sieve->fields.count % 64 : EBB_SIEVE_NEVER_CLAIMS;
         entry->number = make_room(sieve, sizeof(struct ebb_sieve_field));
-        *(struct ebb_sieve_field *)step_at(sieve, (size_t)entry->number) =
-            (struct ebb_sieve_field){ebb_ends_of(entry->key), {field->kind, entry->key}, mark};
+        *(struct ebb_sieve_field *)step_at(sieve, (size_t)entry->number) = (struct ebb_sieve_field){
+            ebb_ends_of(entry->key), {field->kind, entry->key, field->ontology}, mark};
     }
     return (uint32_t)entry->number;
 }

@@ -33,9 +33,6 @@ void ebb_refuse_recorded(struct ebb_parser *parser, size_t at);
 /* Says that `what` was expected here, and suggests one of `spellings` if it is close. */
 void ebb_refuse_token(struct ebb_parser *parser, const char *what, const char *spellings);
 
-/* The statement is refused once it has been read whole. */
-void ebb_note_unsupported(struct ebb_parser *parser, size_t at, const char *what);
-
 /* Each enter that gives true is followed by a leave. */
 bool ebb_enter(struct ebb_parser *parser);
 void ebb_leave(struct ebb_parser *parser);
@@ -82,10 +79,14 @@ void ebb_bind_columns(struct ebb_parser *parser, struct ebb_expr *expr);
 /* parse_relation.c. NULL if no relation starts here. */
 struct ebb_expr *ebb_parse_relation(struct ebb_parser *parser);
 
+/* parse_class.c. The statement depends on the class, and `with_members` on what is under it. */
+struct ebb_text ebb_take_class(struct ebb_parser *parser, bool with_members);
+void ebb_note_reference(struct ebb_parser *parser, struct ebb_field *field, bool is_quoted,
+                        size_t at);
+
 /* parse_pattern.c */
 struct ebb_pattern *ebb_add_pattern(struct ebb_parser *parser, struct ebb_text name, size_t at);
 struct ebb_text ebb_take_filter(struct ebb_parser *parser);
-void ebb_take_class(struct ebb_parser *parser);
 void ebb_parse_when(struct ebb_parser *parser);
 void ebb_parse_having(struct ebb_parser *parser);
 

@@ -133,11 +133,8 @@ static void parse_parts(struct ebb_parser *parser, struct ebb_action *action)
 static void parse_emit(struct ebb_parser *parser, struct ebb_action *action)
 {
     action->topic = parse_topic(parser);
-    size_t at = parser->token.at;
-    if (ebb_accept(parser, "as")) {
-        ebb_note_unsupported(parser, at, "giving an event a class (as)");
-        ebb_take_class(parser);
-    }
+    if (ebb_accept(parser, "as"))
+        action->class_name = ebb_take_class(parser, false);
     parse_parts(parser, action);
 }
 

@@ -269,9 +269,6 @@ static void begin(struct ebb_parser *parser, struct ebb_syntax *syntax)
 
 static enum ebb_status finish(struct ebb_parser *parser)
 {
-    if (parser->unsupported != NULL)
-        ebb_refuse(parser, parser->unsupported_at, "%s is not supported in this version",
-                   parser->unsupported);
     if (parser->failed)
         return parser->error->status;
     struct ebb_text text = {parser->text.bytes + parser->start, parser->stop - parser->start};

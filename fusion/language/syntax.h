@@ -120,8 +120,9 @@ struct ebb_clause {
 enum ebb_role { EBB_ROLE_EVERY, EBB_ROLE_LATEST, EBB_ROLE_ABSENT };
 
 struct ebb_pattern {
-    struct ebb_text name; /* May be empty. */
-    struct ebb_text filter;
+    struct ebb_text name;       /* May be empty. */
+    struct ebb_text filter;     /* "#" after `is`: an event may name its class on any topic. */
+    struct ebb_text class_name; /* The IRI after `is`, else empty. */
     enum ebb_role role;
     uint8_t slot; /* Alternatives with one name share it. */
     size_t at;
@@ -167,7 +168,8 @@ enum ebb_action_kind { EBB_ACTION_EMIT, EBB_ACTION_SET, EBB_ACTION_DROP, EBB_ACT
 struct ebb_action {
     enum ebb_action_kind kind;
     size_t at;
-    struct ebb_expr *topic; /* A list of literals and placeholders. */
+    struct ebb_expr *topic;     /* A list of literals and placeholders. */
+    struct ebb_text class_name; /* The IRI after `as`, else empty. */
     struct ebb_assignment *assignments;
     struct ebb_intent *intent; /* NULL unless it calls or runs. */
     struct ebb_action *next;
@@ -234,6 +236,7 @@ struct ebb_syntax {
     const struct ebb_zone *zone;
     size_t place_key_count; /* The last keys of a track. */
     int64_t wait;
+    uint64_t meaning; /* A digest of what it takes from the ontology; 0 for nothing. */
     bool states_within;
     bool even_if_incomplete;
     bool collects;        /* `collect(...)`, or a track `with collection`. */

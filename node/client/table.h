@@ -4,7 +4,7 @@
 
 #include "core/event.h"
 
-enum ebb_format { EBB_FORMAT_TABLE, EBB_FORMAT_CSV, EBB_FORMAT_JSONL };
+enum ebb_format { EBB_FORMAT_TABLE, EBB_FORMAT_CSV, EBB_FORMAT_JSONL, EBB_FORMAT_TURTLE };
 
 struct ebb_table;
 

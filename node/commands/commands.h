@@ -12,6 +12,7 @@ extern const struct ebb_command ebb_command_history;
 extern const struct ebb_command ebb_command_why;
 extern const struct ebb_command ebb_command_rules;
 extern const struct ebb_command ebb_command_rules_backtest;
+extern const struct ebb_command ebb_command_ontology;
 extern const struct ebb_command ebb_command_hid;
 extern const struct ebb_command ebb_command_subscriptions;
 extern const struct ebb_command ebb_command_status;

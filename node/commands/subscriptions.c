@@ -9,6 +9,7 @@ static int list(const struct ebb_args *args)
         {"ID", {"id"}},
         {"KIND", {"kind"}},
         {"TOPIC", {"topic"}},
+        {"CLASS", {"class"}},
         {"SUBSCRIBER", {"url", "hid", "description", "name"}},
         {"STATE", {"state"}},
         {"BACKLOG", {"backlog"}},
@@ -30,6 +31,7 @@ static int add(const struct ebb_args *args)
         .method = "POST",
         .path = SUBSCRIPTIONS,
         .parameters = {{"topic", ebb_args_operand(args, 0)},
+                       {"class", ebb_args_value(args, "class")},
                        {"url", ebb_args_operand(args, 1)},
                        {"from", ebb_args_value(args, "from")},
                        {"max_age", ebb_args_value(args, "max-age")}},
@@ -69,6 +71,7 @@ static int set_max_age(const struct ebb_args *args)
 }
 
 static const struct ebb_option add_options[] = {
+    {"class", "CLASS", "Only events of this class, or one below it"},
     {"from", "start|now|TIME", "Where to begin (now)"},
     {"max-age", "D", "Let events expire that have waited this long (forever)"},
     {NULL},

@@ -1,10 +1,12 @@
 /* Reading the history: a page at a time, as one stream, by id, or by SQL. */
 #include <stdlib.h>
 
+#include "core/event_decode.h"
 #include "core/memory.h"
 #include "eventmgr/sql.h"
 #include "node/http/routes.h"
 #include "node/http/search.h"
+#include "ontology/sosa.h"
 
 enum {
     PAGE_EVENTS = 1000,
@@ -20,6 +22,10 @@ struct listing {
     int64_t found;
     struct ebb_buffer last_id;
     bool has_next_page;
+
+    struct ebb_ontology *ontology; /* These are for Turtle. */
+    struct ebb_decoder *decoder;
+    struct ebb_error failure;
 };
 
 static void release(struct ebb_exchange *exchange)
@@ -27,6 +33,17 @@ static void release(struct ebb_exchange *exchange)
     struct listing *listing = exchange->state;
     ebb_search_close(&listing->search);
     ebb_buffer_free(&listing->last_id);
+    ebb_ontology_release(&listing->ontology);
+    ebb_decoder_free(&listing->decoder);
+}
+
+static enum ebb_status add_observation(void *context, struct ebb_event *event,
+                                       struct ebb_error *error)
+{
+    (void)error;
+    struct listing *listing = context;
+    ebb_sosa_write(listing->out, listing->ontology, event);
+    return EBB_OK;
 }
 
 static bool add_record(void *context, const struct ebb_record *record)
@@ -37,7 +54,10 @@ static bool add_record(void *context, const struct ebb_record *record)
     if (listing->has_next_page)
         return false;
     listing->found++;
-    ebb_encode_record(listing->out, record);
+    if (listing->decoder == NULL)
+        ebb_encode_record(listing->out, record);
+    else if (ebb_decoder_feed_record(listing->decoder, record, &listing->failure) != EBB_OK)
+        return false;
     ebb_buffer_truncate(&listing->last_id, 0);
     ebb_buffer_add_text(&listing->last_id, record->head.id);
     return listing->limit > 0 || listing->out->length < PIECE_BYTES;
@@ -47,7 +67,9 @@ static enum ebb_status read_some(struct ebb_exchange *exchange, struct ebb_db *d
                                  struct ebb_error *error)
 {
     struct listing *listing = exchange->state;
-    return ebb_search_read(&listing->search, db, add_record, listing, error);
+    EBB_TRY(ebb_search_read(&listing->search, db, add_record, listing, error));
+    *error = listing->failure;
+    return error->status;
 }
 
 static void add_encoded(struct ebb_buffer *out, struct ebb_text value)
@@ -100,17 +122,26 @@ enum ebb_status ebb_route_history(struct ebb_exchange *exchange, struct ebb_db *
     struct ebb_text format = ebb_parameter(&exchange->parameters, "format");
     if (ebb_text_is(format, "csv"))
         return ebb_route_history_csv(exchange, db, error);
-    if (format.length > 0 && !ebb_text_is(format, "jsonl"))
-        return ebb_fail(error, EBB_INVALID, "\"format\" is jsonl or csv, not \"%.*s\"",
+    bool is_turtle = format.length > 0
+                         ? ebb_text_is(format, "turtle")
+                         : ebb_text_starts_with(
+                               ebb_text_of(ebb_exchange_header(exchange, "Accept")), "text/turtle");
+    if (format.length > 0 && !is_turtle && !ebb_text_is(format, "jsonl"))
+        return ebb_fail(error, EBB_INVALID, "\"format\" is jsonl, csv or turtle, not \"%.*s\"",
                         EBB_QUOTE(format));
     struct listing *listing = ebb_exchange_state(exchange, sizeof *listing, release);
     listing->out = &exchange->reply;
     listing->limit = PAGE_EVENTS;
     EBB_TRY(ebb_search_open(&listing->search, exchange, db, error));
     EBB_TRY(ebb_parameter_count(&exchange->parameters, "limit", &listing->limit, error));
-    exchange->content_type = EBB_JSON_LINES_TYPE;
+    exchange->content_type = is_turtle ? EBB_TURTLE_TYPE : EBB_JSON_LINES_TYPE;
     if (evhttp_request_get_command(exchange->request) == EVHTTP_REQ_HEAD)
         return EBB_OK;
+    if (is_turtle) {
+        listing->ontology = ebb_writer_ontology(exchange->node->writer);
+        listing->decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, add_observation, listing);
+        ebb_sosa_write_prefixes(listing->out);
+    }
     return go_on(exchange, db, error);
 }
 

@@ -7,11 +7,14 @@
 static enum ebb_status store(struct ebb_exchange *exchange, struct ebb_db *db,
                              struct ebb_error *error)
 {
-    (void)db, (void)error; /* The pipeline keeps its own failures. */
+    (void)db;
     struct ebb_publication *publication = exchange->state;
-    ebb_pipeline_publish(ebb_writer_pipeline(exchange->node->writer), &publication->batch,
-                         exchange->job.submitted, &publication->receipt);
-    return EBB_OK;
+    struct ebb_pipeline *pipeline = ebb_writer_pipeline(exchange->node->writer);
+    EBB_TRY(ebb_ontology_admit(ebb_engine_ontology(ebb_pipeline_engine(pipeline)),
+                               publication->batch.events, publication->batch.count, error));
+    ebb_pipeline_publish(pipeline, &publication->batch, exchange->job.submitted,
+                         &publication->receipt);
+    return EBB_OK; /* The pipeline keeps its own failures. */
 }
 
 enum ebb_status ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "node/http/ontology.h"
 #include "node/http/search.h"
 
 struct route {
@@ -32,6 +33,7 @@ static const struct route routes[] = {
     SOAP_SERVICE("/axis/services/NetworkManagerApplication", network_manager, EBB_RIGHT_ANY),
     SOAP_SERVICE("/services/NetworkManagerApplication", network_manager, EBB_RIGHT_ANY),
     SOAP_SERVICE("/services/ALEService", ale, EBB_RIGHT_ANY),
+    SOAP_SERVICE("/services/OntologyService", ontology_service, EBB_RIGHT_ANY),
     {"POST", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL, EBB_RIGHT_TUNNEL},
     {"GET", "/SOAPTunneling/...", EBB_ON_LOOP, ebb_route_tunnel, NULL, EBB_RIGHT_TUNNEL},
     {"GET", "/Service/Meta", EBB_ON_LOOP, ebb_route_event_manager_wsdl, NULL, EBB_RIGHT_NONE},
@@ -44,13 +46,13 @@ static const struct route routes[] = {
     {"GET", "/api/v1/series", EBB_ON_LOOP, ebb_route_series, EBB_SEARCH_PARAMETERS " part points",
      EBB_RIGHT_HISTORY},
     {"GET", "/api/v1/sources", EBB_ON_LOOP, ebb_route_sources, "text limit", EBB_RIGHT_ALL_HISTORY},
-    {"GET", "/api/v1/stream", EBB_ON_LOOP, ebb_route_stream, "topic from subscription",
+    {"GET", "/api/v1/stream", EBB_ON_LOOP, ebb_route_stream, "topic class from subscription",
      EBB_RIGHT_SUBSCRIBE},
     {"POST", "/api/v1/sql", EBB_ON_SQL_READER, ebb_route_sql, "query", EBB_RIGHT_ALL_HISTORY},
 
     {"GET", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscriptions, "", EBB_RIGHT_ANY},
     {"POST", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscribe,
-     "topic url name from max_age", EBB_RIGHT_SUBSCRIBE},
+     "topic class url name from max_age", EBB_RIGHT_SUBSCRIBE},
     {"GET", "/api/v1/subscriptions/*", EBB_ON_LOOP, ebb_route_subscriptions, "", EBB_RIGHT_ANY},
     {"PATCH", "/api/v1/subscriptions/*", EBB_ON_WRITER_TABLES, ebb_route_change_subscription,
      "max_age", EBB_RIGHT_SUBSCRIBE},
@@ -62,6 +64,10 @@ static const struct route routes[] = {
      EBB_RIGHT_SUBSCRIBE},
     {"POST", "/api/v1/subscriptions/*/ack", EBB_ON_WRITER_TABLES, ebb_route_acknowledge, "event",
      EBB_RIGHT_SUBSCRIBE},
+
+    {"GET", "/api/v1/ontology/core", EBB_ON_LOOP, ebb_route_core_ontology, "", EBB_RIGHT_ANY},
+    {"GET", "/api/v1/ontology/*", EBB_ON_READER, ebb_route_ontology, "class property topic",
+     EBB_RIGHT_ANY},
 
     {"GET", "/api/v1/hids", EBB_ON_READER, ebb_route_hids, "description query", EBB_RIGHT_ANY},
     {"POST", "/api/v1/hids", EBB_ON_WRITER_TABLES, ebb_route_create_hid, "description endpoint",

@@ -61,6 +61,10 @@ ebb_step_fn ebb_route_event_manager_wsdl;
 ebb_step_fn ebb_route_network_manager_wsdl;
 ebb_step_fn ebb_route_subscriber_wsdl;
 
+/* Replies with the WSDL of the service at the request's path. */
+enum ebb_status ebb_route_write_wsdl(struct ebb_exchange *exchange, const char *name,
+                                     struct ebb_error *error);
+
 /* ale.c */
 ebb_step_fn ebb_route_ale;
 ebb_step_fn ebb_route_ale_wsdl;

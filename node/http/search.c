@@ -3,6 +3,7 @@
 #include "core/event_decode.h"
 #include "core/json.h"
 #include "fusion/condition.h"
+#include "node/http/ontology.h"
 
 enum { SCANS_PER_TURN = 16 };
 
@@ -79,7 +80,6 @@ static enum ebb_status read_query(struct ebb_search *search, const struct ebb_ca
     struct ebb_text topic = ebb_parameter(parameters, "topic");
     search->query = EBB_QUERY_ALL;
     search->query.source = ebb_parameter(parameters, "source");
-    search->query.class_name = ebb_parameter(parameters, "class");
     EBB_TRY(ebb_parameter_time(parameters, "since", &search->query.since, error));
     EBB_TRY(ebb_parameter_time(parameters, "until", &search->query.until, error));
     return ebb_caller_select(caller, EBB_RIGHT_HISTORY, EBB_SYNTAX_FILTER,
@@ -87,10 +87,10 @@ static enum ebb_status read_query(struct ebb_search *search, const struct ebb_ca
                              error);
 }
 
-static enum ebb_status read_content(struct ebb_search *search,
-                                    const struct ebb_parameters *parameters,
+static enum ebb_status read_content(struct ebb_search *search, const struct ebb_exchange *exchange,
                                     struct ebb_error *error)
 {
+    const struct ebb_parameters *parameters = &exchange->parameters;
     struct ebb_text where = ebb_parameter(parameters, "where");
     search->text = ebb_parameter(parameters, "text");
     ebb_json_text(&search->text_as_json, NULL, search->text);
@@ -98,7 +98,10 @@ static enum ebb_status read_content(struct ebb_search *search,
     if (where.length == 0)
         return EBB_OK;
     search->decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, test_event, search);
-    return ebb_condition_compile(where, &search->where, error);
+    struct ebb_ontology *ontology = ebb_writer_ontology(exchange->node->writer);
+    enum ebb_status status = ebb_condition_compile(where, ontology, &search->where, error);
+    ebb_ontology_release(&ontology);
+    return status;
 }
 
 static enum ebb_status read_span(struct ebb_search *search, const struct ebb_parameters *parameters,
@@ -120,7 +123,8 @@ enum ebb_status ebb_search_open(struct ebb_search *search, struct ebb_exchange *
                                 struct ebb_db *db, struct ebb_error *error)
 {
     EBB_TRY(read_query(search, &exchange->caller, &exchange->parameters, error));
-    EBB_TRY(read_content(search, &exchange->parameters, error));
+    EBB_TRY(ebb_route_class(exchange, search->query.topics, error));
+    EBB_TRY(read_content(search, exchange, error));
     return read_span(search, &exchange->parameters, db, error);
 }
 

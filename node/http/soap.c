@@ -5,6 +5,7 @@
 #include "core/clock.h"
 #include "eventmgr/soap/service.h"
 #include "netmgr/service.h"
+#include "node/http/ontology.h"
 #include "node/http/routes.h"
 #include "node/tunnel/data.h"
 #include "node/tunnel/patience.h"
@@ -58,6 +59,8 @@ static enum ebb_status serve_events(struct ebb_exchange *exchange, struct ebb_db
                                             .caller = &exchange->caller,
                                             .outbound = &exchange->node->outbound,
                                             .now = ebb_timekeeper_now(exchange->node->timekeeper),
+                                            .select_class = ebb_exchange_select_class,
+                                            .context = exchange,
                                             .reply = &exchange->reply,
                                             .error = error,
                                             .denial = &state->denial});
@@ -206,8 +209,8 @@ static enum ebb_status write_wsdl(struct ebb_exchange *exchange, const char *nam
     return EBB_OK;
 }
 
-static enum ebb_status write_service_wsdl(struct ebb_exchange *exchange, const char *name,
-                                          struct ebb_error *error)
+enum ebb_status ebb_route_write_wsdl(struct ebb_exchange *exchange, const char *name,
+                                     struct ebb_error *error)
 {
     struct ebb_buffer url = {0};
     ebb_buffer_printf(&url, "http://%s%s", exchange->node->address.bytes,
@@ -222,14 +225,14 @@ enum ebb_status ebb_route_event_manager_wsdl(struct ebb_exchange *exchange, stru
                                              struct ebb_error *error)
 {
     (void)db;
-    return write_service_wsdl(exchange, "EventManager", error);
+    return ebb_route_write_wsdl(exchange, "EventManager", error);
 }
 
 enum ebb_status ebb_route_network_manager_wsdl(struct ebb_exchange *exchange, struct ebb_db *db,
                                                struct ebb_error *error)
 {
     (void)db;
-    return write_service_wsdl(exchange, "NetworkManager", error);
+    return ebb_route_write_wsdl(exchange, "NetworkManager", error);
 }
 
 /* A subscriber picks its own address; this is the one in Hydra's templates. */

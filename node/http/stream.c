@@ -2,6 +2,7 @@
 #include <event2/bufferevent.h>
 
 #include "core/timer.h"
+#include "node/http/ontology.h"
 #include "node/http/routes.h"
 
 enum { HEARTBEAT_MS = 15000, WRITE_PATIENCE_MS = 300000, MOST_UNREAD_BYTES = 4096 };
@@ -85,7 +86,9 @@ static enum ebb_status follow_reader(void *context, const struct ebb_subscriptio
         return ebb_fail(error, EBB_CONFLICT, "only a subscription with a name can be streamed");
     setup->position = subscription->position;
     setup->since = subscription->since;
-    return ebb_selector_new(EBB_SYNTAX_FILTER, subscription->topic, &setup->topics, error);
+    EBB_TRY(ebb_selector_new(EBB_SYNTAX_FILTER, subscription->topic, &setup->topics, error));
+    ebb_selector_want_class(setup->topics, subscription->class_name);
+    return EBB_OK;
 }
 
 static enum ebb_status read_start(const struct ebb_exchange *exchange, struct ebb_db *db,
@@ -134,6 +137,7 @@ enum ebb_status ebb_route_stream(struct ebb_exchange *exchange, struct ebb_db *d
 {
     struct stream *stream = ebb_exchange_state(exchange, sizeof *stream, release);
     EBB_TRY(read_start(exchange, db, &stream->setup, error));
+    EBB_TRY(ebb_route_class(exchange, stream->setup.topics, error));
     EBB_TRY(resume(exchange, db, &stream->setup.position, error));
     exchange->content_type = "text/event-stream";
     ebb_exchange_add_header(exchange, "Cache-Control", "no-store");

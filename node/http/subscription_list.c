@@ -8,6 +8,7 @@
 struct row {
     struct ebb_text json; /* An object that is still open. */
     struct ebb_text topic;
+    struct ebb_text class_name;
     enum ebb_syntax syntax;
     struct ebb_feed_health health; /* Only `state` of its text lasts. */
 };
@@ -45,6 +46,7 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
     ebb_json_integer(out, "id", subscription->id);
     ebb_json_string(out, "kind", names[subscription->kind].kind);
     ebb_json_text(out, "topic", subscription->topic);
+    ebb_json_optional(out, "class", subscription->class_name);
     ebb_json_text(out, names[subscription->kind].target, subscription->target);
     ebb_json_time(out, "created", subscription->created);
     ebb_json_integer(out, "priority", subscription->priority);
@@ -76,6 +78,7 @@ static enum ebb_status add_row(void *context, const struct ebb_subscription *sub
     listing->rows[listing->count++] =
         (struct row){ebb_arena_text(&exchange->arena, ebb_buffer_text(&listing->scratch)),
                      ebb_arena_text(&exchange->arena, subscription->topic),
+                     ebb_arena_text(&exchange->arena, subscription->class_name),
                      ebb_subscriber_syntax(subscription->kind), health};
     return EBB_OK;
 }
@@ -88,6 +91,7 @@ static enum ebb_status count_backlog(struct ebb_db *db, const struct row *row, i
     if (row->health.idle)
         return EBB_OK;
     EBB_TRY(ebb_selector_new(row->syntax, row->topic, &topics, error));
+    ebb_selector_want_class(topics, row->class_name);
     enum ebb_status status = ebb_history_count(db, topics, row->health.position, backlog, error);
     ebb_selector_free(&topics);
     return status;

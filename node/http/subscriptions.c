@@ -3,6 +3,7 @@
 
 #include "core/json.h"
 #include "eventmgr/broker_url.h"
+#include "node/http/ontology.h"
 #include "node/http/routes.h"
 
 enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, int64_t *id,
@@ -28,6 +29,7 @@ static enum ebb_status add(struct ebb_exchange *exchange, struct ebb_db *db,
     ebb_json_open(&exchange->reply, NULL, '{');
     ebb_json_integer(&exchange->reply, "id", subscription->id);
     ebb_json_text(&exchange->reply, "topic", subscription->topic);
+    ebb_json_optional(&exchange->reply, "class", subscription->class_name);
     ebb_json_text(&exchange->reply, subscription->kind == EBB_TO_READER ? "name" : "url",
                   subscription->target);
     ebb_buffer_add_string(&exchange->reply, "}\n");
@@ -66,6 +68,10 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
                                                   : EBB_TO_WEBHOOK;
     subscription->target = url.length > 0 ? url : name;
     subscription->topic = ebb_parameter(parameters, "topic");
+    subscription->class_name = ebb_parameter(parameters, "class");
+    EBB_TRY(ebb_exchange_select_class(exchange, &subscription->class_name, error));
+    if (subscription->topic.length == 0 && subscription->class_name.length > 0)
+        subscription->topic = EBB_TEXT("#");
     subscription->created = ebb_timekeeper_now(exchange->node->timekeeper);
     ebb_exchange_hand_to(exchange, EBB_ON_WRITER_TABLES, add, add_location);
     return ebb_parameter_duration(parameters, "max_age", &subscription->max_age, error);
@@ -145,6 +151,8 @@ static enum ebb_status pass_events(void *context, const struct ebb_subscription 
         move->span.after = subscription->position;
     enum ebb_status status = ebb_selector_new(ebb_subscriber_syntax(subscription->kind),
                                               subscription->topic, &query.topics, error);
+    if (status == EBB_OK)
+        ebb_selector_want_class(query.topics, subscription->class_name);
     while (status == EBB_OK && !ebb_span_is_empty(move->span) && move->events < move->most_events)
         status = ebb_history_scan(move->db, &query, &move->span, pass_event, move, error);
     ebb_selector_free(&query.topics);

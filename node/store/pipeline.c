@@ -250,7 +250,8 @@ enum ebb_status ebb_pipeline_load(struct ebb_pipeline *pipeline, const struct eb
     EBB_TRY(ebb_engine_load(pipeline->engine, rules->sources, rules->count,
                             &pipeline->settings->engine, error));
     pipeline->engine_changed = true;
-    if (ebb_pipeline_is_healthy(pipeline))
+    if (ebb_pipeline_is_healthy(pipeline) &&
+        ebb_rule_state_store_classes(pipeline->db, pipeline->engine, &pipeline->failure) == EBB_OK)
         ebb_rule_state_warm(pipeline->db, pipeline->engine, &pipeline->failure);
     ebb_pipeline_checkpoint(pipeline);
     return EBB_OK;

@@ -54,6 +54,10 @@ enum ebb_status ebb_rule_state_recover(struct ebb_db *db, struct ebb_engine *eng
                                        struct ebb_recovery *recovery,
                                        struct ebb_checkpoint *checkpoint, struct ebb_error *error);
 
+/* After a load: makes the table of subclasses that of the engine's ontology. */
+enum ebb_status ebb_rule_state_store_classes(struct ebb_db *db, const struct ebb_engine *engine,
+                                             struct ebb_error *error);
+
 /* Gives the statements that the last load added as much history as they need. */
 enum ebb_status ebb_rule_state_warm(struct ebb_db *db, struct ebb_engine *engine,
                                     struct ebb_error *error);

@@ -37,7 +37,8 @@ struct ebb_writer {
     int64_t next_probe;
     struct ebb_writer_state state;
 
-    pthread_mutex_t lock; /* Guards `shown`. */
+    pthread_mutex_t lock; /* Guards `shown`, and changes of `ontology`. */
+    struct ebb_ontology *ontology;
     struct ebb_writer_state shown;
     atomic_int_fast64_t turned_away; /* By a full queue. */
 };
@@ -207,10 +208,23 @@ static void report(struct ebb_writer *writer, struct group *group, struct ebb_no
     writer->next_outlook = elapsed(writer) + OUTLOOK_MS;
 }
 
+static void show_ontology(struct ebb_writer *writer)
+{
+    const struct ebb_ontology *loaded = ebb_engine_ontology(ebb_pipeline_engine(writer->pipeline));
+    struct ebb_ontology *earlier = writer->ontology;
+    if (loaded == earlier)
+        return;
+    pthread_mutex_lock(&writer->lock);
+    writer->ontology = ebb_ontology_hold(loaded);
+    pthread_mutex_unlock(&writer->lock);
+    ebb_ontology_release(&earlier);
+}
+
 static void report_commit(struct ebb_writer *writer, struct group *group)
 {
     struct ebb_notice notice;
     ebb_pipeline_committed(writer->pipeline, &notice);
+    show_ontology(writer);
     if (writer->is_uncorrected) {
         writer->next_outlook = 0;
         writer->is_uncorrected = false;
@@ -435,6 +449,7 @@ void ebb_writer_stop(struct ebb_writer **writer)
     ebb_db_rollback(ending->setup.db);
     ebb_quota_free(&ending->quota);
     ebb_pipeline_close(&ending->pipeline);
+    ebb_ontology_release(&ending->ontology);
     ebb_log_close(&ending->log);
     ebb_queue_free(&ending->queue);
     free(ending);
@@ -459,6 +474,14 @@ void ebb_writer_submit(struct ebb_writer *writer, struct ebb_job *job, enum ebb_
 struct ebb_pipeline *ebb_writer_pipeline(struct ebb_writer *writer)
 {
     return writer->pipeline;
+}
+
+struct ebb_ontology *ebb_writer_ontology(struct ebb_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    struct ebb_ontology *ontology = ebb_ontology_hold(writer->ontology);
+    pthread_mutex_unlock(&writer->lock);
+    return ontology;
 }
 
 struct ebb_writer_state ebb_writer_state(struct ebb_writer *writer)

@@ -10,6 +10,7 @@
 #include "eventmgr/retention.h"
 #include "node/store/job.h"
 #include "node/store/pipeline.h"
+#include "ontology/ontology.h"
 
 struct ebb_writer;
 
@@ -66,6 +67,9 @@ void ebb_writer_submit(struct ebb_writer *writer, struct ebb_job *job, enum ebb_
 
 /* For a job's `run` only. */
 struct ebb_pipeline *ebb_writer_pipeline(struct ebb_writer *writer);
+
+/* From any thread: that of the last commit, which the caller then holds. */
+struct ebb_ontology *ebb_writer_ontology(struct ebb_writer *writer);
 
 /* As of the last transaction. */
 struct ebb_writer_state ebb_writer_state(struct ebb_writer *writer);

@@ -21,10 +21,7 @@ def rule(when, then='emit "out"'):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case):
-    if (case / "ontology.ttl").exists():
-        assert "not supported in this version" in ebbtide("rules", "test", case, status=1).stderr
-    else:
-        assert "1 of 1 passed" in ebbtide("rules", "test", case).stdout
+    assert "1 of 1 passed" in ebbtide("rules", "test", case).stdout
 
 
 def test_a_failing_case_shows_both_sides(tmp_path):
@@ -83,8 +80,8 @@ def test_an_error_has_its_place_its_line_and_a_suggestion(tmp_path):
     ("cycle: r -> r", rule('a: "a/#"', 'emit "{a.topic}/x"')),
     ("cycle: r -> q -> r", rule('a: "a/+"', 'emit "b/{a.k}"')
      + ' rule q when b: "b/7" then emit "a/x" end'),
-    ("not supported", rule('a: is ex:Fridge (T > 1)')),
-    ("not supported", rule('a: "a"', 'emit "x" as Alarm (n = 1)')),
+    ("unknown class", rule('a: is ex:Fridge (T > 1)')),
+    ("unknown class", rule('a: "a"', 'emit "x" as Alarm (n = 1)')),
 ], ids=lambda value: str(value)[:24])
 def test_a_refusal_names_its_cause(tmp_path, message, text):
     assert message in check(tmp_path, text, 1)
