@@ -101,6 +101,11 @@ int64_t ebb_cursor_failed(struct ebb_cursor *cursor, uint32_t chance)
     return delay - chance % (delay / 2 + 1);
 }
 
+void ebb_cursor_limit_backoff(struct ebb_cursor *cursor, int64_t longest_backoff)
+{
+    cursor->longest_backoff = longest_backoff;
+}
+
 int64_t ebb_cursor_failures(const struct ebb_cursor *cursor)
 {
     return cursor->failures;

@@ -37,6 +37,7 @@ void ebb_cursor_succeeded(struct ebb_cursor *cursor);
  * it by `chance`, so that subscribers which failed together do not return together. */
 int64_t ebb_cursor_failed(struct ebb_cursor *cursor, uint32_t chance);
 
+void ebb_cursor_limit_backoff(struct ebb_cursor *cursor, int64_t longest_backoff);
 int64_t ebb_cursor_failures(const struct ebb_cursor *cursor); /* Since the last success. */
 
 #endif

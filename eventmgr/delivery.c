@@ -208,6 +208,12 @@ void ebb_delivery_retry_all(struct ebb_delivery *delivery)
         ebb_feed_retry_now(delivery->entries[i]->feed);
 }
 
+void ebb_delivery_retime(struct ebb_delivery *delivery, int64_t timeout, int64_t longest_backoff)
+{
+    delivery->callbacks.timeout = timeout;
+    delivery->feeds.longest_backoff = longest_backoff;
+}
+
 void ebb_delivery_stop(struct ebb_delivery *delivery)
 {
     delivery->feeds.stopping = true;
@@ -217,12 +223,20 @@ struct ebb_delivery_totals ebb_delivery_totals(const struct ebb_delivery *delive
 {
     struct ebb_delivery_totals totals = {.subscriptions = (int64_t)delivery->count,
                                          .delivered = delivery->feeds.delivered,
-                                         .failed_attempts = delivery->feeds.failed_attempts};
+                                         .failed_attempts = delivery->feeds.failed_attempts,
+                                         .delay = delivery->feeds.delay};
     for (size_t i = 0; i < delivery->count; i++) {
         totals.failing += ebb_feed_health(delivery->entries[i]->feed).failures > 0 ? 1 : 0;
         totals.in_flight += ebb_feed_is_in_flight(delivery->entries[i]->feed) ? 1 : 0;
     }
     return totals;
+}
+
+struct ebb_feed_health ebb_delivery_health(const struct ebb_delivery *delivery, size_t index,
+                                           int64_t *subscription)
+{
+    *subscription = delivery->entries[index]->id;
+    return ebb_feed_health(delivery->entries[index]->feed);
 }
 
 struct ebb_feed *ebb_delivery_open_stream(struct ebb_delivery *delivery,

@@ -31,8 +31,9 @@ struct ebb_delivery_totals {
     int64_t subscriptions;
     int64_t failing;
     int64_t in_flight;
-    int64_t delivered; /* These two since the start. */
+    int64_t delivered; /* From here on, since the start. */
     int64_t failed_attempts;
+    struct ebb_histogram delay;
 };
 
 struct ebb_delivery *ebb_delivery_new(const struct ebb_delivery_setup *setup);
@@ -45,12 +46,19 @@ void ebb_delivery_announce(struct ebb_delivery *delivery, const struct ebb_notic
 void ebb_delivery_saved(struct ebb_delivery *delivery, int64_t subscription, bool saved);
 void ebb_delivery_retry_all(struct ebb_delivery *delivery);
 
+/* For the attempts that start from now on. */
+void ebb_delivery_retime(struct ebb_delivery *delivery, int64_t timeout, int64_t longest_backoff);
+
 /* Lets the batches in flight finish, and sends no more. */
 void ebb_delivery_stop(struct ebb_delivery *delivery);
 
 /* The feed of a subscription, or NULL. It is valid until the loop next runs. */
 struct ebb_feed *ebb_delivery_feed(const struct ebb_delivery *delivery, int64_t subscription);
 struct ebb_delivery_totals ebb_delivery_totals(const struct ebb_delivery *delivery);
+
+/* Of each of the totals' `subscriptions` in turn, from 0. */
+struct ebb_feed_health ebb_delivery_health(const struct ebb_delivery *delivery, size_t index,
+                                           int64_t *subscription);
 
 /* A feed that is not in the table, and so holds nothing back from retention. */
 struct ebb_feed *ebb_delivery_open_stream(struct ebb_delivery *delivery,

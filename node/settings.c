@@ -230,6 +230,31 @@ enum ebb_status ebb_settings_blame(const struct ebb_settings *settings, const ch
     return entry != NULL ? blame(settings, entry, entry->line, error) : error->status;
 }
 
+static bool is_same_entry(const struct ebb_config_entry *a, const struct ebb_config_entry *b)
+{
+    if (a->key != b->key || strcmp(a->text, b->text) != 0)
+        return false;
+    for (a = a->entries, b = b->entries; a != NULL && b != NULL && is_same_entry(a, b); a = a->next)
+        b = b->next;
+    return a == NULL && b == NULL;
+}
+
+const char *ebb_settings_next_change(const struct ebb_settings *a, const struct ebb_settings *b,
+                                     size_t *next)
+{
+    while (keys[*next].name != NULL) {
+        const char *name = keys[(*next)++].name;
+        const struct ebb_config_entry *one = next_named(a->given, name),
+                                      *other = next_named(b->given, name);
+        for (; one != NULL && other != NULL && is_same_entry(one, other);
+             one = next_named(one->next, name))
+            other = next_named(other->next, name);
+        if (one != NULL || other != NULL)
+            return name;
+    }
+    return NULL;
+}
+
 static enum ebb_status apply(struct ebb_settings *settings, const struct ebb_config_entry *entry,
                              struct ebb_error *error)
 {

@@ -36,17 +36,19 @@ struct ebb_settings {
     const struct ebb_invitation *invitations[EBB_PARENT_RANKS];
     struct ebb_text forward; /* A list of filters. */
     int64_t link_timeout;
-    int64_t failover;
     int64_t clock_patience;
 
-    int64_t quota;
-    int64_t retention_bytes;
-    int64_t retention_age;
-    int64_t id_window;
+    /* A reload changes these while other threads read them. */
+    _Atomic int64_t quota;
+    _Atomic int64_t retention_bytes;
+    _Atomic int64_t retention_age;
+    _Atomic int64_t id_window;
+    _Atomic int64_t max_ahead;
+    _Atomic int64_t delivery_timeout;
+    _Atomic int64_t max_backoff;
+    _Atomic int64_t failover;
+
     int64_t max_body;
-    int64_t max_ahead;
-    int64_t delivery_timeout;
-    int64_t max_backoff;
     struct ebb_engine_settings engine;
 
     const char *file; /* Or NULL. */
@@ -65,5 +67,9 @@ void ebb_settings_free(struct ebb_settings *settings);
 /* Puts the place where the setting was given, if it was, before the recorded failure. */
 enum ebb_status ebb_settings_blame(const struct ebb_settings *settings, const char *name,
                                    struct ebb_error *error);
+
+/* The names of the settings that were given differently: start `*next` at 0 and call until NULL. */
+const char *ebb_settings_next_change(const struct ebb_settings *a, const struct ebb_settings *b,
+                                     size_t *next);
 
 #endif

@@ -34,7 +34,8 @@ static int add(const struct ebb_args *args)
                        {"class", ebb_args_value(args, "class")},
                        {"url", ebb_args_operand(args, 1)},
                        {"from", ebb_args_value(args, "from")},
-                       {"max_age", ebb_args_value(args, "max-age")}},
+                       {"max_age", ebb_args_value(args, "max-age")},
+                       {"format", ebb_args_value(args, "format")}},
         .member = "id",
     };
     return ebb_request_run(args, &request);
@@ -74,6 +75,7 @@ static const struct ebb_option add_options[] = {
     {"class", "CLASS", "Only events of this class, or one below it"},
     {"from", "start|now|TIME", "Where to begin (now)"},
     {"max-age", "D", "Let events expire that have waited this long (forever)"},
+    {"format", "FORMAT", "A webhook's: jsonl, cloudevents or cloudevents-batch (jsonl)"},
     {NULL},
 };
 

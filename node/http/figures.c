@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "node/ale/service.h"
+#include "node/reload.h"
 
 static void write_each(struct ebb_exchange *exchange, const struct ebb_figure *figures,
                        size_t count, ebb_figure_fn *write)
@@ -97,6 +98,7 @@ void ebb_write_figures(struct ebb_exchange *exchange, const struct ebb_writer_st
     const struct ebb_node *node = exchange->node;
     const struct ebb_receipt *published = &writer->intake.published;
     struct ebb_delivery_totals delivery = ebb_delivery_totals(node->delivery);
+    struct ebb_reload_totals reloads = ebb_reload_totals(node->reloader);
     const struct ebb_figure figures[] = {
         {"uptime_seconds", false, (ebb_monotonic_time() - node->started) / 1000,
          "Time since the start"},
@@ -113,11 +115,17 @@ void ebb_write_figures(struct ebb_exchange *exchange, const struct ebb_writer_st
         {"commits", true, writer->commits, "Commits that stored events"},
         {"failed_commits", true, writer->failed_commits, "Transactions that failed"},
         {"refused_requests", true, writer->refused_requests, "Requests that found no room"},
+        {"refused_events", true, node->refused_events,
+         "Events of requests that were refused, for any cause"},
         {"subscriptions", false, delivery.subscriptions, "Durable subscriptions"},
         {"failing_subscriptions", false, delivery.failing, "Those whose last attempt failed"},
         {"streams", false, node->open_streams, "Open streams of server-sent events"},
         {"delivered_events", true, delivery.delivered, "Events that subscribers took"},
         {"failed_deliveries", true, delivery.failed_attempts, "Attempts that failed"},
+        {"reloads", true, reloads.reloads, "Times that the configuration was read again"},
+        {"failed_reloads", true, reloads.failures, "Those that were refused"},
+        {"settings_needing_restart", false, reloads.need_restart,
+         "Changed settings that a reload could not apply"},
     };
     write_each(exchange, figures, EBB_COUNT(figures), write);
     write_call_figures(exchange, write);

@@ -1,7 +1,7 @@
 /* POST /api/v1/events */
-#include "core/event_decode.h"
 #include "core/json.h"
 #include "core/topic.h"
+#include "node/http/cloudevents.h"
 #include "node/http/routes.h"
 
 static enum ebb_status store(struct ebb_exchange *exchange, struct ebb_db *db,
@@ -50,27 +50,39 @@ static enum ebb_status add_event(void *batch, struct ebb_event *event, struct eb
     return ebb_batch_add(batch, event, error);
 }
 
-static void release(struct ebb_exchange *exchange)
+void ebb_route_end_publication(struct ebb_exchange *exchange)
 {
-    ebb_batch_free(&((struct ebb_publication *)exchange->state)->batch);
+    struct ebb_batch *batch = &((struct ebb_publication *)exchange->state)->batch;
+    if (exchange->code >= 400)
+        exchange->node->refused_events += (int64_t)batch->count;
+    ebb_batch_free(batch);
+}
+
+static enum ebb_status read_json(struct ebb_exchange *exchange, struct ebb_batch *batch,
+                                 struct ebb_error *error)
+{
+    EBB_TRY(ebb_exchange_require_json(exchange, error));
+    struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, add_event, batch);
+    enum ebb_status status = ebb_decoder_feed(decoder, exchange->body, error);
+    if (status == EBB_OK)
+        status = ebb_decoder_finish(decoder, error);
+    ebb_decoder_free(&decoder);
+    return status;
 }
 
 enum ebb_status ebb_route_publish(struct ebb_exchange *exchange, struct ebb_db *db,
                                   struct ebb_error *error)
 {
     (void)db;
-    EBB_TRY(ebb_exchange_require_json(exchange, error));
-    if (ebb_text_trim(exchange->body).length == 0)
-        return ebb_fail(error, EBB_INVALID, "the body is empty; send an event as a JSON object");
     struct ebb_publication *publication =
-        ebb_exchange_state(exchange, sizeof *publication, release);
-    struct ebb_decoder *decoder =
-        ebb_decoder_new(EBB_ZONE_REQUIRED, add_event, &publication->batch);
-    enum ebb_status status = ebb_decoder_feed(decoder, exchange->body, error);
-    if (status == EBB_OK)
-        status = ebb_decoder_finish(decoder, error);
-    ebb_decoder_free(&decoder);
-    if (status != EBB_OK)
+        ebb_exchange_state(exchange, sizeof *publication, ebb_route_end_publication);
+    enum ebb_status status =
+        ebb_exchange_has_cloudevents(exchange)
+            ? ebb_exchange_read_cloudevents(exchange, add_event, &publication->batch, error)
+            : read_json(exchange, &publication->batch, error);
+    if (status != EBB_OK) {
+        exchange->node->refused_events++; /* The one at fault. Those after it were never read. */
         return ebb_wrap(error, "nothing was stored");
+    }
     return ebb_route_store_batch(exchange, acknowledge);
 }

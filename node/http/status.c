@@ -1,6 +1,4 @@
 /* What a node says about itself. */
-#include <inttypes.h>
-
 #include "core/json.h"
 #include "node/http/figures.h"
 
@@ -26,15 +24,6 @@ static void write_member(struct ebb_buffer *out, const struct ebb_figure *figure
     ebb_json_integer(out, figure->name, figure->value);
 }
 
-static void write_metric(struct ebb_buffer *out, const struct ebb_figure *figure)
-{
-    const char *suffix = figure->is_counter ? "_total" : "";
-    ebb_buffer_printf(out, "# HELP ebbtide_%s%s %s.\n", figure->name, suffix, figure->help);
-    ebb_buffer_printf(out, "# TYPE ebbtide_%s%s %s\n", figure->name, suffix,
-                      figure->is_counter ? "counter" : "gauge");
-    ebb_buffer_printf(out, "ebbtide_%s%s %" PRId64 "\n", figure->name, suffix, figure->value);
-}
-
 enum ebb_status ebb_route_status(struct ebb_exchange *exchange, struct ebb_db *db,
                                  struct ebb_error *error)
 {
@@ -52,19 +41,6 @@ enum ebb_status ebb_route_status(struct ebb_exchange *exchange, struct ebb_db *d
     ebb_write_figures(exchange, &writer, write_member);
     write_brokers(exchange);
     ebb_buffer_add_string(out, "}\n");
-    return EBB_OK;
-}
-
-enum ebb_status ebb_route_metrics(struct ebb_exchange *exchange, struct ebb_db *db,
-                                  struct ebb_error *error)
-{
-    (void)db, (void)error;
-    struct ebb_writer_state writer = ebb_writer_state(exchange->node->writer);
-    exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    ebb_write_figures(exchange, &writer, write_metric);
-    write_metric(&exchange->reply,
-                 &(struct ebb_figure){"refusing", false, writer.refusal.status != EBB_OK,
-                                      "1 while publishers are refused"});
     return EBB_OK;
 }
 

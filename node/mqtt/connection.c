@@ -295,3 +295,27 @@ enum ebb_status ebb_mqtt_publish(struct ebb_mqtt_connection *connection, const c
                         mosquitto_strerror(code));
     return check(connection, code, error);
 }
+
+enum ebb_status ebb_mqtt_check(const struct ebb_broker *broker, struct ebb_error *error)
+{
+    if (broker->ca_file == NULL && broker->cert_file == NULL)
+        return EBB_OK;
+    SSL_CTX *tls = ebb_must(SSL_CTX_new(TLS_client_method()));
+    char no_password[] = "";
+    SSL_CTX_set_default_passwd_cb_userdata(tls, no_password); /* Or OpenSSL asks the terminal. */
+    enum ebb_status status = EBB_OK;
+    if (broker->ca_file != NULL && SSL_CTX_load_verify_locations(tls, broker->ca_file, NULL) != 1)
+        status =
+            ebb_fail(error, EBB_INVALID, "ca-file: %s holds no PEM certificate", broker->ca_file);
+    else if (broker->cert_file != NULL &&
+             SSL_CTX_use_certificate_chain_file(tls, broker->cert_file) != 1)
+        status = ebb_fail(error, EBB_INVALID, "cert-file: %s holds no PEM certificate",
+                          broker->cert_file);
+    else if (broker->cert_file != NULL &&
+             (SSL_CTX_use_PrivateKey_file(tls, broker->key_file, SSL_FILETYPE_PEM) != 1 ||
+              SSL_CTX_check_private_key(tls) != 1))
+        status = ebb_fail(error, EBB_INVALID, "key-file: %s is not the unencrypted PEM key of %s",
+                          broker->key_file, broker->cert_file);
+    SSL_CTX_free(tls);
+    return status;
+}

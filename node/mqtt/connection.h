@@ -31,6 +31,9 @@ struct ebb_mqtt_client {
 /* Once, before any thread. It fails if the program was built without MQTT. */
 enum ebb_status ebb_mqtt_prepare(struct ebb_error *error);
 
+/* Whether its certificates and key can be used. It connects to nothing. */
+enum ebb_status ebb_mqtt_check(const struct ebb_broker *broker, struct ebb_error *error);
+
 /* It speaks MQTT 5, or 3.1.1 to a broker that will not. Close the connection whatever the result.
  * The operating system's own waits, for a name and for a TCP connection, cannot be ended early. */
 enum ebb_status ebb_mqtt_connect(const struct ebb_mqtt_client *client,

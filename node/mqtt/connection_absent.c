@@ -50,3 +50,9 @@ enum ebb_status ebb_mqtt_publish(struct ebb_mqtt_connection *connection, const c
     *request = 0;
     return ebb_mqtt_prepare(error);
 }
+
+enum ebb_status ebb_mqtt_check(const struct ebb_broker *broker, struct ebb_error *error)
+{
+    (void)broker;
+    return ebb_mqtt_prepare(error);
+}

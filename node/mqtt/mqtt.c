@@ -116,7 +116,7 @@ static enum ebb_status find_sink(struct ebb_mqtt *mqtt, struct ebb_text target,
                         EBB_MAX_BROKERS);
     EBB_TRY(ebb_broker_url_parse(target, &mqtt->targets, &lasting, error));
     broker = with_configuration(&mqtt->setup, &lasting);
-    if (ebb_mqtt_sink_start(&broker, settings->delivery_timeout, mqtt->setup.finished, sink,
+    if (ebb_mqtt_sink_start(&broker, &settings->delivery_timeout, mqtt->setup.finished, sink,
                             error) != EBB_OK) {
         ebb_mqtt_sink_free(sink);
         return error->status;

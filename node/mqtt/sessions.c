@@ -2,6 +2,9 @@
 
 #include "core/memory.h"
 
+/* 23 letters and digits are what every broker must accept. */
+#define NEW_CLIENT_ID "'ebbtide' || lower(hex(randomblob(8)))"
+
 static const char *const steps[] = {
     "CREATE TABLE mqtt_sessions (broker TEXT PRIMARY KEY, client_id TEXT NOT NULL,"
     " filters TEXT NOT NULL) WITHOUT ROWID;"
@@ -16,11 +19,9 @@ enum ebb_status ebb_mqtt_session_load(struct ebb_db *db, const struct ebb_broker
                                       struct ebb_mqtt_session *session, struct ebb_error *error)
 {
     ebb_mqtt_session_free(session);
-    /* 23 letters and digits are what every broker must accept. */
     struct ebb_rows rows =
         ebb_db_query(db,
-                     "INSERT INTO mqtt_sessions VALUES (?1, coalesce(?2, 'ebbtide' || "
-                     "lower(hex(randomblob(8)))),"
+                     "INSERT INTO mqtt_sessions VALUES (?1, coalesce(?2, " NEW_CLIENT_ID "),"
                      " '') ON CONFLICT DO UPDATE SET client_id = coalesce(?2, client_id),"
                      " filters = iif(client_id = coalesce(?2, client_id), filters, '')"
                      " RETURNING client_id, filters",
@@ -60,6 +61,12 @@ enum ebb_status ebb_mqtt_session_save_retained(struct ebb_db *db, const char *br
         EBB_TRY(ebb_db_run(db, error, "REPLACE INTO mqtt_retained VALUES (?, ?, ?)", "sti", broker,
                            changed->entries[i].key, changed->entries[i].number));
     return EBB_OK;
+}
+
+enum ebb_status ebb_mqtt_sessions_renew(struct ebb_db *db, struct ebb_error *error)
+{
+    return ebb_db_run(db, error,
+                      "UPDATE mqtt_sessions SET filters = '', client_id = " NEW_CLIENT_ID, "");
 }
 
 static bool is_read_from(const struct ebb_brokers *brokers, struct ebb_text name)

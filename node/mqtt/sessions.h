@@ -36,4 +36,7 @@ enum ebb_status ebb_mqtt_sessions_release_others(struct ebb_db *db, struct ebb_p
                                                  const struct ebb_brokers *brokers,
                                                  struct ebb_error *error);
 
+/* For a copy of a node, which would otherwise take its original's messages from the brokers. */
+enum ebb_status ebb_mqtt_sessions_renew(struct ebb_db *db, struct ebb_error *error);
+
 #endif

@@ -26,7 +26,7 @@ struct parcel {
 
 struct ebb_mqtt_sink {
     struct ebb_broker broker;
-    int64_t timeout;
+    const _Atomic int64_t *timeout;
     struct ebb_mqtt_worker worker;
     struct ebb_queue *parcels, *finished;
 
@@ -55,11 +55,11 @@ static enum ebb_status exchange_packets(struct ebb_mqtt_sink *sink, int64_t wait
 
 static enum ebb_status await_answers(struct ebb_mqtt_sink *sink, struct ebb_error *error)
 {
-    for (int64_t deadline = ebb_monotonic_time() + sink->timeout; sink->unanswered > 0;) {
+    for (int64_t deadline = ebb_monotonic_time() + *sink->timeout; sink->unanswered > 0;) {
         size_t before = sink->unanswered;
         EBB_TRY(exchange_packets(sink, STEP_MS, error));
         if (sink->unanswered < before)
-            deadline = ebb_monotonic_time() + sink->timeout;
+            deadline = ebb_monotonic_time() + *sink->timeout;
         else if (ebb_monotonic_time() > deadline)
             return ebb_fail(error, EBB_IO, "the broker did not acknowledge in time");
     }
@@ -72,7 +72,7 @@ static enum ebb_status publish(struct ebb_mqtt_sink *sink, struct ebb_text messa
 {
     struct ebb_mqtt_client client = {.broker = &sink->broker,
                                      .stop = sink->worker.stop,
-                                     .timeout = sink->timeout,
+                                     .timeout = *sink->timeout,
                                      .on_answer = on_answer,
                                      .context = sink};
     bool present;
@@ -120,7 +120,7 @@ static void *run(void *context)
     return NULL;
 }
 
-enum ebb_status ebb_mqtt_sink_start(const struct ebb_broker *broker, int64_t timeout,
+enum ebb_status ebb_mqtt_sink_start(const struct ebb_broker *broker, const _Atomic int64_t *timeout,
                                     struct ebb_queue *finished, struct ebb_mqtt_sink **sink,
                                     struct ebb_error *error)
 {

@@ -10,9 +10,9 @@
 
 struct ebb_mqtt_sink;
 
-/* Copies `broker`, whose text it borrows. Outcomes come back through `finished`. Stop and free the
- * sink whatever the result. */
-enum ebb_status ebb_mqtt_sink_start(const struct ebb_broker *broker, int64_t timeout,
+/* Copies `broker`, and borrows its text and `timeout`. Outcomes come back through `finished`. Stop
+ * and free the sink whatever the result. */
+enum ebb_status ebb_mqtt_sink_start(const struct ebb_broker *broker, const _Atomic int64_t *timeout,
                                     struct ebb_queue *finished, struct ebb_mqtt_sink **sink,
                                     struct ebb_error *error);
 

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/buffer.h"
 #include "core/memory.h"
 #include "eventmgr/schema.h"
 #include "netmgr/directory.h"
@@ -24,9 +23,9 @@ struct ebb_data_folder {
 };
 
 /* A new folder's name is in its parent, which must be synced before anything inside counts. */
-static bool make_synced(char *path)
+static bool make_synced(char *path, unsigned mode)
 {
-    if (mkdir(path, 0750) != 0)
+    if (mkdir(path, mode) != 0)
         return errno == EEXIST;
     char *copy = ebb_strdup(path);
     int parent = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -37,20 +36,28 @@ static bool make_synced(char *path)
     return synced;
 }
 
-static enum ebb_status make_folders(const char *path, struct ebb_error *error)
+enum ebb_status ebb_make_folders(const char *path, unsigned mode, struct ebb_error *error)
 {
     char *prefix = ebb_strdup(path);
+    for (size_t end = strlen(prefix); end > 1 && prefix[end - 1] == '/'; end--)
+        prefix[end - 1] = '\0';
     bool made = true;
     for (char *slash = prefix; made && (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
         *slash = '\0';
-        made = make_synced(prefix);
+        made = make_synced(prefix, 0750);
     }
-    enum ebb_status status = made && make_synced(prefix)
-                                 ? EBB_OK
-                                 : ebb_fail(error, EBB_IO, "cannot create the data folder %s: %s",
-                                            path, strerror(errno));
+    enum ebb_status status =
+        made && make_synced(prefix, mode)
+            ? EBB_OK
+            : ebb_fail(error, EBB_IO, "cannot create the folder %s: %s", path, strerror(errno));
     free(prefix);
     return status;
+}
+
+void ebb_data_file_path(struct ebb_buffer *out, const char *folder, const char *name)
+{
+    /* Debian's SQLite would read a path that starts with "file:" as a URI. */
+    ebb_buffer_printf(out, "%s%s/%s", folder[0] == '/' ? "" : "./", folder, name);
 }
 
 static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *path,
@@ -59,15 +66,17 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
     static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
                                                        &ebb_rules_schema,  &ebb_overlay_schema,
                                                        &ebb_mqtt_schema,   &ebb_ale_schema};
-    EBB_TRY(make_folders(path, error));
+    EBB_TRY(ebb_make_folders(path, 0750, error));
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->lock < 0 || flock(folder->lock, LOCK_EX | LOCK_NB) != 0)
         return ebb_fail(error, EBB_CONFLICT, "cannot use the data folder %s: %s", path,
                         errno == EWOULDBLOCK
                             ? "it is already in use, locked by another running node"
                             : strerror(errno));
-    /* Debian's SQLite would read a path that starts with "file:" as a URI. */
-    ebb_buffer_printf(&folder->database, "%s%s/ebbtide.db", path[0] == '/' ? "" : "./", path);
+    if (faccessat(folder->lock, EBB_DATABASE_DRAFT, F_OK, 0) == 0)
+        return ebb_fail(error, EBB_INVALID, "%s is a backup that was never finished; use another",
+                        path);
+    ebb_data_file_path(&folder->database, path, EBB_DATABASE);
     EBB_TRY(ebb_db_open(folder->database.bytes, EBB_DB_WRITE, &folder->db, error));
     for (size_t i = 0; i < EBB_COUNT(schemas); i++) {
         if (ebb_db_migrate(folder->db, schemas[i], error) != EBB_OK)
