@@ -13,12 +13,15 @@ static const char *const columns[] = {"id",     "topic", "time", "end",   "store
 /* An apostrophe keeps a spreadsheet from running a cell as a formula. */
 void ebb_csv_add_cell(struct ebb_buffer *out, struct ebb_text text)
 {
+    /* Excel in East Asian locales takes the full-width forms too. */
+    static const char *const signs[] = {"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"};
     struct ebb_text start = ebb_text_trim(text);
-    bool signed_number = start.length > 1 &&
-                         ebb_text_holds_any((struct ebb_text){start.bytes, 1}, "+-") &&
-                         ebb_json_is_number(ebb_text_after(start, 1));
-    bool formula = start.length > 0 && !signed_number &&
-                   ebb_text_holds_any((struct ebb_text){start.bytes, 1}, "=+-@");
+    bool signed_number =
+        start.length > 1 && ebb_text_holds_any((struct ebb_text){start.bytes, 1}, "+-") &&
+        ebb_is_digit(start.bytes[1]) && ebb_json_is_number(ebb_text_after(start, 1));
+    bool formula = ebb_text_starts_with(text, "\t") || ebb_text_starts_with(text, "\r");
+    for (size_t i = 0; i < EBB_COUNT(signs) && !signed_number; i++)
+        formula = formula || ebb_text_starts_with(start, signs[i]);
     bool quoted = ebb_text_holds_any(text, ",;\"\r\n\t");
     ebb_buffer_add_string(out, quoted ? "\"" : "");
     ebb_buffer_add_string(out, formula ? "'" : "");

@@ -3,7 +3,9 @@ libebbtide_a_SOURCES += \
 	core/batch.c core/batch.h \
 	core/buffer.c core/buffer.h \
 	core/clock.h \
+	core/cloudevents.c core/cloudevents.h \
 	core/db.c core/db.h \
+	core/db_copy.c core/db_copy.h \
 	core/dynamic.c core/dynamic.h \
 	core/error.c core/error.h \
 	core/event.c core/event.h \
@@ -12,6 +14,7 @@ libebbtide_a_SOURCES += \
 	core/event_encode.c core/event_encode.h \
 	core/event_fields.c core/event_fields.h \
 	core/event_line.c core/event_line.h \
+	core/histogram.h \
 	core/horizon.c core/horizon.h \
 	core/json.c core/json.h \
 	core/json_member.c core/json_member.h \
@@ -24,6 +27,7 @@ libebbtide_a_SOURCES += \
 	core/size.c core/size.h \
 	core/suggest.c core/suggest.h \
 	core/text.c core/text.h \
+	core/throttle.c core/throttle.h \
 	core/timer.h \
 	core/timestamp.c core/timestamp.h \
 	core/topic.c core/topic.h \

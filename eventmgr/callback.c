@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/event_decode.h"
+#include "core/cloudevents.h"
 #include "core/memory.h"
 #include "eventmgr/soap/notify.h"
 
@@ -38,6 +38,21 @@ static enum ebb_status encode_json(struct ebb_transport *transport, const struct
 {
     (void)transport, (void)error;
     ebb_encode_record(body, record);
+    return EBB_OK;
+}
+
+static enum ebb_status encode_cloudevent(struct ebb_transport *transport,
+                                         const struct ebb_record *record, struct ebb_buffer *body,
+                                         struct ebb_error *error)
+{
+    (void)error;
+    bool is_batch = ((const struct callback *)transport)->kind == EBB_TO_CLOUDEVENTS;
+    if (body->length > 0)
+        ebb_buffer_truncate(body, body->length - strlen("]")); /* Any event may be the last. */
+    else if (is_batch)
+        ebb_buffer_add_char(body, '[');
+    ebb_cloudevent_encode(body, record);
+    ebb_buffer_add_string(body, is_batch ? "]" : "");
     return EBB_OK;
 }
 
@@ -161,10 +176,13 @@ static enum ebb_status start_post(struct callback *callback, struct ebb_text bod
     const struct ebb_callback_context *context = callback->context;
     struct ebb_text target = ebb_buffer_text(&callback->target);
     bool soap = ebb_subscriber_is_hydra(callback->kind);
-    const char *const plain_headers[] = {
-        "Content-Type",
-        callback->kind == EBB_TO_WEBHOOK ? "application/x-ndjson" : "text/xml; charset=utf-8",
-        NULL};
+    const char *const plain_headers[] = {"Content-Type",
+                                         callback->kind == EBB_TO_WEBHOOK ? "application/x-ndjson"
+                                         : callback->kind == EBB_TO_CLOUDEVENT ? EBB_CLOUDEVENT_TYPE
+                                         : callback->kind == EBB_TO_CLOUDEVENTS
+                                             ? EBB_CLOUDEVENT_BATCH_TYPE
+                                             : "text/xml; charset=utf-8",
+                                         NULL};
     const char *const soap_headers[] = {"Content-Type", "text/xml; charset=utf-8", "SOAPAction",
                                         ebb_notify_action(current_form(callback)), NULL};
     struct ebb_post_request request = {
@@ -216,10 +234,12 @@ struct ebb_transport *ebb_callback_new(const struct ebb_callback_context *contex
     bool webhook = subscription->kind == EBB_TO_WEBHOOK;
     struct callback *callback = ebb_alloc(sizeof *callback);
     callback->transport = (struct ebb_transport){
-        .largest_batch = webhook ? EBB_LARGEST_BATCH : 1,
-        .encode = webhook                                 ? encode_json
-                  : subscription->kind == EBB_TO_DOCUMENT ? encode_document
-                                                          : encode_notify,
+        .largest_batch =
+            webhook || subscription->kind == EBB_TO_CLOUDEVENTS ? EBB_LARGEST_BATCH : 1,
+        .encode = webhook                                         ? encode_json
+                  : ebb_subscriber_is_webhook(subscription->kind) ? encode_cloudevent
+                  : subscription->kind == EBB_TO_DOCUMENT         ? encode_document
+                                                                  : encode_notify,
         .send = send_batch,
         .cancel = cancel,
         .destroy = destroy,

@@ -31,6 +31,7 @@ struct ebb_feed {
     size_t batch_events;
     int64_t batch_through;
     struct ebb_buffer batch_first_id;
+    int64_t batch_first_stored;
 
     struct ebb_progress unsaved;
     struct ebb_progress saving;
@@ -105,6 +106,7 @@ static bool take_record(void *context, const struct ebb_record *record)
     }
     if (feed->batch_events++ == 0) {
         reading->passed = record->position - 1;
+        feed->batch_first_stored = record->head.stored;
         ebb_buffer_truncate(&feed->batch_first_id, 0);
         ebb_buffer_add_text(&feed->batch_first_id, record->head.id);
     }
@@ -197,6 +199,7 @@ void ebb_feed_settle(struct ebb_feed *feed, enum ebb_outcome outcome, const char
         run_after(feed, READY, 0);
     } else if (outcome != EBB_ACKNOWLEDGED) {
         note_failure(feed, outcome, why);
+        ebb_cursor_limit_backoff(feed->cursor, feed->context->longest_backoff);
         run_after(feed, WAITING, ebb_cursor_failed(feed->cursor, randombytes_random()));
     } else {
         if (ebb_cursor_failures(feed->cursor) > 0)
@@ -205,6 +208,10 @@ void ebb_feed_settle(struct ebb_feed *feed, enum ebb_outcome outcome, const char
         feed->rejections = 0;
         feed->unsaved.delivered += (int64_t)feed->batch_events;
         feed->context->delivered += (int64_t)feed->batch_events;
+        if (feed->setup.save != NULL) /* A stream may be reading old history by choice. */
+            ebb_histogram_add(
+                &feed->context->delay,
+                (feed->context->now(feed->context->now_context) - feed->batch_first_stored) * 1000);
         ebb_cursor_succeeded(feed->cursor);
         ebb_cursor_advance(feed->cursor, feed->batch_through);
         save(feed);
@@ -310,4 +317,22 @@ struct ebb_feed_health ebb_feed_health(const struct ebb_feed *feed)
         health.blocked_on = feed->batch_first_id.bytes;
     }
     return health;
+}
+
+enum ebb_status ebb_feed_backlog(struct ebb_db *db, const struct ebb_subscription *subscription,
+                                 const struct ebb_feed_health *health, int64_t *backlog,
+                                 struct ebb_error *error)
+{
+    struct ebb_selector *topics;
+    *backlog = 0;
+    if (health->idle)
+        return EBB_OK;
+    EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
+                             &topics, error));
+    ebb_selector_narrow(topics, subscription->scope);
+    int64_t after =
+        health->position > subscription->position ? health->position : subscription->position;
+    enum ebb_status status = ebb_history_count(db, topics, after, backlog, error);
+    ebb_selector_free(&topics);
+    return status;
 }

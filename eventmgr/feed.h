@@ -16,6 +16,7 @@
 
 #include <event2/event.h>
 
+#include "core/histogram.h"
 #include "eventmgr/history.h"
 #include "eventmgr/subscriptions.h"
 
@@ -54,6 +55,7 @@ struct ebb_feed_context {
     bool stopping; /* No new batch leaves. */
     int64_t delivered;
     int64_t failed_attempts;
+    struct ebb_histogram delay; /* From the storing of a batch's first event until it is taken. */
 };
 
 struct ebb_feed_setup {
@@ -98,5 +100,10 @@ bool ebb_feed_is_in_flight(const struct ebb_feed *feed);
 
 /* Its text is valid until the feed next runs. */
 struct ebb_feed_health ebb_feed_health(const struct ebb_feed *feed);
+
+/* For any thread: how many events a subscription is owed, when its feed had this health. */
+enum ebb_status ebb_feed_backlog(struct ebb_db *db, const struct ebb_subscription *subscription,
+                                 const struct ebb_feed_health *health, int64_t *backlog,
+                                 struct ebb_error *error);
 
 #endif

@@ -40,6 +40,11 @@ struct ebb_retention *ebb_retention_new(struct ebb_db *db, struct ebb_retention_
     return retention;
 }
 
+void ebb_retention_limit(struct ebb_retention *retention, struct ebb_retention_limits limits)
+{
+    retention->limits = limits;
+}
+
 void ebb_retention_free(struct ebb_retention **retention)
 {
     if (*retention != NULL)

@@ -32,6 +32,7 @@ struct ebb_space {
 };
 
 struct ebb_retention *ebb_retention_new(struct ebb_db *db, struct ebb_retention_limits limits);
+void ebb_retention_limit(struct ebb_retention *retention, struct ebb_retention_limits limits);
 void ebb_retention_free(struct ebb_retention **retention);
 
 /* Does a bounded amount of work, and keeps every event above `needed_after`. Unless `thorough`, it

@@ -25,7 +25,7 @@ static enum ebb_status check(const struct ebb_subscription *subscription, struct
                         EBB_MAX_TARGET_BYTES);
     if (ebb_text_check(target, error) != EBB_OK)
         return ebb_wrap(error, "the subscriber");
-    if (subscription->kind == EBB_TO_WEBHOOK || subscription->kind == EBB_TO_SOAP ||
+    if (ebb_subscriber_is_webhook(subscription->kind) || subscription->kind == EBB_TO_SOAP ||
         subscription->kind == EBB_TO_DOCUMENT)
         EBB_TRY(ebb_url_check(target, error));
     if (subscription->kind == EBB_TO_BROKER)

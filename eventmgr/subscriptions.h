@@ -18,7 +18,14 @@ enum ebb_subscriber {
     EBB_TO_DESCRIPTION, /* A description, whose newest HID is called with notify. */
     EBB_TO_DOCUMENT,    /* A URL that is POSTed each event's part `document`, as XML. */
     EBB_TO_BROKER,      /* An MQTT broker's URL; see broker_url.h. */
+    EBB_TO_CLOUDEVENT,  /* A URL that is POSTed one CloudEvent at a time. */
+    EBB_TO_CLOUDEVENTS, /* A URL that is POSTed batches of them. */
 };
+
+static inline bool ebb_subscriber_is_webhook(enum ebb_subscriber kind)
+{
+    return kind == EBB_TO_WEBHOOK || kind == EBB_TO_CLOUDEVENT || kind == EBB_TO_CLOUDEVENTS;
+}
 
 static inline bool ebb_subscriber_is_hydra(enum ebb_subscriber kind)
 {

@@ -171,6 +171,7 @@ struct ebb_statement_summary {
     const char *state;   /* "running", "paused" or "stopped". */
     const char *problem; /* Why it stopped, or its last action was refused; else empty. */
     uint64_t events, matches, late, not_numeric, refused, state_bytes;
+    int64_t horizon; /* Outside EBB_MIN_TIME..EBB_MAX_TIME if it has none yet. */
 };
 
 /* Statements count from 0 in the order of their files. False past the last. */

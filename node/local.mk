@@ -1,15 +1,19 @@
 ebbtide_SOURCES += \
+	node/check.c node/check.h \
 	node/cli.c node/cli.h \
 	node/cli_export.c node/cli_export.h \
 	node/config_file.c node/config_file.h \
 	node/input.c node/input.h node/input_options.c \
 	node/main.c \
 	node/node.c node/node.h \
+	node/reload.c node/reload.h \
 	node/setting.c node/setting.h \
 	node/settings.c node/settings.h \
+	node/supervisor.c node/supervisor.h \
 	node/timekeeper.c node/timekeeper.h
 
 ebbtide_SOURCES += \
+	node/store/backup.c node/store/backup.h \
 	node/store/data_folder.c node/store/data_folder.h \
 	node/store/job.c node/store/job.h \
 	node/store/marks.c node/store/marks.h \
@@ -36,19 +40,25 @@ ebbtide_SOURCES += \
 	node/network/survey.c
 
 ebbtide_SOURCES += \
+	node/http/backup.c \
+	node/http/cloudevents.c node/http/cloudevents.h \
 	node/http/console.c \
 	node/http/early_errors.c node/http/early_errors.h \
 	node/http/exchange.c node/http/exchange.h \
+	node/http/exposition.c node/http/exposition.h \
 	node/http/figures.c node/http/figures.h \
 	node/http/hids.c \
 	node/http/history.c \
 	node/http/history_csv.c \
 	node/http/ontology.c node/http/ontology.h node/http/ontology_service.c \
+	node/http/metrics.c \
 	node/http/parameters.c node/http/parameters.h \
 	node/http/peers.c \
 	node/http/problem.c node/http/problem.h \
 	node/http/publish.c \
+	node/http/reload.c \
 	node/http/routes.c node/http/routes.h \
+	node/http/rule_metrics.c node/http/rule_metrics.h \
 	node/http/rules.c \
 	node/http/search.c node/http/search.h \
 	node/http/series.c \
@@ -71,6 +81,7 @@ ebbtide_SOURCES += \
 
 ebbtide_SOURCES += \
 	node/commands/backtest.c \
+	node/commands/backup.c \
 	node/commands/commands.h \
 	node/commands/epc.c node/commands/epc_pieces.c node/commands/epc_pieces.h \
 	node/commands/epc_scan.c node/commands/epc_scan.h \
@@ -79,6 +90,7 @@ ebbtide_SOURCES += \
 	node/commands/ontology.c \
 	node/commands/peers.c \
 	node/commands/pub.c \
+	node/commands/reload.c \
 	node/commands/rules.c \
 	node/commands/run.c \
 	node/commands/status.c \
@@ -86,7 +98,7 @@ ebbtide_SOURCES += \
 	node/commands/subscriptions.c \
 	node/commands/why.c
 
-dist_pkgdata_DATA = node/http/openapi.json
+dist_pkgdata_DATA = node/http/openapi.json node/ebbtide.conf
 nodist_ebbtide_SOURCES += node/http/openapi.c
 CLEANFILES += node/http/openapi.c
 

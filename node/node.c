@@ -12,6 +12,9 @@
 #include "node/http/server.h"
 #include "node/network/identity.h"
 #include "node/network/key_file.h"
+#include "node/reload.h"
+#include "node/store/backup.h"
+#include "node/supervisor.h"
 #include "node/tunnel/notifier.h"
 
 enum {
@@ -20,7 +23,7 @@ enum {
     TRIM_MS = 2000,
 };
 
-enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, EVENT_COUNT };
+enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, ON_WATCHDOG, EVENT_COUNT };
 
 struct runtime {
     struct ebb_node node;
@@ -107,8 +110,8 @@ static void take_outlook(void *context, const struct ebb_outlook *outlook)
         ebb_network_take_outlook(network, outlook);
 }
 
-static enum ebb_status read_rules(const struct ebb_settings *settings, struct ebb_rule_files *rules,
-                                  struct ebb_error *error)
+enum ebb_status ebb_node_read_rules(const struct ebb_settings *settings,
+                                    struct ebb_rule_files *rules, struct ebb_error *error)
 {
     for (size_t i = 0; i < settings->rule_paths.count; i++)
         EBB_TRY(ebb_rule_files_add(rules, settings->rule_paths.all[i], error));
@@ -117,37 +120,23 @@ static enum ebb_status read_rules(const struct ebb_settings *settings, struct eb
     return EBB_OK;
 }
 
-enum ebb_status ebb_node_reload_rules(struct ebb_node *node, struct ebb_error *error)
+enum ebb_status ebb_node_reload_rules(struct ebb_node *node, const struct ebb_settings *settings,
+                                      struct ebb_error *error)
 {
     struct ebb_rule_files rules = {0};
-    enum ebb_status status = read_rules(node->settings, &rules, error);
+    enum ebb_status status = ebb_node_read_rules(settings, &rules, error);
     if (status == EBB_OK)
         status = ebb_pipeline_load(ebb_writer_pipeline(node->writer), &rules, error);
     ebb_rule_files_free(&rules);
     return status;
 }
 
-static enum ebb_status reload(struct ebb_job *job, struct ebb_db *db, struct ebb_error *error)
-{
-    (void)db;
-    return ebb_node_reload_rules(((struct node_job *)job)->node, error);
-}
-
-static void reloaded(struct ebb_job *job)
-{
-    if (job->status == EBB_OK)
-        ebb_report(EBB_INFO, "reloaded the rules");
-    else
-        ebb_report(EBB_WARNING, "the rules stay as they were: %s", job->error.message);
-    free(job);
-}
-
-static void on_hangup(evutil_socket_t signal, short what, void *context)
+static void on_hangup(evutil_socket_t signal, short what, void *node)
 {
     (void)signal, (void)what;
-    struct node_job *job = ebb_alloc(sizeof *job);
-    *job = (struct node_job){{.run = reload, .done = reloaded}, context};
-    ebb_writer_submit(job->node->writer, &job->job, EBB_WRITE_RULES);
+    struct ebb_error logged;
+    ebb_reload(((struct ebb_node *)node)->reloader, &(struct ebb_reload_request){"signal"},
+               &logged);
 }
 
 static void finish_jobs(evutil_socket_t descriptor, short what, void *context)
@@ -173,6 +162,7 @@ static void trim_when_idle(evutil_socket_t unused, short what, void *context)
         malloc_trim(0);
     runtime->trimmed = !runtime->worked;
     runtime->worked = false;
+    ebb_report_tick();
     ebb_timer_start(runtime->events[ON_TRIM], TRIM_MS);
 }
 
@@ -195,6 +185,7 @@ static void on_stop_signal(evutil_socket_t signal, short what, void *context)
     struct runtime *runtime = context;
     bool again = atomic_exchange(&runtime->node.stopping, true);
     runtime->stop_deadline = ebb_monotonic_time() + (again ? 0 : STOP_PATIENCE_MS);
+    ebb_supervisor_stopping();
     ebb_delivery_stop(runtime->node.delivery);
     ebb_ale_stop(runtime->node.ale);
     check_stop(signal, what, runtime);
@@ -213,6 +204,7 @@ static enum ebb_status watch_events(struct runtime *runtime, struct ebb_error *e
     events[ON_HUP] = evsignal_new(base, SIGHUP, on_hangup, &runtime->node);
     events[ON_STOP_CHECK] = ebb_must(evtimer_new(base, check_stop, runtime));
     events[ON_TRIM] = ebb_must(evtimer_new(base, trim_when_idle, runtime));
+    events[ON_WATCHDOG] = ebb_watchdog_start(base);
     ebb_timer_start(events[ON_TRIM], TRIM_MS);
     for (int i = ON_FINISHED; i <= ON_HUP; i++) {
         if (runtime->finished_fd < 0 || event_add(ebb_must(events[i]), NULL) != 0)
@@ -286,10 +278,12 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
 {
     struct ebb_node *node = &runtime->node;
     const struct ebb_settings *settings = node->settings;
-    EBB_TRY(read_rules(settings, rules, error));
-    EBB_TRY(ebb_server_check_address(settings->listen, error));
+    EBB_TRY(ebb_node_read_rules(settings, rules, error));
+    node->reloader = ebb_reloader_new(node, &runtime->settings);
     EBB_TRY(watch_events(runtime, error));
     EBB_TRY(ebb_data_folder_open(settings->data, &node->folder, error));
+    EBB_TRY(ebb_backup_adopt(settings->data, settings->name, ebb_data_folder_writer(node->folder),
+                             error));
     EBB_TRY(find_identity(runtime, error));
     EBB_TRY(ebb_server_start(node, &runtime->server, error));
 
@@ -364,10 +358,12 @@ static void stop(struct runtime *runtime)
     ebb_attachment_free(&node->attachment);
     ebb_db_close(&node->db);
     ebb_data_folder_close(&node->folder);
+    ebb_report_flush();
     if (!ebb_mqtt_free(&node->mqtt)) {
         ebb_report(EBB_INFO, "stopped, while still trying to reach a broker");
         _exit(runtime->refusal.status != EBB_OK ? EXIT_FAILURE : EXIT_SUCCESS);
     }
+    ebb_reloader_free(&node->reloader);
     ebb_timekeeper_free(&node->timekeeper);
 
     for (size_t i = 0; i < EVENT_COUNT; i++) {
@@ -402,6 +398,7 @@ enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_err
         if (settings->overlay != NULL)
             ebb_report(EBB_INFO, "other nodes can dial it at %s",
                        ebb_attachment_address(runtime.node.attachment));
+        ebb_supervisor_ready("running");
         if (event_base_dispatch(runtime.node.base) != 0)
             status = ebb_fail(error, EBB_IO, "the event loop failed");
     }

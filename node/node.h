@@ -46,17 +46,26 @@ struct ebb_node {
     struct ebb_tunnel_host *tunnel_host; /* NULL likewise. */
     struct ebb_sessions *sessions;
     struct ebb_ale *ale;
+    struct ebb_reloader *reloader;
     int64_t open_requests; /* Those that wait for another thread. */
     int64_t open_streams;
+    int64_t refused_events;
+    int64_t overdue_scrapes; /* Whose jobs the writer has yet to run. */
+    bool is_backing_up;
 };
 
-/* Runs a node until SIGTERM or SIGINT. SIGHUP reloads its rules. */
+/* Runs a node until SIGTERM or SIGINT. SIGHUP reloads it; see reload.h. */
 enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_error *error);
 
 /* The directory, tied to the subscriptions of its HIDs. */
 struct ebb_directory ebb_node_directory(const struct ebb_node *node, struct ebb_db *db);
 
-/* Reads the rule files again and loads them, whole or not at all. For an EBB_WRITE_RULES job. */
-enum ebb_status ebb_node_reload_rules(struct ebb_node *node, struct ebb_error *error);
+/* The files that `settings` name. Free them whatever the result. */
+enum ebb_status ebb_node_read_rules(const struct ebb_settings *settings,
+                                    struct ebb_rule_files *rules, struct ebb_error *error);
+
+/* Reads those files and loads them, whole or not at all. For an EBB_WRITE_RULES job. */
+enum ebb_status ebb_node_reload_rules(struct ebb_node *node, const struct ebb_settings *settings,
+                                      struct ebb_error *error);
 
 #endif

@@ -7,6 +7,9 @@ tests_unit_core_test_text_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/core/test_timestamp
 tests_unit_core_test_timestamp_LDADD = $(UNIT_LIBS)
 
+check_PROGRAMS += tests/unit/core/test_throttle
+tests_unit_core_test_throttle_LDADD = $(UNIT_LIBS)
+
 check_PROGRAMS += tests/unit/core/test_topic
 tests_unit_core_test_topic_LDADD = $(UNIT_LIBS)
 

@@ -41,6 +41,7 @@ static struct ebb_statement_summary summarise(const struct ebb_statement *statem
         .not_numeric = totals[EBB_COUNT_NOT_NUMERIC],
         .refused = totals[EBB_COUNT_REFUSED] + totals[EBB_COUNT_NOT_FED],
         .state_bytes = statement->account.bytes,
+        .horizon = ebb_horizon(statement),
     };
     for (size_t i = 0; i < syntax->pattern_count; i++)
         summary.events += first_with_filter(syntax, i) == i ? totals[ebb_reached_at(i)] : 0;

@@ -88,8 +88,13 @@ static size_t receive(char *bytes, size_t one, size_t length, void *context)
 {
     (void)one;
     struct ebb_client *client = context;
-    ebb_buffer_add(&client->reply, bytes, length);
-    if (length > 0 && client->call->on_line != NULL && reply_status(client) / 100 == 2)
+    const struct ebb_call *call = client->call;
+    if (call->on_bytes != NULL && reply_status(client) / 100 == 2)
+        client->status =
+            call->on_bytes(call->context, (struct ebb_text){bytes, length}, client->error);
+    else
+        ebb_buffer_add(&client->reply, bytes, length);
+    if (length > 0 && call->on_line != NULL && reply_status(client) / 100 == 2)
         pass_lines(client);
     return client->status == EBB_OK && !client->hung_up ? length : 0;
 }

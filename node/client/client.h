@@ -25,6 +25,9 @@ struct ebb_call {
     ebb_line_fn *on_line;
     enum ebb_status (*after_lines)(void *context, struct ebb_error *error);
     void *context;
+
+    /* Instead of `on_line`, for a reply that is not text. */
+    enum ebb_status (*on_bytes)(void *context, struct ebb_text bytes, struct ebb_error *error);
 };
 
 struct ebb_client *ebb_client_new(const char *url, const char *token);

@@ -15,7 +15,7 @@ struct ebb_request {
     const char *path;
     const char *operand; /* If set, a further segment of the path, and then `action`. */
     const char *action;
-    const char *parameters[6][2]; /* Names and values; a NULL value is left out. */
+    const char *parameters[8][2]; /* Names and values; a NULL value is left out. */
 
     /* How people see each object of the reply. With none of the three, they see nothing. */
     const struct ebb_column *columns;

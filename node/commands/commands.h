@@ -16,6 +16,8 @@ extern const struct ebb_command ebb_command_ontology;
 extern const struct ebb_command ebb_command_hid;
 extern const struct ebb_command ebb_command_subscriptions;
 extern const struct ebb_command ebb_command_status;
+extern const struct ebb_command ebb_command_reload;
+extern const struct ebb_command ebb_command_backup;
 extern const struct ebb_command ebb_command_peers;
 extern const struct ebb_command ebb_command_invite;
 extern const struct ebb_command ebb_command_epc;

@@ -36,7 +36,7 @@ static int explain(const struct ebb_args *args)
 
 static int reload(const struct ebb_args *args)
 {
-    return ebb_request_run(args, &(struct ebb_request){"POST", "/api/v1/reload"});
+    return ebb_command_reload.run(args);
 }
 
 static int pause_channel(const struct ebb_args *args)

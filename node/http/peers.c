@@ -59,7 +59,7 @@ static enum ebb_status apply_revocation(struct ebb_exchange *exchange, struct eb
                                         struct ebb_error *error)
 {
     (void)db, (void)error;
-    ebb_report(EBB_INFO, "revoked the node %s", ((struct ebb_tie *)exchange->state)->name);
+    ebb_report(EBB_ANSWER, "revoked the node %s", ((struct ebb_tie *)exchange->state)->name);
     ebb_network_reread_ties(network_of(exchange));
     exchange->code = 204;
     return EBB_OK;

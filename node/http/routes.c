@@ -52,7 +52,7 @@ static const struct route routes[] = {
 
     {"GET", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscriptions, "", EBB_RIGHT_ANY},
     {"POST", "/api/v1/subscriptions", EBB_ON_LOOP, ebb_route_subscribe,
-     "topic class url name from max_age", EBB_RIGHT_SUBSCRIBE},
+     "topic class url name from max_age format", EBB_RIGHT_SUBSCRIBE},
     {"GET", "/api/v1/subscriptions/*", EBB_ON_LOOP, ebb_route_subscriptions, "", EBB_RIGHT_ANY},
     {"PATCH", "/api/v1/subscriptions/*", EBB_ON_WRITER_TABLES, ebb_route_change_subscription,
      "max_age", EBB_RIGHT_SUBSCRIBE},
@@ -82,7 +82,8 @@ static const struct route routes[] = {
     {"GET", "/api/v1/rules", EBB_ON_WRITER_RULES, ebb_route_rules, "", EBB_RIGHT_MONITOR},
     {"GET", "/api/v1/rules/*/explain", EBB_ON_WRITER_RULES, ebb_route_explain, "",
      EBB_RIGHT_ALL_HISTORY},
-    {"POST", "/api/v1/reload", EBB_ON_WRITER_RULES, ebb_route_reload, ""},
+    {"POST", "/api/v1/reload", EBB_ON_LOOP, ebb_route_reload, ""},
+    {"GET", "/api/v1/backup", EBB_ON_LOOP, ebb_route_backup, ""},
     {"POST", "/api/v1/channels/*/pause", EBB_ON_WRITER_RULES, ebb_route_pause, ""},
     {"POST", "/api/v1/channels/*/resume", EBB_ON_WRITER_RULES, ebb_route_resume, ""},
 

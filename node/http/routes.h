@@ -50,7 +50,6 @@ ebb_step_fn ebb_route_revoke;
 /* rules.c */
 ebb_step_fn ebb_route_rules;
 ebb_step_fn ebb_route_explain;
-ebb_step_fn ebb_route_reload;
 ebb_step_fn ebb_route_pause;
 ebb_step_fn ebb_route_resume;
 
@@ -79,8 +78,12 @@ ebb_step_fn ebb_route_console_file;
 /* status.c */
 ebb_step_fn ebb_route_health;
 ebb_step_fn ebb_route_status;
-ebb_step_fn ebb_route_metrics;
 ebb_step_fn ebb_route_openapi;
+
+/* Each in the file of its name. */
+ebb_step_fn ebb_route_metrics;
+ebb_step_fn ebb_route_reload;
+ebb_step_fn ebb_route_backup;
 
 /* For routes that publish, by HTTP or by SOAP. The state starts with this. */
 struct ebb_publication {
@@ -92,6 +95,7 @@ struct ebb_publication {
  */
 enum ebb_status ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then)
     __attribute__((warn_unused_result));
+void ebb_route_end_publication(struct ebb_exchange *exchange); /* For its release. */
 
 /* The subscription that the path names. */
 enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, int64_t *id,

@@ -23,14 +23,6 @@ enum ebb_status ebb_route_explain(struct ebb_exchange *exchange, struct ebb_db *
                               &exchange->reply, error);
 }
 
-enum ebb_status ebb_route_reload(struct ebb_exchange *exchange, struct ebb_db *db,
-                                 struct ebb_error *error)
-{
-    (void)db;
-    exchange->code = 204;
-    return ebb_node_reload_rules(exchange->node, error);
-}
-
 enum ebb_status ebb_route_pause(struct ebb_exchange *exchange, struct ebb_db *db,
                                 struct ebb_error *error)
 {

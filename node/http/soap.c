@@ -23,7 +23,7 @@ struct soap_state {
 static void release(struct ebb_exchange *exchange)
 {
     struct soap_state *state = exchange->state;
-    ebb_batch_free(&state->publication.batch);
+    ebb_route_end_publication(exchange);
     ebb_soap_call_free(&state->call);
 }
 

@@ -33,6 +33,7 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
     static const struct {
         const char *kind;
         const char *target;
+        const char *format;
     } names[] = {
         [EBB_TO_WEBHOOK] = {"webhook", "url"},
         [EBB_TO_READER] = {"reader", "name"},
@@ -41,6 +42,8 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
         [EBB_TO_DESCRIPTION] = {"soap", "description"},
         [EBB_TO_DOCUMENT] = {"xml", "url"},
         [EBB_TO_BROKER] = {"mqtt", "url"},
+        [EBB_TO_CLOUDEVENT] = {"webhook", "url", "cloudevents"},
+        [EBB_TO_CLOUDEVENTS] = {"webhook", "url", "cloudevents-batch"},
     };
     ebb_json_open(out, NULL, '{');
     ebb_json_integer(out, "id", subscription->id);
@@ -48,6 +51,7 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
     ebb_json_text(out, "topic", subscription->topic);
     ebb_json_optional(out, "class", subscription->class_name);
     ebb_json_text(out, names[subscription->kind].target, subscription->target);
+    ebb_json_optional(out, "format", ebb_text_of(names[subscription->kind].format));
     ebb_json_time(out, "created", subscription->created);
     ebb_json_integer(out, "priority", subscription->priority);
     if (subscription->max_age != EBB_FOREVER)

@@ -48,6 +48,21 @@ static enum ebb_status add_location(struct ebb_exchange *exchange, struct ebb_db
     return EBB_OK;
 }
 
+static enum ebb_status read_format(struct ebb_text format, enum ebb_subscriber *kind,
+                                   struct ebb_error *error)
+{
+    if (format.length == 0 || ebb_text_is(format, "jsonl"))
+        return EBB_OK;
+    if (*kind != EBB_TO_WEBHOOK)
+        return ebb_fail(error, EBB_INVALID, "only a webhook has a \"format\"");
+    *kind = ebb_text_is(format, "cloudevents") ? EBB_TO_CLOUDEVENT : EBB_TO_CLOUDEVENTS;
+    if (*kind == EBB_TO_CLOUDEVENTS && !ebb_text_is(format, "cloudevents-batch"))
+        return ebb_fail(error, EBB_INVALID,
+                        "\"format\" is jsonl, cloudevents or cloudevents-batch, not \"%.*s\"",
+                        EBB_QUOTE(format));
+    return EBB_OK;
+}
+
 enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db *db,
                                     struct ebb_error *error)
 {
@@ -66,6 +81,7 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
     subscription->kind = url.length == 0          ? EBB_TO_READER
                          : ebb_is_broker_url(url) ? EBB_TO_BROKER
                                                   : EBB_TO_WEBHOOK;
+    EBB_TRY(read_format(ebb_parameter(parameters, "format"), &subscription->kind, error));
     subscription->target = url.length > 0 ? url : name;
     subscription->topic = ebb_parameter(parameters, "topic");
     subscription->class_name = ebb_parameter(parameters, "class");

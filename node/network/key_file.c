@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define NAME "node.key"
+#define NAME EBB_KEY_FILE
 #define DRAFT "node.key.new"
 #define HEADING "ebbtide-key-1 "
 

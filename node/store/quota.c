@@ -20,6 +20,7 @@ enum {
 struct ebb_quota {
     struct ebb_db *db;
     struct ebb_pipeline *pipeline;
+    const struct ebb_settings *settings;
     struct ebb_retention *retention;
     int64_t limit;
     struct ebb_space space;
@@ -28,16 +29,23 @@ struct ebb_quota {
     struct ebb_buffer holder; /* In words. */
 };
 
+/* A reload may have changed them. */
+static struct ebb_retention_limits read_limits(struct ebb_quota *quota)
+{
+    const struct ebb_settings *settings = quota->settings;
+    quota->limit = settings->quota;
+    return (struct ebb_retention_limits){settings->retention_bytes, settings->retention_age,
+                                         settings->id_window, quota->limit};
+}
+
 struct ebb_quota *ebb_quota_new(struct ebb_db *db, struct ebb_pipeline *pipeline,
                                 const struct ebb_settings *settings)
 {
     struct ebb_quota *quota = ebb_alloc(sizeof *quota);
-    struct ebb_retention_limits limits = {settings->retention_bytes, settings->retention_age,
-                                          settings->id_window, settings->quota};
     quota->db = db;
     quota->pipeline = pipeline;
-    quota->retention = ebb_retention_new(db, limits);
-    quota->limit = settings->quota;
+    quota->settings = settings;
+    quota->retention = ebb_retention_new(db, read_limits(quota));
     return quota;
 }
 
@@ -121,6 +129,7 @@ enum ebb_status ebb_quota_make_room(struct ebb_quota *quota, int64_t now, bool r
                                     struct ebb_error *error)
 {
     int64_t start = ebb_monotonic_time();
+    ebb_retention_limit(quota->retention, read_limits(quota));
     if (!routine) {
         EBB_TRY(run_retention(quota, now, false, error));
         if (percent_used(quota) < WARNING_PERCENT || start < quota->next_search)

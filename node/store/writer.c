@@ -47,6 +47,8 @@ struct group {
     struct ebb_job *jobs;
     int64_t now;
     int64_t clock; /* Everything received before it is in this group or an earlier one. */
+    bool has_events;
+    int64_t oldest_events; /* When they were submitted, by the monotonic clock. */
     bool routine;
     bool moves_clock;
     bool durable;
@@ -231,6 +233,10 @@ static void report_commit(struct ebb_writer *writer, struct group *group)
         ebb_timekeeper_corrected(writer->setup.timekeeper);
     }
     writer->state.commits += notice.count > 0 ? 1 : 0;
+    if (group->has_events && !is_refusing(writer))
+        ebb_histogram_add(&writer->state.commit_delay,
+                          ebb_timekeeper_monotonic(writer->setup.timekeeper) -
+                              group->oldest_events);
     report(writer, group, notice);
 }
 
@@ -279,6 +285,10 @@ static struct group plan_group(const struct ebb_writer *writer, struct ebb_job *
     int64_t now = ebb_timekeeper_read(writer->setup.timekeeper, &status);
     struct group group = {.jobs = jobs, .now = now / 1000};
     for (struct ebb_job *job = jobs; job != NULL; job = job->next) {
+        if (job->kind == EBB_WRITE_EVENTS && !group.has_events) {
+            group.has_events = true;
+            group.oldest_events = job->submitted;
+        }
         job->submitted = (now - (monotonic - job->submitted)) / 1000;
         group.moves_clock |= job->kind == EBB_WRITE_EVENTS || job->kind == EBB_WRITE_RULES;
         group.durable |= job->kind != EBB_WRITE_PROGRESS;

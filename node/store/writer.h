@@ -7,6 +7,7 @@
 #ifndef EBB_NODE_STORE_WRITER_H
 #define EBB_NODE_STORE_WRITER_H
 
+#include "core/histogram.h"
 #include "eventmgr/retention.h"
 #include "node/store/job.h"
 #include "node/store/pipeline.h"
@@ -27,6 +28,7 @@ struct ebb_writer_state {
     int64_t head;
     int64_t commits;
     int64_t failed_commits;
+    struct ebb_histogram commit_delay; /* Of the oldest job of each commit that was given events. */
     int64_t refused_requests;
     struct ebb_error refusal; /* EBB_OK while publishers are taken. */
 };
