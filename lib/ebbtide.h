@@ -117,8 +117,8 @@ void ebb_rule_engine_free(ebb_rule_engine *engine);
 /* Replaces all rules, ontologies and settings, whole or not at all. An unchanged rule keeps its
  * state; a new one knows nothing of earlier events.
  *
- *   rules, rules-text        A file or a folder of .ebb files; the rules themselves. May repeat
- *   ontology, ontology-text  A Turtle file; the Turtle itself. May repeat
+ *   rules, rules-text        A .ebb file or a folder of them; the rules themselves. May repeat
+ *   ontology, ontology-text  A .ttl file or a folder of them; the Turtle itself. May repeat
  *   lateness                 How long rules wait for events (1s). FILTER=D may repeat
  *   grace, track-memory, max-rule-state   As for a node (30s, 1d, 256MiB) */
 ebb_result ebb_rule_engine_load(ebb_rule_engine *engine, const ebb_setting *settings,
@@ -202,7 +202,8 @@ void ebb_listener_free(ebb_listener *listener); /* Acknowledges nothing. */
  * node's order. `*event` is borrowed until the next call of this function, or the listener's end.
  *
  * A lost node is dialled again, and the events go on where they stopped. If the time runs out
- * meanwhile, the result is EBB_ERROR_UNAVAILABLE. After any failure you may call again. */
+ * meanwhile, the result is EBB_ERROR_UNAVAILABLE. After any failure you may call again. Dialling
+ * makes progress only during this call, and a signal does not end the wait. */
 ebb_result ebb_listener_next(ebb_listener *listener, int64_t timeout, const ebb_event **event,
                              ebb_failure *failure);
 

@@ -44,7 +44,6 @@ static enum ebb_status keep_line(void *context, struct ebb_text line, struct ebb
         listener->open = true;
         listener->trouble.status = EBB_OK;
     }
-    listener->heard_at = ebb_monotonic_time();
     if (ebb_text_starts_with(line, "data: ")) {
         ebb_buffer_add_text(&listener->lines, ebb_text_after(line, strlen("data: ")));
         ebb_buffer_add_char(&listener->lines, '\0');
@@ -87,11 +86,21 @@ static int64_t gives_up_at(const ebb_listener *listener)
     return listener->heard_at + (listener->open ? SILENCE_MS : listener->stream->timeout);
 }
 
+static curl_off_t bytes_received(const ebb_listener *listener)
+{
+    curl_off_t bytes = 0;
+    curl_easy_getinfo(listener->transfer, CURLINFO_SIZE_DOWNLOAD_T, &bytes);
+    return bytes;
+}
+
 /* Takes what has come, without waiting. */
 static void pump(ebb_listener *listener)
 {
     int running, left;
+    curl_off_t before = bytes_received(listener);
     CURLMcode code = curl_multi_perform(listener->multi, &running);
+    if (bytes_received(listener) != before) /* Not lines: a long one is slow on a slow link. */
+        listener->heard_at = ebb_monotonic_time();
     const CURLMsg *message = curl_multi_info_read(listener->multi, &left);
     if (code != CURLM_OK || message != NULL)
         hang_up(listener, message != NULL ? message->data.result : CURLE_RECV_ERROR);

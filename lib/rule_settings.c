@@ -39,13 +39,9 @@ static enum ebb_status read_lateness(struct load *load, const char *text, struct
 /* Messages call the texts text-1.ebb, text-2.ttl and so on. */
 static void add_text(struct load *load, const char *text, const char *extension)
 {
-    struct ebb_rule_files *files = &load->files;
     struct ebb_buffer name = {0};
     ebb_buffer_printf(&name, "text-%zu.%s", ++load->texts, extension);
-    files->sources =
-        ebb_grow(files->sources, &files->capacity, files->count + 1, sizeof *files->sources);
-    files->sources[files->count++] = (struct ebb_rule_source){
-        ebb_arena_text(&files->arena, ebb_buffer_text(&name)).bytes, ebb_text_of(text)};
+    ebb_rule_files_add_text(&load->files, ebb_buffer_text(&name), ebb_text_of(text));
     ebb_buffer_free(&name);
 }
 
@@ -54,8 +50,10 @@ static enum ebb_status read_one(struct load *load, const ebb_setting *setting,
 {
     struct ebb_text name = ebb_text_of(setting->name);
     const char *value = setting->value;
-    if (ebb_text_is(name, "rules") || ebb_text_is(name, "ontology"))
+    if (ebb_text_is(name, "rules"))
         return ebb_rule_files_add(&load->files, value, error);
+    if (ebb_text_is(name, "ontology"))
+        return ebb_rule_files_add_ontology(&load->files, value, error);
     if (ebb_text_is(name, "lateness"))
         return read_lateness(load, value, error);
     if (ebb_text_is(name, "grace"))

@@ -13,8 +13,7 @@ from harness import PATIENCE, PROGRAM, ROOT, ebbtide, json_lines, reserve_port
 
 SUCCESS, INVALID, NOT_FOUND, DENIED, UNAVAILABLE, TIMEOUT = range(6)
 LONG = PATIENCE * 1000
-CASES = sorted(path.parent for path in ROOT.glob("tests/cases/*/rules.ebb")
-               if path.parent.name != "taxonomy")
+CASES = sorted(path.parent for path in ROOT.glob("tests/cases/*/rules.ebb"))
 
 
 class Host:
@@ -135,6 +134,30 @@ def test_a_name_resumes_after_what_was_acknowledged(node, host):
     node.stop()
     node.start()
     host("next", LONG, result=NOT_FOUND)
+
+
+def test_an_engine_and_a_listener_select_by_class(start_node, host):
+    ontology = ROOT / "tests/cases/taxonomy/ontology.ttl"
+    events = [{"topic": "door/1", "time": 1}, {"topic": "van/1/temp", "time": 2, "T": 99}]
+    host("load", "", ontology_text=" ".join(ontology.read_text().splitlines()),
+         rules_text='rule r when e: is TemperatureEvent () then emit "seen" (...e) end')
+    for event in events:
+        host("replay", event)
+    assert [event["parts"] for event in host.derived] == [{"T": 99}]
+
+    host("connect", start_node("--ontology", ontology).url)
+    assert "did you mean" in host("subscribe", "#", **{"class": "DorEvent"}, result=INVALID)
+    host("subscribe", "#", **{"class": "TemperatureEvent"})
+    host("publish", *events)
+    heard = host("next", LONG)
+    assert heard["class"] == "urn:example:VanTemperature" and "out-of-range" in heard["flags"]
+
+
+def test_a_rule_s_call_is_handed_to_the_host(host):
+    host("load", "", rules_text='rule r when e: "hot" () then call fan.start(speed = e.T) end')
+    host("replay", {"topic": "hot", "time": 1, "T": 3})
+    assert [(event["topic"], event["parts"]["args.speed"]) for event in host.derived] == \
+        [("$call/fan/start/requested", 3)]
 
 
 def test_failures_name_their_cause(node, host, new_receiver, cleanup):

@@ -8,6 +8,7 @@ from manual import PAGES, Terminal, anchors, blocks, prose
 
 HERE_DOCUMENT = re.compile(r"^cat >\s*\S+\.(ebb|ttl) <<'(\w+)'\n(.*?)^\2$", re.M | re.S)
 RECIPES = re.split(r"^## ", (ROOT / "docs/cookbook.md").read_text(), flags=re.M)[1:]
+EXAMPLE_ONTOLOGIES = sorted(ROOT.glob("ontology/examples/*.ttl"))
 RULES_START = re.compile(r"^(ingress rule|rule|flow|track) \w+[ (\n]", re.M)
 
 
@@ -49,8 +50,9 @@ def test_no_rule_escapes_the_check_by_its_fence():
 @pytest.mark.parametrize("page", [page for page in PAGES if sources(page, "ebb", "ebb")],
                          ids=lambda page: page.name)
 def test_every_rule_loads(page, tmp_path):
+    ontologies = write_all(tmp_path, sources(page, "turtle", "ttl"), "ttl") or EXAMPLE_ONTOLOGIES
     for path in write_all(tmp_path, sources(page, "ebb", "ebb"), "ebb"):
-        ebbtide("rules", "check", path)
+        ebbtide("rules", "check", path, *(f"--ontology={ontology}" for ontology in ontologies))
 
 
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.split("\n")[0])
