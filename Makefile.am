@@ -38,6 +38,7 @@ include node/console/local.mk
 include node/demo/local.mk
 include node/mqtt/local.mk
 include node/tunnel/local.mk
+include packaging/local.mk
 include tests/local.mk
 include tests/bench/local.mk
 include tests/sim/local.mk

@@ -26,8 +26,10 @@ install-exec-local: lib/libebbtide.so$(EXEEXT)
 	ln -sf $(SOFILE) '$(DESTDIR)$(libdir)/$(SONAME)'
 	ln -sf $(SONAME) '$(DESTDIR)$(libdir)/libebbtide.so'
 
-uninstall-local:
+uninstall-library:
 	for file in $(SOFILE) $(SONAME) libebbtide.so; do rm -f '$(DESTDIR)$(libdir)/'$$file; done
+
+.PHONY: uninstall-library
 
 # These two use the library as a host does, through its soname.
 HOST_OF_LIBRARY = -Wl,-rpath,'$(abs_builddir)/lib'
