@@ -155,6 +155,7 @@ static void read_links(struct ebb_peer *peer, struct ebb_text body)
     for (size_t i = 0; i < count; i++)
         peer->neighbours[i] = ebb_get_key(&in);
     peer->neighbour_count = in.failed ? 0 : count;
+    peer->rules_stamp = ebb_get_number(&in); /* An older node has none. */
 }
 
 /* A card that cannot be read says nothing, but is still the latest. */

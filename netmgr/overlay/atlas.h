@@ -38,6 +38,7 @@ struct ebb_peer {
     int64_t run;
     struct ebb_key *neighbours;
     size_t neighbour_count;
+    int64_t rules_stamp;
 
     struct ebb_peer *next_hop; /* NULL if it cannot be reached. */
     uint64_t mark;
@@ -101,6 +102,11 @@ bool ebb_atlas_is_above(struct ebb_atlas *atlas, const struct ebb_peer *above,
 
 /* Whether its page of links names the other. That of a node that is cut off may be old. */
 bool ebb_peer_claims_link(const struct ebb_peer *peer, const struct ebb_peer *other);
+
+/* Whether `above` is the present parent of `below`, or that one's, and so on, by ties that both
+ * ends state. A fallback and a former parent are not. */
+bool ebb_atlas_is_ancestor(const struct ebb_atlas *atlas, const struct ebb_peer *above,
+                           const struct ebb_peer *below);
 
 /* Sets each member's next hop, given this node's own page of links. Returns a number that changes
  * when it has done so anew. */

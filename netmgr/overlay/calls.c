@@ -116,13 +116,19 @@ static bool open_box(struct ebb_overlay *overlay, const struct envelope *envelop
            memcmp(opened, plain->bytes, identity) == 0;
 }
 
+static bool is_about_rules(struct ebb_text request)
+{
+    return request.length > 0 && request.bytes[0] == EBB_RULES_CALL;
+}
+
 static void try_to_send(struct ebb_overlay_call *call)
 {
     struct ebb_overlay *overlay = call->overlay;
     struct ebb_peer *peer = ebb_atlas_find(ebb_overlay_atlas(overlay), &call->to);
     if (peer == NULL)
         return;
-    ebb_links_want_direct(overlay, peer);
+    if (!is_about_rules(ebb_buffer_text(&call->request)))
+        ebb_links_want_direct(overlay, peer);
     struct ebb_link *link = way_to(overlay, &call->to);
     struct envelope envelope = {0, overlay->setup.keys->key, call->to, REQUEST, call->number};
     call->sent =
@@ -240,8 +246,12 @@ void ebb_overlay_fail_calls(struct ebb_overlay *overlay)
 
 void ebb_overlay_serve(struct ebb_overlay *overlay, ebb_serve_fn *serve, void *context)
 {
-    overlay->serve = serve;
-    overlay->serve_context = context;
+    overlay->server = (struct ebb_call_server){serve, context};
+}
+
+void ebb_overlay_serve_rules(struct ebb_overlay *overlay, ebb_serve_fn *serve, void *context)
+{
+    overlay->rules_server = (struct ebb_call_server){serve, context};
 }
 
 void ebb_overlay_answer(struct ebb_overlay *overlay, const struct ebb_overlay_caller *caller,
@@ -300,10 +310,13 @@ static struct ebb_overlay_call *find_call(const struct ebb_overlay *overlay,
 static void take_request(struct ebb_overlay *overlay, const struct envelope *envelope,
                          struct ebb_text content)
 {
-    /* A node that only dials out gets a direct link by being the one to dial. */
-    ebb_links_want_direct(overlay, ebb_atlas_find(overlay->atlas, &envelope->from));
-    overlay->serve(overlay->serve_context,
-                   &(struct ebb_overlay_caller){envelope->from, envelope->call}, content);
+    const struct ebb_call_server *server = &overlay->server;
+    if (is_about_rules(content) && overlay->rules_server.serve != NULL)
+        server = &overlay->rules_server;
+    else /* A node that only dials out gets a direct link by being the one to dial. */
+        ebb_links_want_direct(overlay, ebb_atlas_find(overlay->atlas, &envelope->from));
+    server->serve(server->context, &(struct ebb_overlay_caller){envelope->from, envelope->call},
+                  content);
 }
 
 void ebb_calls_take(struct ebb_overlay *overlay, struct ebb_link *link, struct ebb_reader *in)
@@ -321,8 +334,8 @@ void ebb_calls_take(struct ebb_overlay *overlay, struct ebb_link *link, struct e
         relay(overlay, link, &envelope);
         return;
     }
-    if (envelope.kind == REQUEST &&
-        (overlay->serve == NULL || overlay->stopping || way_to(overlay, &envelope.from) == NULL)) {
+    if (envelope.kind == REQUEST && (overlay->server.serve == NULL || overlay->stopping ||
+                                     way_to(overlay, &envelope.from) == NULL)) {
         bounce(overlay, link, &envelope); /* It could not be answered yet. */
         return;
     }

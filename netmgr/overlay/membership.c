@@ -38,6 +38,23 @@ bool ebb_atlas_is_above(struct ebb_atlas *atlas, const struct ebb_peer *above,
     return climbs_to(atlas, above, below);
 }
 
+bool ebb_atlas_is_ancestor(const struct ebb_atlas *atlas, const struct ebb_peer *above,
+                           const struct ebb_peer *below)
+{
+    for (size_t steps = 0; steps < atlas->members.count; steps++) {
+        const struct ebb_tie *up = ebb_card_parent(&below->card, EBB_PARENT);
+        const struct ebb_peer *parent = up != NULL ? ebb_atlas_find(atlas, &up->key) : NULL;
+        const struct ebb_tie *down =
+            parent != NULL ? ebb_card_find(&parent->card, &below->key) : NULL;
+        if (down == NULL || down->standing != EBB_CHILD)
+            return false;
+        if (parent == above)
+            return true;
+        below = parent;
+    }
+    return false;
+}
+
 /* Whether `other` agrees to the tie that `member`'s card states. */
 static bool is_mutual(const struct ebb_peer *member, const struct ebb_tie *tie,
                       const struct ebb_peer *other)

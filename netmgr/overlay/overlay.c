@@ -89,6 +89,7 @@ static void list_neighbours(struct ebb_overlay *overlay)
     ebb_put_count(&body, count);
     for (size_t i = 0; i < count; i++)
         ebb_put_key(&body, &neighbours[i].key);
+    ebb_put_count(&body, (uint64_t)overlay->rules_stamp);
     publish_if_changed(overlay, EBB_PAGE_LINKS, body);
 }
 
@@ -133,6 +134,12 @@ void ebb_overlay_set_card(struct ebb_overlay *overlay, const struct ebb_card *ca
 void ebb_overlay_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body)
 {
     ebb_gossip_publish(overlay, number, body);
+}
+
+void ebb_overlay_set_rules_stamp(struct ebb_overlay *overlay, int64_t stamp)
+{
+    overlay->rules_stamp = stamp;
+    overlay->links_changed = true;
 }
 
 void ebb_overlay_tick(struct ebb_overlay *overlay)

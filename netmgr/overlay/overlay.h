@@ -57,6 +57,9 @@ void ebb_overlay_set_card(struct ebb_overlay *overlay, const struct ebb_card *ca
 /* Replaces one of the node's own pages of the directory. */
 void ebb_overlay_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body);
 
+/* A number that changes with the node's rules, so that the nodes above know when to ask again. */
+void ebb_overlay_set_rules_stamp(struct ebb_overlay *overlay, int64_t stamp);
+
 void ebb_overlay_tick(struct ebb_overlay *overlay); /* Every EBB_OVERLAY_TICK_MS. */
 void ebb_overlay_receive(struct ebb_overlay *overlay, uint64_t channel,
                          const struct ebb_key *caller, struct ebb_text message);
@@ -114,6 +117,13 @@ typedef void ebb_serve_fn(void *context, const struct ebb_overlay_caller *caller
                           struct ebb_text request);
 
 void ebb_overlay_serve(struct ebb_overlay *overlay, ebb_serve_fn *serve, void *context);
+
+/* Requests that start with this byte go to a server of their own. They are rare, and so follow the
+ * links that there are: no direct one is dialled for them. */
+enum { EBB_RULES_CALL = 82 };
+
+void ebb_overlay_serve_rules(struct ebb_overlay *overlay, ebb_serve_fn *serve, void *context);
+
 void ebb_overlay_answer(struct ebb_overlay *overlay, const struct ebb_overlay_caller *caller,
                         struct ebb_text reply);
 

@@ -49,7 +49,7 @@ struct ebb_overlay {
     struct ebb_atlas *atlas;
     uint64_t membership; /* That which the links were last checked against. */
     int64_t now;
-    int64_t run;
+    int64_t run, rules_stamp;
     struct ebb_overlay_counts counts;
     bool warned_of_version;
 
@@ -67,8 +67,10 @@ struct ebb_overlay {
     size_t call_count;
     uint64_t last_call;
     bool stopping;
-    ebb_serve_fn *serve;
-    void *serve_context;
+    struct ebb_call_server {
+        ebb_serve_fn *serve;
+        void *context;
+    } rules_server, server;
 };
 
 /* links.c */

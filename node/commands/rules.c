@@ -1,23 +1,11 @@
-#include "node/client/request.h"
+#include <stdio.h>
+
 #include "node/commands/commands.h"
+#include "node/commands/rule_lists.h"
 #include "node/offline/commands.h"
 
 #define RULES "/api/v1/rules"
 #define CHANNELS "/api/v1/channels"
-
-static int list(const struct ebb_args *args)
-{
-    static const struct ebb_column columns[] = {
-        {"NAME", {"name"}},         {"KIND", {"kind"}},
-        {"CHANNEL", {"channel"}},   {"STATE", {"state"}},
-        {"EVENTS", {"events"}},     {"MATCHES", {"matches"}},
-        {"LATE", {"late"}},         {"NOT NUMERIC", {"not_numeric"}},
-        {"BYTES", {"state_bytes"}}, {NULL},
-    };
-    struct ebb_request request = {
-        .path = RULES, .columns = columns, .none = "The node has no rules; see \"run --rules\"."};
-    return ebb_request_run(args, &request);
-}
 
 static void show_explanation(yajl_val explanation)
 {
@@ -34,9 +22,22 @@ static int explain(const struct ebb_args *args)
     return ebb_request_run(args, &request);
 }
 
+static bool warn_of_overridden_file(yajl_val document)
+{
+    const char *path = ebb_member_text(document, "overrides");
+    if (path != NULL)
+        fprintf(stderr,
+                "warning: %s does not run, as its document was changed later; edit or push it to "
+                "run it\n",
+                path);
+    return false;
+}
+
 static int reload(const struct ebb_args *args)
 {
-    return ebb_command_reload.run(args);
+    int status = ebb_command_reload.run(args);
+    struct ebb_request warnings = {.path = EBB_DOCUMENTS_PATH, .is_shown = warn_of_overridden_file};
+    return status == EBB_EXIT_OK ? ebb_request_run(args, &warnings) : status;
 }
 
 static int pause_channel(const struct ebb_args *args)
@@ -55,7 +56,12 @@ static const struct ebb_command *const subcommands[] = {
     &ebb_command_rules_check,
     &ebb_command_rules_test,
     &ebb_command_rules_backtest,
-    EBB_REMOTE_COMMAND("list", NULL, 0, 0, list, "List a node's rules and channels, with counters"),
+    &ebb_command_rules_push,
+    &ebb_command_rules_list,
+    &ebb_command_rules_show,
+    &ebb_command_rules_versions,
+    &ebb_command_rules_rollback,
+    &ebb_command_rules_remove,
     EBB_REMOTE_COMMAND("explain", "NAME", 1, 1, explain, "Say why a node's rule did not fire"),
     EBB_REMOTE_COMMAND("reload", NULL, 0, 0, reload, "Make a node read its rule files again"),
     EBB_REMOTE_COMMAND("pause", "CHANNEL", 1, 1, pause_channel, "Pause a channel of rules"),
@@ -66,6 +72,6 @@ static const struct ebb_command *const subcommands[] = {
 const struct ebb_command ebb_command_rules = {
     .name = "rules",
     .operands = "COMMAND",
-    .summary = "Check, test and inspect rules",
+    .summary = "Check, test, push and inspect rules",
     .subcommands = subcommands,
 };

@@ -41,6 +41,33 @@ const char *ebb_http_reason(int code)
     return "Error";
 }
 
+/* Reads ":NUMBER", and leaves `*at` after it. Gives 0 for anything else. */
+static int64_t read_number(const char **at)
+{
+    int64_t number = 0;
+    struct ebb_text digits = {*at + 1, **at == ':' ? strspn(*at + 1, "0123456789") : 0};
+    if (digits.length > 0 && ebb_text_to_integer(digits, &number))
+        *at = digits.bytes + digits.length;
+    return number;
+}
+
+/* A message about a text starts "FILE:LINE:COLUMN: ", and an editor wants those apart. */
+static void add_place(struct ebb_buffer *out, const char *detail)
+{
+    const char *end = strstr(detail, ": ");
+    for (const char *colon = detail; end != NULL && (colon = strchr(colon, ':')) < end; colon++) {
+        const char *at = colon;
+        int64_t line = read_number(&at), column = read_number(&at);
+        if (line == 0 || column == 0 || at != end)
+            continue;
+        ebb_json_text(out, "file", (struct ebb_text){detail, (size_t)(colon - detail)});
+        ebb_json_integer(out, "line", line);
+        ebb_json_integer(out, "column", column);
+        ebb_json_text(out, "message", (struct ebb_text){end + 2, strcspn(end + 2, "\n")});
+        return;
+    }
+}
+
 void ebb_problem_write(struct ebb_buffer *out, int code, const char *detail)
 {
     ebb_json_open(out, NULL, '{');
@@ -48,5 +75,7 @@ void ebb_problem_write(struct ebb_buffer *out, int code, const char *detail)
     ebb_json_string(out, "title", ebb_http_reason(code));
     ebb_json_integer(out, "status", code);
     ebb_json_string(out, "detail", detail);
+    if (code == 400)
+        add_place(out, detail);
     ebb_buffer_add_string(out, "}\n");
 }

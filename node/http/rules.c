@@ -1,5 +1,6 @@
 /* Looking into the running rules, and steering them. All of it runs on the writer's thread. */
 #include "node/http/routes.h"
+#include "node/repository/names.h"
 
 static struct ebb_pipeline *pipeline_of(const struct ebb_exchange *exchange)
 {
@@ -9,10 +10,13 @@ static struct ebb_pipeline *pipeline_of(const struct ebb_exchange *exchange)
 enum ebb_status ebb_route_rules(struct ebb_exchange *exchange, struct ebb_db *db,
                                 struct ebb_error *error)
 {
-    (void)db, (void)error;
+    struct ebb_buffer lines = {0};
     exchange->content_type = EBB_JSON_LINES_TYPE;
-    ebb_engine_list(ebb_pipeline_engine(pipeline_of(exchange)), &exchange->reply);
-    return EBB_OK;
+    ebb_engine_list(ebb_pipeline_engine(pipeline_of(exchange)), &lines);
+    enum ebb_status status =
+        ebb_statements_annotate(db, ebb_buffer_text(&lines), &exchange->reply, error);
+    ebb_buffer_free(&lines);
+    return status;
 }
 
 enum ebb_status ebb_route_explain(struct ebb_exchange *exchange, struct ebb_db *db,
@@ -23,18 +27,26 @@ enum ebb_status ebb_route_explain(struct ebb_exchange *exchange, struct ebb_db *
                               &exchange->reply, error);
 }
 
+static enum ebb_status switch_channel(struct ebb_exchange *exchange, bool paused,
+                                      struct ebb_error *error)
+{
+    exchange->code = 204;
+    EBB_TRY(ebb_pipeline_pause(pipeline_of(exchange), exchange->operand, paused, error));
+    ebb_exchange_audit(exchange, paused ? "rules.pause" : "rules.resume", exchange->operand,
+                       EBB_TEXT(""));
+    return EBB_OK;
+}
+
 enum ebb_status ebb_route_pause(struct ebb_exchange *exchange, struct ebb_db *db,
                                 struct ebb_error *error)
 {
     (void)db;
-    exchange->code = 204;
-    return ebb_pipeline_pause(pipeline_of(exchange), exchange->operand, true, error);
+    return switch_channel(exchange, true, error);
 }
 
 enum ebb_status ebb_route_resume(struct ebb_exchange *exchange, struct ebb_db *db,
                                  struct ebb_error *error)
 {
     (void)db;
-    exchange->code = 204;
-    return ebb_pipeline_pause(pipeline_of(exchange), exchange->operand, false, error);
+    return switch_channel(exchange, false, error);
 }

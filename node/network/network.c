@@ -165,6 +165,7 @@ enum ebb_status ebb_network_start(const struct ebb_network_setup *setup,
         setup->wires,
         {monotonic, network_time, on_sample, on_link, on_frame, on_guest_frame, backlog, made},
         setup->settings->link_timeout});
+    ebb_overlay_serve_rules(made->overlay, ebb_orders_serve, made);
     EBB_TRY(ebb_outflow_start(made, error));
     EBB_TRY(ebb_replicas_restore(made, error));
     EBB_TRY(read_ties(made, error));
@@ -189,6 +190,8 @@ void ebb_network_free(struct ebb_network **network)
     ebb_outflow_free(&ending->outflow);
     ebb_inflow_free(ending);
     ebb_survey_free(&ending->survey);
+    ebb_rollout_free(&ending->rollout);
+    ebb_map_free(&ending->orders.tickets);
     ebb_card_free(&ending->card);
     free(ending);
     *network = NULL;
@@ -201,6 +204,7 @@ void ebb_network_tick(struct ebb_network *network)
     ebb_joining_tick(network);
     ebb_admission_tick(network);
     ebb_replicas_tick(network);
+    ebb_rollout_tick(network);
     ebb_overlay_tick(network->overlay);
     ebb_outflow_tick(network);
 }

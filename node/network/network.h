@@ -61,6 +61,16 @@ void ebb_network_reread_ties(struct ebb_network *network);
 enum ebb_status ebb_network_write_peers(struct ebb_network *network, bool survey,
                                         struct ebb_buffer *out, struct ebb_error *error);
 
+/* Checks that `to` is a role or a node below, or was once pushed to. `role` gets that of a node, or
+ * else the empty string. */
+enum ebb_status ebb_network_check_target(struct ebb_network *network, const char *to,
+                                         char role[EBB_NODE_NAME_SIZE], struct ebb_error *error);
+
+/* Appends a JSON object for each node below and each document that it runs or is to run. Unless
+ * `to` is empty, only for the nodes of that name or role. */
+enum ebb_status ebb_network_write_rollout(struct ebb_network *network, const char *to,
+                                          struct ebb_buffer *out, struct ebb_error *error);
+
 struct ebb_network_totals {
     int64_t nodes, unreachable_nodes;
     int64_t

@@ -77,6 +77,22 @@ struct ebb_survey {
     struct ebb_arena arena;
 };
 
+/* rollout.c: bringing the nodes below to the rules that were pushed to them. */
+struct ebb_rollout {
+    struct ebb_map followers; /* By key. */
+    int64_t touch;            /* The repository's last. */
+    bool has_documents;       /* For any node below. */
+    uint64_t routing;         /* As it was at the last round. */
+    int64_t next_round;
+    size_t busy;
+};
+
+/* orders.c: taking rules from the nodes above. */
+struct ebb_orders {
+    struct ebb_map tickets; /* By key: what that node's next order must carry, or 0. */
+    int64_t next_denial, unaudited;
+};
+
 struct ebb_network {
     struct ebb_network_setup setup;
     struct ebb_overlay *overlay;
@@ -94,6 +110,8 @@ struct ebb_network {
     int64_t declined;
     struct ebb_replicas replicas;
     struct ebb_survey survey;
+    struct ebb_rollout rollout;
+    struct ebb_orders orders;
 };
 
 /* Each of the network's jobs starts with this. */
@@ -157,5 +175,12 @@ void ebb_survey_free(struct ebb_survey *survey);
 /* replicas.c */
 enum ebb_status ebb_replicas_restore(struct ebb_network *network, struct ebb_error *error);
 void ebb_replicas_tick(struct ebb_network *network);
+
+/* rollout.c */
+void ebb_rollout_tick(struct ebb_network *network);
+void ebb_rollout_free(struct ebb_rollout *rollout);
+
+/* orders.c */
+ebb_serve_fn ebb_orders_serve;
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "core/report.h"
+#include "node/repository/files.h"
 #include "node/store/quota.h"
 
 enum {
@@ -27,6 +28,7 @@ struct ebb_writer {
     struct ebb_quota *quota;
 
     struct ebb_error disk_fault; /* EBB_OK while the disk takes writes. */
+    struct ebb_error job_fault;  /* See ebb_writer_abandon. */
     bool was_deaf;               /* Since the clock last moved. */
     struct ebb_clock_step step;
     bool is_uncorrected; /* The clock has been set by `step`, and the store has yet to follow. */
@@ -124,7 +126,12 @@ static enum ebb_status run_job(struct ebb_writer *writer, struct ebb_job *job,
         job->error = writer->state.refusal;
         job->status = job->error.status;
     } else {
+        writer->job_fault.status = EBB_OK;
         job->status = job->run(job, writer->setup.db, &job->error);
+        if (writer->job_fault.status != EBB_OK) {
+            *error = writer->job_fault;
+            return error->status;
+        }
         if (job->kind == EBB_WRITE_EVENTS && is_store_failure(job, error))
             return job->status;
     }
@@ -400,7 +407,7 @@ static enum ebb_status open_store(struct ebb_writer *writer, struct ebb_error *e
     EBB_TRY(ebb_log_open(setup->db, setup->settings->name, now, &writer->log, error));
     struct ebb_pipeline_setup piping = {setup->db, writer->log, setup->settings, setup->timekeeper,
                                         forwards(writer)};
-    EBB_TRY(ebb_pipeline_open(&piping, setup->rules, &writer->pipeline, error));
+    EBB_TRY(ebb_repository_open(&piping, setup->rules, &writer->pipeline, error));
     writer->quota = ebb_quota_new(setup->db, writer->pipeline, setup->settings);
     EBB_TRY(commit_pipeline(writer, error));
     writer->was_deaf = true; /* The start itself took time. */
@@ -492,6 +499,16 @@ struct ebb_ontology *ebb_writer_ontology(struct ebb_writer *writer)
     struct ebb_ontology *ontology = ebb_ontology_hold(writer->ontology);
     pthread_mutex_unlock(&writer->lock);
     return ontology;
+}
+
+const struct ebb_writer_setup *ebb_writer_setup_of(const struct ebb_writer *writer)
+{
+    return &writer->setup;
+}
+
+void ebb_writer_abandon(struct ebb_writer *writer, const struct ebb_error *cause)
+{
+    writer->job_fault = *cause;
 }
 
 struct ebb_writer_state ebb_writer_state(struct ebb_writer *writer)

@@ -43,7 +43,7 @@ struct ebb_outlook {
 struct ebb_writer_setup {
     struct ebb_db *db; /* Borrowed until the stop, with its schemas up to date. */
     const struct ebb_settings *settings;
-    const struct ebb_rule_files *rules;
+    const struct ebb_rule_files *rules; /* The files. The repository adds what it has stored. */
     struct ebb_timekeeper *timekeeper;
     struct ebb_queue *finished;
     bool has_no_thread; /* Its owner calls ebb_writer_turn instead, and a stop saves nothing. */
@@ -69,6 +69,10 @@ void ebb_writer_submit(struct ebb_writer *writer, struct ebb_job *job, enum ebb_
 
 /* For a job's `run` only. */
 struct ebb_pipeline *ebb_writer_pipeline(struct ebb_writer *writer);
+const struct ebb_writer_setup *ebb_writer_setup_of(const struct ebb_writer *writer);
+
+/* For an EBB_WRITE_RULES job whose own SQL has failed: its whole group is rolled back. */
+void ebb_writer_abandon(struct ebb_writer *writer, const struct ebb_error *cause);
 
 /* From any thread: that of the last commit, which the caller then holds. */
 struct ebb_ontology *ebb_writer_ontology(struct ebb_writer *writer);

@@ -2,6 +2,7 @@
 #include <sodium.h>
 
 #include "eventmgr/schema.h"
+#include "node/repository/documents.h"
 #include "node/store/rule_state.h"
 #include "tests/sim/world.h"
 
@@ -10,7 +11,8 @@ enum { SLOWEST_DISK = 4000, RESTART_MS = 1000, CLOCK_PATIENCE_MS = 300000 };
 void host_install(struct host *host)
 {
     static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
-                                                       &ebb_rules_schema, &ebb_overlay_schema};
+                                                       &ebb_rules_schema, &ebb_overlay_schema,
+                                                       &ebb_repository_schema};
     struct ebb_error error;
     must(ebb_db_open(":memory:", EBB_DB_WRITE, &host->db, &error), &error);
     for (size_t i = 0; i < EBB_COUNT(schemas); i++)
