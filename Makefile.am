@@ -37,6 +37,7 @@ include node/ale/local.mk
 include node/console/local.mk
 include node/demo/local.mk
 include node/mqtt/local.mk
+include node/repository/local.mk
 include node/tunnel/local.mk
 include packaging/local.mk
 include tests/local.mk

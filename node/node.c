@@ -13,6 +13,7 @@
 #include "node/network/identity.h"
 #include "node/network/key_file.h"
 #include "node/reload.h"
+#include "node/repository/files.h"
 #include "node/store/backup.h"
 #include "node/supervisor.h"
 #include "node/tunnel/notifier.h"
@@ -126,7 +127,7 @@ enum ebb_status ebb_node_reload_rules(struct ebb_node *node, const struct ebb_se
     struct ebb_rule_files rules = {0};
     enum ebb_status status = ebb_node_read_rules(settings, &rules, error);
     if (status == EBB_OK)
-        status = ebb_pipeline_load(ebb_writer_pipeline(node->writer), &rules, error);
+        status = ebb_repository_reload(node->writer, &rules, error);
     ebb_rule_files_free(&rules);
     return status;
 }

@@ -5,7 +5,7 @@
 
 /* The build makes these from the .wsdl files. */
 extern const char ebb_wsdl_EventManager[], ebb_wsdl_NetworkManager[], ebb_wsdl_EventSubscriber[];
-extern const char ebb_wsdl_ALEService[], ebb_wsdl_OntologyService[];
+extern const char ebb_wsdl_ALEService[], ebb_wsdl_OntologyService[], ebb_wsdl_RuleRepository[];
 
 #define BEFORE_ADDRESS "<soap:address location=\""
 
@@ -18,6 +18,7 @@ bool ebb_wsdl_write(struct ebb_buffer *out, struct ebb_text name, struct ebb_tex
                      {"NetworkManager", ebb_wsdl_NetworkManager},
                      {"EventSubscriber", ebb_wsdl_EventSubscriber},
                      {"OntologyService", ebb_wsdl_OntologyService},
+                     {"RuleRepository", ebb_wsdl_RuleRepository},
                      {"ALEService", ebb_wsdl_ALEService}};
     for (size_t i = 0; i < EBB_COUNT(documents); i++) {
         if (!ebb_text_is(name, documents[i].name))

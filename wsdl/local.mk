@@ -10,10 +10,10 @@ libebbtide_a_SOURCES += \
 
 wsdldir = $(pkgdatadir)/wsdl
 dist_wsdl_DATA = wsdl/ALEService.wsdl wsdl/EventManager.wsdl wsdl/EventSubscriber.wsdl \
-	wsdl/NetworkManager.wsdl wsdl/OntologyService.wsdl
+	wsdl/NetworkManager.wsdl wsdl/OntologyService.wsdl wsdl/RuleRepository.wsdl
 
 WSDL_GENERATED = wsdl/ALEService.c wsdl/EventManager.c wsdl/EventSubscriber.c \
-	wsdl/NetworkManager.c wsdl/OntologyService.c wsdl/env.c
+	wsdl/NetworkManager.c wsdl/OntologyService.c wsdl/RuleRepository.c wsdl/env.c
 nodist_libebbtide_a_SOURCES += $(WSDL_GENERATED)
 BUILT_SOURCES += $(WSDL_GENERATED)
 CLEANFILES += $(WSDL_GENERATED) wsdl/envC.c wsdl/envH.h wsdl/envStub.h wsdl/soap.nsmap

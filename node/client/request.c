@@ -16,6 +16,8 @@ static void add_row(struct display *display, yajl_val object)
 {
     const struct ebb_column *columns = display->request->columns;
     if (display->objects == 0) {
+        if (display->request->follows)
+            puts("");
         for (const struct ebb_column *column = columns; column->title != NULL; column++)
             ebb_table_cell(display->table, ebb_text_of(column->title));
         ebb_table_end_row(display->table);
@@ -37,6 +39,8 @@ static void add_row(struct display *display, yajl_val object)
 
 static void show_object(struct display *display, yajl_val object)
 {
+    if (display->request->is_shown != NULL && !display->request->is_shown(object))
+        return;
     if (display->json) {
         struct ebb_buffer line = {0};
         ebb_document_write(&line, object);
@@ -83,8 +87,11 @@ int ebb_request_run(const struct ebb_args *args, const struct ebb_request *reque
     struct ebb_buffer path = {0};
     struct ebb_error error;
     build_path(&path, request);
-    struct ebb_call call = {
-        .method = request->method, .path = path.bytes, .on_line = show_line, .context = &display};
+    struct ebb_call call = {.method = request->method,
+                            .path = path.bytes,
+                            .body = request->body,
+                            .on_line = show_line,
+                            .context = &display};
     enum ebb_status status = ebb_client_call(client, &call, &error);
     struct ebb_text rest = ebb_text_trim(ebb_client_reply(client));
     if (status == EBB_OK && rest.length > 0)

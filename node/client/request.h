@@ -22,6 +22,10 @@ struct ebb_request {
     const char *member; /* Just its value. */
     void (*show)(yajl_val object);
     const char *none; /* Said on stderr if the reply has no object. May be NULL. */
+
+    struct ebb_text body;              /* JSON. */
+    bool (*is_shown)(yajl_val object); /* NULL shows all. */
+    bool follows;                      /* Other output, so a blank line comes before its table. */
 };
 
 /* With --json, prints the reply's objects as JSON Lines instead. Returns the exit status. */

@@ -3,21 +3,18 @@
 #include <stdio.h>
 
 #include "core/clock.h"
-#include "core/db.h"
-#include "core/map.h"
 #include "node/client/client.h"
 #include "node/client/document.h"
 #include "node/client/printer.h"
 #include "node/commands/commands.h"
 #include "node/offline/commands.h"
+#include "node/repository/backtest.h"
 
 struct backtest {
     struct ebb_replay *replay;
-    struct ebb_map names; /* Of the rules on trial. */
-    struct ebb_db *spool;
+    struct ebb_backtest *trial;
     struct ebb_decoder *sorter;
     struct ebb_text line; /* The one being decoded. */
-    int64_t events;
 
     struct ebb_printer *printer;
     struct ebb_buffer derived;
@@ -38,11 +35,8 @@ static void print_event(void *context, const struct ebb_event *event, bool from_
 static enum ebb_status spool_event(void *context, struct ebb_event *event, struct ebb_error *error)
 {
     struct backtest *backtest = context;
-    if (ebb_map_find(&backtest->names, event->rule) != NULL)
-        return EBB_OK; /* The trial derives its own. */
-    backtest->events++;
-    return ebb_db_run(backtest->spool, error, "INSERT INTO spool VALUES (?, ?)", "it", event->end,
-                      backtest->line);
+    return ebb_backtest_add(backtest->trial, event, backtest->line,
+                            ebb_backtest_count(backtest->trial), error);
 }
 
 static enum ebb_status spool_line(void *context, struct ebb_text line, struct ebb_error *error)
@@ -55,10 +49,6 @@ static enum ebb_status spool_line(void *context, struct ebb_text line, struct eb
 static enum ebb_status fetch(struct backtest *backtest, const struct ebb_args *args,
                              const char *path, struct ebb_error *error)
 {
-    EBB_TRY(ebb_db_open("", EBB_DB_WRITE, &backtest->spool, error)); /* A temporary file. */
-    EBB_TRY(ebb_db_run(backtest->spool, error, "PRAGMA temp_store = FILE", ""));
-    EBB_TRY(ebb_db_begin(backtest->spool, false, error));
-    EBB_TRY(ebb_db_run(backtest->spool, error, "CREATE TABLE spool (ended, line)", ""));
     struct ebb_client *client = ebb_client_from_args(args);
     struct ebb_call call = {.path = path, .on_line = spool_line, .context = backtest};
     backtest->sorter = ebb_decoder_new(EBB_ZONE_REQUIRED, spool_event, backtest);
@@ -66,19 +56,6 @@ static enum ebb_status fetch(struct backtest *backtest, const struct ebb_args *a
     ebb_decoder_free(&backtest->sorter);
     ebb_client_free(&client);
     return status;
-}
-
-static enum ebb_status play(struct backtest *backtest, struct ebb_error *error)
-{
-    struct ebb_decoder *decoder =
-        ebb_decoder_new(EBB_ZONE_REQUIRED, ebb_replay_feed, backtest->replay);
-    enum ebb_status status = EBB_OK;
-    struct ebb_rows rows =
-        ebb_db_query(backtest->spool, "SELECT line FROM spool ORDER BY ended, rowid", "");
-    while (status == EBB_OK && ebb_rows_next(&rows))
-        status = ebb_decoder_feed(decoder, ebb_rows_text(&rows, 0), error);
-    ebb_decoder_free(&decoder);
-    return ebb_rows_finish(&rows, status, error);
 }
 
 static enum ebb_status add_file_of_node(void *files, struct ebb_text line, struct ebb_error *error)
@@ -120,21 +97,17 @@ static enum ebb_status load(struct backtest *backtest, const struct ebb_args *ar
         status = ebb_replay_new(files.sources, files.count, &options, &backtest->replay, error);
     ebb_rule_files_free(&files);
     EBB_TRY(status);
-    struct ebb_statement_summary rule;
-    for (size_t i = 0; ebb_engine_statement(ebb_replay_engine(backtest->replay), i, &rule); i++)
-        ebb_map_put(&backtest->names, rule.name);
-    return EBB_OK;
+    return ebb_backtest_new(backtest->replay, &backtest->trial, error);
 }
 
 static enum ebb_status conclude(struct backtest *backtest, const struct ebb_args *args,
-                                int64_t until, struct ebb_error *error)
+                                struct ebb_error *error)
 {
-    ebb_replay_finish(backtest->replay, until);
     if (ebb_args_value(args, "count") != NULL)
         ebb_replay_print_counts(backtest->replay, false);
     struct ebb_buffer warnings = {0};
     bool whole = ebb_replay_warnings(backtest->replay, &warnings);
-    fprintf(stderr, "Read %" PRId64 " stored events.\n%s", backtest->events,
+    fprintf(stderr, "Read %" PRId64 " stored events.\n%s", ebb_backtest_count(backtest->trial),
             ebb_buffer_text(&warnings).bytes);
     ebb_buffer_free(&warnings);
     *error = backtest->print_failure;
@@ -146,8 +119,8 @@ static enum ebb_status run_backtest(struct backtest *backtest, const struct ebb_
 {
     EBB_TRY(load(backtest, args, error));
     EBB_TRY(fetch(backtest, args, path, error));
-    EBB_TRY(play(backtest, error));
-    return conclude(backtest, args, until, error);
+    EBB_TRY(ebb_backtest_play(backtest->trial, until, NULL, NULL, error));
+    return conclude(backtest, args, error);
 }
 
 static int run(const struct ebb_args *args)
@@ -167,9 +140,8 @@ static int run(const struct ebb_args *args)
             ebb_args_value(args, "json") != NULL ? EBB_FORMAT_JSONL : EBB_FORMAT_TABLE, true)};
     enum ebb_status status = run_backtest(&backtest, args, path.bytes, until, &error);
     status = ebb_printer_finish(&backtest.printer, status, &error);
+    ebb_backtest_free(&backtest.trial);
     ebb_replay_free(&backtest.replay);
-    ebb_map_free(&backtest.names);
-    ebb_db_close(&backtest.spool);
     ebb_buffer_free(&backtest.derived);
     ebb_buffer_free(&path);
     return ebb_cli_exit(status, &error);

@@ -34,8 +34,9 @@ static enum ebb_status check_name(const char *known, struct ebb_text name, struc
                     known[0] != '\0' ? known : "none");
 }
 
-static enum ebb_status add(struct ebb_parameters *parameters, struct ebb_text name,
-                           struct ebb_text value, struct ebb_arena *arena, struct ebb_error *error)
+enum ebb_status ebb_parameters_add(struct ebb_parameters *parameters, struct ebb_text name,
+                                   struct ebb_text value, struct ebb_arena *arena,
+                                   struct ebb_error *error)
 {
     EBB_TRY(check_name(parameters->known, name, error));
     name = ebb_arena_text(arena, name);
@@ -73,7 +74,7 @@ static enum ebb_status add_encoded(struct ebb_parameters *parameters, struct ebb
     size_t length;
     char *decoded = ebb_must(evhttp_uridecode(value, 0, &length));
     enum ebb_status status =
-        add(parameters, name, (struct ebb_text){decoded, length}, arena, error);
+        ebb_parameters_add(parameters, name, (struct ebb_text){decoded, length}, arena, error);
     free(decoded);
     free(copy);
     return status;
@@ -102,9 +103,10 @@ static enum ebb_status add_members(struct ebb_parameters *parameters, yajl_val o
             continue;
         if (!YAJL_IS_STRING(value) && !YAJL_IS_NUMBER(value))
             return ebb_fail(error, EBB_INVALID, "\"%.80s\" must be text or a number", name);
-        EBB_TRY(add(parameters, ebb_text_of(name),
-                    ebb_text_of(YAJL_IS_STRING(value) ? value->u.string : value->u.number.r), arena,
-                    error));
+        EBB_TRY(ebb_parameters_add(
+            parameters, ebb_text_of(name),
+            ebb_text_of(YAJL_IS_STRING(value) ? value->u.string : value->u.number.r), arena,
+            error));
     }
     return EBB_OK;
 }

@@ -21,6 +21,9 @@ enum ebb_status ebb_parameters_read_query(struct ebb_parameters *parameters, con
                                           struct ebb_arena *arena, struct ebb_error *error);
 enum ebb_status ebb_parameters_read_json(struct ebb_parameters *parameters, struct ebb_text body,
                                          struct ebb_arena *arena, struct ebb_error *error);
+enum ebb_status ebb_parameters_add(struct ebb_parameters *parameters, struct ebb_text name,
+                                   struct ebb_text value, struct ebb_arena *arena,
+                                   struct ebb_error *error);
 
 /* Empty if it is absent; then `bytes` is NULL. Otherwise followed by a NUL. */
 struct ebb_text ebb_parameter(const struct ebb_parameters *parameters, const char *name);

@@ -53,7 +53,22 @@ ebb_step_fn ebb_route_explain;
 ebb_step_fn ebb_route_pause;
 ebb_step_fn ebb_route_resume;
 
-/* soap.c */
+/* documents.c, backtest.c and rules_soap.c */
+ebb_step_fn ebb_route_documents;
+ebb_step_fn ebb_route_document;
+ebb_step_fn ebb_route_versions;
+ebb_step_fn ebb_route_push;
+ebb_step_fn ebb_route_rollback;
+ebb_step_fn ebb_route_remove_document;
+ebb_step_fn ebb_route_rollout;
+ebb_step_fn ebb_route_backtest;
+ebb_step_fn ebb_route_rule_repository;
+ebb_step_fn ebb_route_rule_repository_wsdl;
+
+/* soap.c. After the parse the exchange answers as SOAP, and `*call` is the caller's. */
+struct ebb_soap_call;
+enum ebb_status ebb_route_parse_soap(struct ebb_exchange *exchange, struct ebb_soap_call **call,
+                                     struct ebb_error *error);
 ebb_step_fn ebb_route_event_manager;
 ebb_step_fn ebb_route_network_manager;
 ebb_step_fn ebb_route_event_manager_wsdl;

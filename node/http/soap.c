@@ -27,9 +27,9 @@ static void release(struct ebb_exchange *exchange)
     ebb_soap_call_free(&state->call);
 }
 
-static enum ebb_status parse(struct ebb_exchange *exchange, struct ebb_error *error)
+enum ebb_status ebb_route_parse_soap(struct ebb_exchange *exchange, struct ebb_soap_call **call,
+                                     struct ebb_error *error)
 {
-    struct soap_state *state = ebb_exchange_state(exchange, sizeof *state, release);
     struct ebb_soap_request request = {
         .body = exchange->body,
         .action = ebb_text_of(ebb_exchange_header(exchange, "SOAPAction")),
@@ -38,7 +38,13 @@ static enum ebb_status parse(struct ebb_exchange *exchange, struct ebb_error *er
     };
     exchange->faults_as_soap = true;
     exchange->content_type = EBB_XML_TYPE;
-    return ebb_soap_parse(exchange->node->soap_parser, &request, &state->call, error);
+    return ebb_soap_parse(exchange->node->soap_parser, &request, call, error);
+}
+
+static enum ebb_status parse(struct ebb_exchange *exchange, struct ebb_error *error)
+{
+    struct soap_state *state = ebb_exchange_state(exchange, sizeof *state, release);
+    return ebb_route_parse_soap(exchange, &state->call, error);
 }
 
 static enum ebb_status reply_published(struct ebb_exchange *exchange, struct ebb_db *db,

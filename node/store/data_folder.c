@@ -14,6 +14,7 @@
 #include "netmgr/overlay/ties.h"
 #include "node/ale/tables.h"
 #include "node/mqtt/sessions.h"
+#include "node/repository/documents.h"
 #include "node/store/rule_state.h"
 
 struct ebb_data_folder {
@@ -63,9 +64,9 @@ void ebb_data_file_path(struct ebb_buffer *out, const char *folder, const char *
 static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *path,
                                    struct ebb_error *error)
 {
-    static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
-                                                       &ebb_rules_schema,  &ebb_overlay_schema,
-                                                       &ebb_mqtt_schema,   &ebb_ale_schema};
+    static const struct ebb_schema *const schemas[] = {
+        &ebb_events_schema, &ebb_directory_schema, &ebb_rules_schema,     &ebb_overlay_schema,
+        &ebb_mqtt_schema,   &ebb_ale_schema,       &ebb_repository_schema};
     EBB_TRY(ebb_make_folders(path, 0750, error));
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->lock < 0 || flock(folder->lock, LOCK_EX | LOCK_NB) != 0)
