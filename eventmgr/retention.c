@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "eventmgr/arrivals.h"
 #include "eventmgr/blocks.h"
+#include "eventmgr/effects.h"
 #include "eventmgr/history.h"
 #include "eventmgr/holds.h"
 
@@ -201,6 +202,7 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
 static enum ebb_status remove_rows(struct ebb_db *db, struct ebb_span span, struct ebb_error *error)
 {
     EBB_TRY(forget_ids(db, span, true, error));
+    EBB_TRY(ebb_effects_forget(db, span, error));
     EBB_TRY(ebb_db_run(db, error, "DELETE FROM log WHERE position > ? AND position <= ?", "ii",
                        span.after, span.through));
     return ebb_db_run(db, error, "UPDATE log_state SET removed = removed + ?", "i",

@@ -48,11 +48,21 @@ const struct ebb_syntax *ebb_flows_find(const struct ebb_flows *flows, struct eb
     return entry != NULL ? &((const struct flow *)entry->pointer)->syntax : NULL;
 }
 
-const struct ebb_syntax *ebb_flows_at(const struct ebb_flows *flows, size_t index)
+bool ebb_flows_describe(const struct ebb_flows *flows, size_t index,
+                        struct ebb_flow_definition *definition)
 {
-    return index < flows->by_name.count
-               ? &((const struct flow *)flows->by_name.entries[index].pointer)->syntax
-               : NULL;
+    if (index >= flows->by_name.count)
+        return false;
+    const struct ebb_syntax *flow = ebb_flows_find(flows, flows->by_name.entries[index].key);
+    *definition = (struct ebb_flow_definition){flow->name, flow->text, flow->recipe->parameters,
+                                               flow->recipe->parameter_count};
+    return true;
+}
+
+struct ebb_text ebb_flows_text_of(const struct ebb_flows *flows, struct ebb_text name)
+{
+    const struct ebb_syntax *flow = ebb_flows_find(flows, name);
+    return flow != NULL ? flow->text : EBB_TEXT("");
 }
 
 static enum ebb_status refuse_name(const struct ebb_flows *flows, struct ebb_text name,

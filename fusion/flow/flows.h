@@ -4,6 +4,7 @@
 
 #include "core/map.h"
 #include "fusion/engine.h"
+#include "fusion/flow/catalog.h"
 #include "fusion/language/syntax.h"
 
 /* A zeroed set is empty and ready. */
@@ -18,20 +19,13 @@ enum ebb_status ebb_flows_add(struct ebb_flows *flows, struct ebb_syntax *syntax
                               struct ebb_error *error);
 void ebb_flows_free(struct ebb_flows *flows);
 
-/* Each gives NULL if there is none. */
+/* NULL if there is none. */
 const struct ebb_syntax *ebb_flows_find(const struct ebb_flows *flows, struct ebb_text name);
-const struct ebb_syntax *ebb_flows_at(const struct ebb_flows *flows, size_t index);
 
 /* `services` is as in ebb_engine_settings. A rule's failure is at the offset `*at` in its text. */
 enum ebb_status ebb_flows_check_rule(const struct ebb_flows *flows, const struct ebb_syntax *rule,
                                      struct ebb_text services, size_t *at, struct ebb_error *error);
 enum ebb_status ebb_flows_check_steps(const struct ebb_flows *flows, struct ebb_text services,
                                       struct ebb_error *error);
-
-/* Whether there is such a flow (else EBB_NOT_FOUND), and `arguments` give each of its parameters
- * once. One with an empty key goes by its position. */
-enum ebb_status ebb_flows_check_run(const struct ebb_flows *flows, struct ebb_text name,
-                                    const struct ebb_part *arguments, size_t count,
-                                    struct ebb_error *error);
 
 #endif

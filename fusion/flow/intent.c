@@ -1,5 +1,7 @@
 #include "fusion/flow/intent.h"
 
+#include "fusion/language/syntax.h"
+
 static const char *stage_name(enum ebb_stage stage, bool of_flow)
 {
     static const char *const names[] = {"requested", "withheld", "succeeded", "failed",

@@ -6,13 +6,25 @@
 #ifndef EBB_FUSION_FLOW_INTENT_H
 #define EBB_FUSION_FLOW_INTENT_H
 
-#include "fusion/language/syntax.h"
+#include "core/event.h"
 
 #define EBB_CALL_TOPICS "$call/"
 #define EBB_FLOW_TOPICS "$flow/"
 #define EBB_ARGUMENT_PREFIX "args."
 
-enum { EBB_INTENT_OWN_PARTS = 5 };
+enum { EBB_UNSTATED = -1, EBB_INTENT_OWN_PARTS = 5 };
+
+/* How hard a call is tried. Each may be EBB_UNSTATED. */
+struct ebb_terms {
+    int64_t retry, timeout, expires;
+};
+
+struct ebb_intent {
+    struct ebb_text name;      /* Of the service or the flow. */
+    struct ebb_text operation; /* Empty for a flow. */
+    struct ebb_terms terms;
+    size_t name_at; /* For messages: an offset in its statement's text. */
+};
 
 /* The last level of the topic. */
 enum ebb_stage {

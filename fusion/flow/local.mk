@@ -1,4 +1,5 @@
 libebbtide_a_SOURCES += \
+	fusion/flow/catalog.h \
 	fusion/flow/flows.c fusion/flow/flows.h \
 	fusion/flow/intent.c fusion/flow/intent.h \
 	fusion/flow/run.c fusion/flow/run.h \

@@ -3,6 +3,7 @@
 #define EBB_FUSION_LANGUAGE_SYNTAX_H
 
 #include "core/regex.h"
+#include "fusion/flow/intent.h"
 #include "fusion/language/field.h"
 #include "fusion/language/zone.h"
 
@@ -148,21 +149,6 @@ struct ebb_assignment {
     struct ebb_assignment *next;
 };
 
-enum { EBB_UNSTATED = -1 };
-
-/* How hard a call is tried. Each may be EBB_UNSTATED. */
-struct ebb_terms {
-    int64_t retry, timeout, expires;
-};
-
-/* What a `call` or a `run` asks for. Either is an emit of an event that says so. */
-struct ebb_intent {
-    struct ebb_text name;      /* Of the service or the flow. */
-    struct ebb_text operation; /* Empty for a flow. */
-    struct ebb_terms terms;
-    size_t name_at; /* An offset in the statement's text. */
-};
-
 enum ebb_action_kind { EBB_ACTION_EMIT, EBB_ACTION_SET, EBB_ACTION_DROP, EBB_ACTION_LOCAL };
 
 struct ebb_action {
@@ -171,7 +157,7 @@ struct ebb_action {
     struct ebb_expr *topic;     /* A list of literals and placeholders. */
     struct ebb_text class_name; /* The IRI after `as`, else empty. */
     struct ebb_assignment *assignments;
-    struct ebb_intent *intent; /* NULL unless it calls or runs. */
+    struct ebb_intent *intent; /* For a call or a run, which is an emit of that. Else NULL. */
     struct ebb_action *next;
 };
 

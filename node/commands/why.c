@@ -5,6 +5,7 @@
 #include "core/json.h"
 #include "core/map.h"
 #include "node/client/client.h"
+#include "node/client/document.h"
 #include "node/client/table.h"
 #include "node/commands/commands.h"
 
@@ -17,6 +18,7 @@ struct inquiry {
     struct ebb_event fetched;
     struct ebb_buffer indent;
     struct ebb_buffer out;
+    size_t actions; /* That have been shown. */
 };
 
 struct place {
@@ -45,17 +47,18 @@ static enum ebb_status fetch(struct inquiry *inquiry, const char *id, struct ebb
     return ebb_decoder_feed(inquiry->decoder, ebb_client_reply(inquiry->client), error);
 }
 
-/* `event` is NULL for one that is not in the log. */
-static void add_json(struct ebb_buffer *out, const char *id, const struct ebb_event *event,
+/* Each of the two takes the `status` of the event's fetch. */
+static void add_json(struct inquiry *inquiry, const char *id, enum ebb_status status,
                      struct place place)
 {
-    if (event != NULL) {
-        ebb_encode_event(out, event);
+    struct ebb_buffer *out = &inquiry->out;
+    if (status == EBB_OK) {
+        ebb_encode_event(out, &inquiry->fetched);
         ebb_buffer_truncate(out, out->length - strlen("}\n"));
     } else {
         ebb_json_open(out, NULL, '{');
         ebb_json_string(out, "id", id);
-        ebb_json_bool(out, "removed", true);
+        ebb_json_bool(out, status == EBB_DENIED ? "hidden" : "removed", true);
     }
     ebb_json_integer(out, "depth", place.depth);
     ebb_json_optional(out, "cause_of", place.effect);
@@ -77,15 +80,17 @@ static void describe(struct ebb_buffer *line, const struct ebb_event *event)
         ebb_buffer_printf(line, "  by rule %s", event->rule.bytes);
 }
 
-static void add_line(struct inquiry *inquiry, const char *id, const struct ebb_event *event,
+static void add_line(struct inquiry *inquiry, const char *id, enum ebb_status status,
                      struct place place)
 {
     struct ebb_buffer line = {0};
     const char *branch = place.last ? "`- " : "|- ";
     ebb_buffer_printf(&line, "%s%s%s  ", ebb_buffer_text(&inquiry->indent).bytes,
                       place.depth == 0 ? "" : branch, id);
-    if (event != NULL)
-        describe(&line, event);
+    if (status == EBB_OK)
+        describe(&line, &inquiry->fetched);
+    else if (status == EBB_DENIED)
+        ebb_buffer_add_string(&line, "(hidden: this token may not read its topic)");
     else
         ebb_buffer_add_string(&line, "(not here: removed by retention, or not forwarded)");
     ebb_add_printable(&inquiry->out, ebb_buffer_text(&line));
@@ -97,13 +102,13 @@ static enum ebb_status explain(struct inquiry *inquiry, const char *id, struct p
                                struct ebb_error *error)
 {
     enum ebb_status status = fetch(inquiry, id, error);
-    if (status != EBB_OK && (status != EBB_NOT_FOUND || place.depth == 0))
+    if (status != EBB_OK && ((status != EBB_NOT_FOUND && status != EBB_DENIED) || place.depth == 0))
         return status;
     struct ebb_event event = inquiry->fetched;
     if (inquiry->json)
-        add_json(&inquiry->out, id, status == EBB_OK ? &event : NULL, place);
+        add_json(inquiry, id, status, place);
     else
-        add_line(inquiry, id, status == EBB_OK ? &event : NULL, place);
+        add_line(inquiry, id, status, place);
     ebb_cli_print(&inquiry->out);
     if (status != EBB_OK || ebb_map_put(&inquiry->explained, event.id)->number++ > 0)
         return EBB_OK;
@@ -118,10 +123,72 @@ static enum ebb_status explain(struct inquiry *inquiry, const char *id, struct p
     if (event.causes_omitted > 0 && !inquiry->json)
         printf("%s`- and %" PRIu64 " more\n", ebb_buffer_text(&inquiry->indent).bytes,
                event.causes_omitted);
-    if (place.depth == 0 && event.rule.length == 0)
+    if (place.depth == 0 && event.rule.length == 0 && event.cause_count == 0)
         fputs("No rule made this event: it was published as it is.\n", stderr);
     ebb_buffer_truncate(&inquiry->indent, indent);
     return EBB_OK;
+}
+
+static void describe_wait(struct ebb_buffer *line, yajl_val pending)
+{
+    const char *problem = ebb_member_text(pending, "last_error");
+    ebb_buffer_add_string(line, "  (not finished");
+    if (problem != NULL)
+        ebb_buffer_printf(line, "; attempt %" PRId64 " failed: %s",
+                          ebb_member_integer(pending, "attempts"), problem);
+    ebb_buffer_add_char(line, ')');
+}
+
+/* The decoder takes only an event's own members, which come before the depth. */
+static enum ebb_status decode_action(struct inquiry *inquiry, struct ebb_text json,
+                                     struct ebb_error *error)
+{
+    static const char depth[] = ",\"depth\":";
+    const char *end = json.bytes + json.length;
+    for (const char *at = json.bytes; (at = strstr(at, depth)) != NULL; at++)
+        end = at;
+    EBB_TRY(ebb_decoder_feed(inquiry->decoder,
+                             (struct ebb_text){json.bytes, (size_t)(end - json.bytes)}, error));
+    return ebb_decoder_feed(inquiry->decoder, EBB_TEXT("}\n"), error);
+}
+
+static enum ebb_status show_action(void *context, struct ebb_text json, struct ebb_error *error)
+{
+    struct inquiry *inquiry = context;
+    yajl_val action;
+    if (inquiry->json)
+        return puts(json.bytes) >= 0 ? EBB_OK : ebb_fail(error, EBB_IO, "cannot write");
+    EBB_TRY(decode_action(inquiry, json, error));
+    EBB_TRY(ebb_document_parse(json, &action, error));
+    yajl_val pending = yajl_tree_get(action, (const char *[]){"pending", NULL}, yajl_t_object);
+    struct ebb_buffer line = {0};
+    for (int64_t depth = ebb_member_integer(action, "depth"); depth > 1; depth--)
+        ebb_buffer_add_string(&line, "   ");
+    ebb_buffer_printf(&line, "-> %s  ", inquiry->fetched.id.bytes);
+    describe(&line, &inquiry->fetched);
+    if (pending != NULL)
+        describe_wait(&line, pending);
+    ebb_buffer_add_string(&inquiry->out,
+                          inquiry->actions++ == 0 ? "\nActions that followed:\n" : "");
+    ebb_add_printable(&inquiry->out, ebb_buffer_text(&line));
+    ebb_buffer_add_char(&inquiry->out, '\n');
+    ebb_cli_print(&inquiry->out);
+    ebb_buffer_free(&line);
+    yajl_tree_free(action);
+    return EBB_OK;
+}
+
+static enum ebb_status show_actions(struct inquiry *inquiry, const char *id,
+                                    struct ebb_error *error)
+{
+    struct ebb_buffer path = {0};
+    ebb_buffer_add_string(&path, "/api/v1/events");
+    ebb_path_add_segment(&path, id);
+    ebb_path_add_segment(&path, "actions");
+    struct ebb_call call = {.path = path.bytes, .on_line = show_action, .context = inquiry};
+    enum ebb_status status = ebb_client_call(inquiry->client, &call, error);
+    ebb_buffer_free(&path);
+    return status;
 }
 
 static int run(const struct ebb_args *args)
@@ -132,6 +199,8 @@ static int run(const struct ebb_args *args)
     inquiry.decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, keep_event, &inquiry);
     enum ebb_status status =
         explain(&inquiry, ebb_args_operand(args, 0), (struct place){{0}, 0, true}, &error);
+    if (status == EBB_OK)
+        status = show_actions(&inquiry, ebb_args_operand(args, 0), &error);
     ebb_decoder_free(&inquiry.decoder);
     ebb_client_free(&inquiry.client);
     ebb_map_free(&inquiry.explained);
@@ -144,7 +213,7 @@ static int run(const struct ebb_args *args)
 const struct ebb_command ebb_command_why = {
     .name = "why",
     .operands = "EVENT_ID",
-    .summary = "Show the rule and the tree of events behind a derived event",
+    .summary = "Show the rule and the events behind an event, and the actions that followed",
     .least_operands = 1,
     .most_operands = 1,
     .options = {ebb_client_options},

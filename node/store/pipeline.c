@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/report.h"
+#include "core/topic.h"
 
 /* A checkpoint follows this many inputs, so restart time does not grow with the history. A large
  * state waits for more, which keeps its cost for each event level. */
@@ -32,6 +33,32 @@ static void on_derived(void *context, struct ebb_event *event)
     append(pipeline, &stored, (struct ebb_fingerprint){{0}, 0}, &pipeline->derived_id);
     event->id = stored.id;
     pipeline->intake.derived++;
+    if (ebb_topic_is_reserved(event->topic))
+        ebb_ledger_note(pipeline->ledger, event->topic, ebb_log_head(pipeline->log));
+}
+
+static void store_and_feed(struct ebb_pipeline *pipeline, struct ebb_event *event,
+                           struct ebb_fingerprint fingerprint)
+{
+    append(pipeline, event, fingerprint, &pipeline->published_id);
+    pipeline->engine_changed = true;
+    ebb_engine_feed(pipeline->engine, event);
+}
+
+static int64_t store_for_ledger(void *context, struct ebb_event *event)
+{
+    struct ebb_pipeline *pipeline = context;
+    int64_t position = ebb_log_head(pipeline->log) + 1;
+    event->time = event->end = pipeline->now;
+    event->flags |= EBB_ACTED | pipeline->stamp_flags;
+    pipeline->has_stamped |= pipeline->stamp_flags != 0;
+    store_and_feed(pipeline, event, (struct ebb_fingerprint){{0}, 0});
+    return position;
+}
+
+static const struct ebb_flows *flows_for_ledger(void *pipeline)
+{
+    return ebb_engine_flows(ebb_pipeline_engine(pipeline));
 }
 
 static void replace_engine(struct ebb_pipeline *pipeline)
@@ -94,6 +121,9 @@ enum ebb_status ebb_pipeline_open(const struct ebb_pipeline_setup *setup,
                                   .promised_clock = EBB_NO_TIME,
                                   .promised_horizon = EBB_NO_TIME,
                                   .marked_position = ebb_log_head(setup->log)};
+    made->ledger = ebb_ledger_new(
+        &(struct ebb_ledger_setup){made->db, &made->settings->services, &made->intake.actions,
+                                   &made->failure, store_for_ledger, flows_for_ledger, made});
     enum ebb_status status = recover(made, error);
     if (status == EBB_INVALID) {
         ebb_report(EBB_WARNING,
@@ -114,6 +144,7 @@ void ebb_pipeline_close(struct ebb_pipeline **pipeline)
     if (*pipeline == NULL)
         return;
     ebb_engine_free(&(*pipeline)->engine);
+    ebb_ledger_free(&(*pipeline)->ledger);
     ebb_buffer_free(&(*pipeline)->published_id);
     ebb_buffer_free(&(*pipeline)->derived_id);
     ebb_arena_free(&(*pipeline)->scratch);
@@ -146,14 +177,6 @@ void ebb_pipeline_advance(struct ebb_pipeline *pipeline, int64_t clock, bool was
     }
     pipeline->clock = clock > pipeline->clock ? clock : pipeline->clock;
     ebb_move_clock(pipeline->engine, move, clock);
-}
-
-static void store_and_feed(struct ebb_pipeline *pipeline, struct ebb_event *event,
-                           struct ebb_fingerprint fingerprint)
-{
-    append(pipeline, event, fingerprint, &pipeline->published_id);
-    pipeline->engine_changed = true;
-    ebb_engine_feed(pipeline->engine, event);
 }
 
 static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event, int64_t received,
@@ -236,6 +259,7 @@ void ebb_pipeline_announce(struct ebb_pipeline *pipeline, const char *topic,
 
 void ebb_pipeline_checkpoint(struct ebb_pipeline *pipeline)
 {
+    ebb_ledger_settle(pipeline->ledger);
     if (!ebb_pipeline_is_healthy(pipeline))
         return;
     pipeline->engine_changed = true; /* So that a rollback rereads where the checkpoint stands. */
@@ -247,6 +271,7 @@ void ebb_pipeline_checkpoint(struct ebb_pipeline *pipeline)
 enum ebb_status ebb_pipeline_load(struct ebb_pipeline *pipeline, const struct ebb_rule_files *rules,
                                   struct ebb_error *error)
 {
+    ebb_ledger_settle(pipeline->ledger);
     EBB_TRY(ebb_engine_load(pipeline->engine, rules->sources, rules->count,
                             &pipeline->settings->engine, error));
     pipeline->engine_changed = true;
@@ -275,6 +300,7 @@ enum ebb_status ebb_pipeline_status(const struct ebb_pipeline *pipeline, struct 
 
 enum ebb_status ebb_pipeline_flush(struct ebb_pipeline *pipeline, struct ebb_error *error)
 {
+    ebb_ledger_settle(pipeline->ledger);
     int64_t inputs =
         ebb_log_head(pipeline->log) - pipeline->checkpoint.position + pipeline->journalled;
     if (inputs >= INPUTS_PER_CHECKPOINT + pipeline->checkpoint.bytes / STATE_BYTES_PER_INPUT)
@@ -292,6 +318,7 @@ void ebb_pipeline_committed(struct ebb_pipeline *pipeline, struct ebb_notice *no
 void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline)
 {
     ebb_log_rolled_back(pipeline->log);
+    ebb_ledger_rolled_back(pipeline->ledger);
     pipeline->intake = pipeline->committed_intake;
     pipeline->marked.count = 0;
     pipeline->engine_stale |= pipeline->engine_changed;
@@ -317,6 +344,11 @@ int64_t ebb_pipeline_head(const struct ebb_pipeline *pipeline)
 const struct ebb_engine *ebb_pipeline_engine(const struct ebb_pipeline *pipeline)
 {
     return pipeline->engine;
+}
+
+struct ebb_ledger *ebb_pipeline_ledger(struct ebb_pipeline *pipeline)
+{
+    return pipeline->ledger;
 }
 
 struct ebb_intake ebb_pipeline_intake(const struct ebb_pipeline *pipeline)

@@ -2,6 +2,7 @@
  *
  *   (1) Derived events are appended in the transaction of what caused them.
  *   (2) After a rollback, the engine is rebuilt from what is on disk.
+ *   (3) What the rules call and run is in the ledger before the commit, and before a checkpoint.
  *
  * Between ebb_pipeline_begin and _committed or _rolled_back, the caller holds a transaction. A
  * pipeline belongs to the writer's thread. */
@@ -10,6 +11,7 @@
 
 #include "core/batch.h"
 #include "eventmgr/log.h"
+#include "node/actions/ledger.h"
 #include "node/offline/rule_files.h"
 #include "node/settings.h"
 #include "node/timekeeper.h"
@@ -23,6 +25,7 @@ struct ebb_intake {
     int64_t future;
     int64_t received; /* From children, and stored. */
     int64_t received_again;
+    struct ebb_action_counts actions;
 };
 
 /* All of it is borrowed. */
@@ -107,6 +110,7 @@ int64_t ebb_pipeline_unproven_time(const struct ebb_pipeline *pipeline);
 
 int64_t ebb_pipeline_head(const struct ebb_pipeline *pipeline);
 const struct ebb_engine *ebb_pipeline_engine(const struct ebb_pipeline *pipeline);
+struct ebb_ledger *ebb_pipeline_ledger(struct ebb_pipeline *pipeline);
 struct ebb_intake ebb_pipeline_intake(const struct ebb_pipeline *pipeline);
 
 #endif

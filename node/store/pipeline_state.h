@@ -18,6 +18,7 @@ struct ebb_pipeline {
     const struct ebb_settings *settings;
     struct ebb_timekeeper *timekeeper;
     struct ebb_engine *engine;
+    struct ebb_ledger *ledger;
     struct ebb_recovery *recovery; /* Set while the engine's output is in the log already. */
     struct ebb_checkpoint checkpoint;
     int64_t journalled; /* Moves since the checkpoint. */

@@ -74,6 +74,19 @@ static enum ebb_status name_subscription(void *context, const struct ebb_subscri
     return EBB_OK;
 }
 
+/* Unfinished calls take space of their own, which retention cannot free. */
+static enum ebb_status name_longest_queue(struct ebb_quota *quota, struct ebb_error *error)
+{
+    struct ebb_rows rows = ebb_db_query(
+        quota->db,
+        "SELECT waiting, service FROM call_queues WHERE waiting > ? ORDER BY waiting DESC", "i",
+        quota->space.held_events);
+    if (ebb_rows_next(&rows))
+        ebb_buffer_printf(&quota->holder, ", and %" PRId64 " calls that wait for the service %s",
+                          ebb_rows_integer(&rows, 0), ebb_rows_text(&rows, 1).bytes);
+    return ebb_rows_close(&rows, error);
+}
+
 static enum ebb_status name_holder(struct ebb_quota *quota, struct ebb_error *error)
 {
     ebb_buffer_truncate(&quota->holder, 0);
@@ -146,6 +159,7 @@ enum ebb_status ebb_quota_make_room(struct ebb_quota *quota, int64_t now, bool r
         return EBB_OK;
     quota->next_search = start + (ebb_monotonic_time() - start) * FUTILE_REST_FACTOR;
     EBB_TRY(name_holder(quota, error));
+    EBB_TRY(name_longest_queue(quota, error));
     if (!quota->warned)
         warn(quota);
     return EBB_OK;
