@@ -198,6 +198,7 @@ static enum ebb_status draft_action(struct ebb_flow_run *run, const struct ebb_a
 {
     struct ebb_event values = known_values(run);
     run->scope.event = &values;
+    event->class_name = action->class_name;
     draft_parts(run, action, event);
     enum ebb_status status = draft_topic(run, action, event, error);
     run->scope.event = NULL;
@@ -267,8 +268,8 @@ static const struct ebb_action *take_action(struct ebb_flow_run *run)
 enum ebb_flow_move ebb_flow_run_next(struct ebb_flow_run *run, struct ebb_event *event)
 {
     struct ebb_error error;
-    *event = EBB_EMPTY_EVENT;
     for (const struct ebb_action *action; (action = take_action(run)) != NULL;) {
+        *event = EBB_EMPTY_EVENT;
         if (draft_action(run, action, event, &error) != EBB_OK) {
             ebb_flow_run_fail(run, ebb_text_of(error.message));
             continue;
@@ -278,6 +279,7 @@ enum ebb_flow_move ebb_flow_run_next(struct ebb_flow_run *run, struct ebb_event 
         ebb_flow_run_succeed(run, event); /* Its parts are its results. */
         return EBB_FLOW_EMITS;
     }
+    *event = EBB_EMPTY_EVENT;
     end(run, event);
     return EBB_FLOW_ENDS;
 }

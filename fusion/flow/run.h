@@ -42,7 +42,8 @@ enum ebb_flow_move {
     EBB_FLOW_ENDS, /* The event says how. */
 };
 
-/* Gives the topic and the parts of the next event to store, valid until the run is freed. */
+/* Gives the next event to store: its topic, its parts, and its class as that was written. They are
+ * valid until the run is freed. */
 enum ebb_flow_move ebb_flow_run_next(struct ebb_flow_run *run, struct ebb_event *event);
 
 /* The outcome of the call under way. */

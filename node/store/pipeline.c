@@ -51,6 +51,8 @@ static int64_t store_for_ledger(void *context, struct ebb_event *event)
     int64_t position = ebb_log_head(pipeline->log) + 1;
     event->time = event->end = pipeline->now;
     event->flags |= EBB_ACTED | pipeline->stamp_flags;
+    if (!ebb_topic_is_reserved(event->topic))
+        ebb_engine_enrich(pipeline->engine, event);
     pipeline->has_stamped |= pipeline->stamp_flags != 0;
     store_and_feed(pipeline, event, (struct ebb_fingerprint){{0}, 0});
     return position;
