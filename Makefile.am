@@ -33,6 +33,7 @@ include fusion/flow/local.mk
 include fusion/input/local.mk
 include lib/local.mk
 include node/local.mk
+include node/actions/local.mk
 include node/ale/local.mk
 include node/console/local.mk
 include node/demo/local.mk

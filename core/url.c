@@ -39,3 +39,11 @@ void ebb_url_redact(struct ebb_buffer *out, struct ebb_text url)
     }
     ebb_buffer_add_text(out, url);
 }
+
+void ebb_url_extend(struct ebb_buffer *out, const char *url, struct ebb_text path)
+{
+    size_t end = strcspn(url, "?#");
+    ebb_buffer_add(out, url, path.length > 0 && end > 0 && url[end - 1] == '/' ? end - 1 : end);
+    ebb_buffer_add_text(out, path);
+    ebb_buffer_add_string(out, url + end);
+}

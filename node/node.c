@@ -88,6 +88,8 @@ static void save_progress(void *context, int64_t subscription, const struct ebb_
 static void announce(void *context, const struct ebb_notice *notice)
 {
     struct ebb_node *node = context;
+    if (node->dispatcher != NULL) /* First, as an actuator may be waiting. */
+        ebb_dispatcher_announce(node->dispatcher, notice);
     if (node->delivery != NULL) /* Else the start has failed. */
         ebb_delivery_announce(node->delivery, notice);
     if (node->ale != NULL)
@@ -174,6 +176,7 @@ static void check_stop(evutil_socket_t unused, short what, void *context)
     struct runtime *runtime = context;
     bool quiet = runtime->node.open_requests == 0 &&
                  ebb_tunnel_totals(runtime->node.tunnel).under_way == 0 &&
+                 ebb_dispatcher_totals(runtime->node.dispatcher).in_flight == 0 &&
                  ebb_delivery_totals(runtime->node.delivery).in_flight == 0;
     if ((quiet && runtime->quiet) || ebb_monotonic_time() >= runtime->stop_deadline)
         event_base_loopbreak(runtime->node.base);
@@ -189,6 +192,7 @@ static void on_stop_signal(evutil_socket_t signal, short what, void *context)
     ebb_supervisor_stopping();
     ebb_delivery_stop(runtime->node.delivery);
     ebb_ale_stop(runtime->node.ale);
+    ebb_dispatcher_stop(runtime->node.dispatcher);
     check_stop(signal, what, runtime);
 }
 
@@ -317,8 +321,8 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){
         .base = node->base, .db = node->db, .overlay = node->overlay, .outbound = &node->outbound});
     if (node->overlay != NULL)
-        node->tunnel_host =
-            ebb_tunnel_host_new(node->tunnel, node->overlay, (size_t)settings->max_body);
+        node->tunnel_host = ebb_tunnel_host_new(node->tunnel, node->overlay, node->timekeeper,
+                                                (size_t)settings->max_body);
     struct ebb_delivery_setup delivering = {.base = node->base,
                                             .db = node->db,
                                             .head = head,
@@ -331,6 +335,10 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                                             .save = save_progress,
                                             .context = node};
     node->delivery = ebb_delivery_new(&delivering);
+    struct ebb_dispatcher_setup calling = {node->base,       node->db,     node->writer,
+                                           node->timekeeper, node->tunnel, node->soap_parser,
+                                           &node->outbound,  settings,     head};
+    EBB_TRY(ebb_dispatcher_start(&calling, &node->dispatcher, error));
     struct ebb_ale_setup cycling = {node->base, node->db,        node->writer, node->timekeeper,
                                     settings,   &node->stopping, head};
     return ebb_ale_start(&cycling, &node->ale, error);
@@ -343,6 +351,7 @@ static void stop(struct runtime *runtime)
     if (ebb_attachment_network(node->attachment) != NULL)
         ebb_network_stop(ebb_attachment_network(node->attachment));
     ebb_mqtt_stop(node->mqtt);
+    ebb_dispatcher_stop(node->dispatcher);
     if (node->ale != NULL)
         ebb_ale_stop(node->ale);
     ebb_readers_stop(&node->sql_readers);
@@ -350,6 +359,7 @@ static void stop(struct runtime *runtime)
     ebb_writer_stop(&node->writer);
     finish_jobs(runtime->finished_fd, 0, runtime);
     ebb_ale_free(&node->ale);
+    ebb_dispatcher_free(&node->dispatcher);
     ebb_tunnel_host_free(&node->tunnel_host);
     ebb_tunnel_free(&node->tunnel);
     ebb_sessions_free(&node->sessions);

@@ -13,6 +13,7 @@
 #include "eventmgr/sightings.h"
 #include "netmgr/directory.h"
 #include "netmgr/sessions.h"
+#include "node/actions/dispatcher.h"
 #include "node/mqtt/mqtt.h"
 #include "node/network/attachment.h"
 #include "node/store/data_folder.h"
@@ -46,6 +47,7 @@ struct ebb_node {
     struct ebb_tunnel_host *tunnel_host; /* NULL likewise. */
     struct ebb_sessions *sessions;
     struct ebb_ale *ale;
+    struct ebb_dispatcher *dispatcher;
     struct ebb_reloader *reloader;
     int64_t open_requests; /* Those that wait for another thread. */
     int64_t open_streams;

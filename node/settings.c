@@ -153,6 +153,8 @@ static enum ebb_status read_link_timeout(const struct ebb_given *given, struct e
       "A Turtle file or a folder of them; may repeat")                                             \
     X("mqtt", "mqtt://HOST/FILTER", ebb_add_broker, brokers, SECTIONS(ebb_broker_keys),            \
       "Reads from a broker; may repeat")                                                           \
+    X("service", "NAME=URL", ebb_add_service, services, SECTIONS(ebb_service_keys),                \
+      "A service that rules may call; may repeat")                                                 \
     X("ale-reader", "NAME=FILTER", add_ale_reader, ale_readers, MANY,                              \
       "A logical reader; may repeat")                                                              \
     X("lateness", "[FILTER=]D", add_lateness, engine, MANY, "How long rules wait for events (1s)") \
@@ -322,6 +324,8 @@ static enum ebb_status check_together(struct ebb_settings *settings, struct ebb_
         ebb_key_equal(&invitations[EBB_PARENT]->parent, &invitations[EBB_FALLBACK]->parent))
         return refuse(settings, "fallback", "join and fallback are invitations from the same node",
                       error);
+    settings->engine.services =
+        settings->services.count > 0 ? settings->services.names : EBB_TEXT("");
     if (settings->forward.length == 0)
         settings->forward = EBB_TEXT("#");
     if (settings->retention_bytes < 0)

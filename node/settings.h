@@ -5,6 +5,7 @@
 
 #include "fusion/engine.h"
 #include "netmgr/overlay/card.h"
+#include "node/actions/service.h"
 #include "node/cli.h"
 #include "node/mqtt/broker.h"
 #include "node/setting.h"
@@ -29,6 +30,7 @@ struct ebb_settings {
     struct ebb_strings rule_paths;
     struct ebb_strings ontology_paths;
     struct ebb_brokers brokers;
+    struct ebb_services services;
     struct ebb_logical_readers ale_readers;
 
     const char *overlay; /* These may be NULL. */

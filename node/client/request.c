@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/json.h"
 #include "core/memory.h"
 #include "node/client/table.h"
 
@@ -102,4 +103,21 @@ int ebb_request_run(const struct ebb_args *args, const struct ebb_request *reque
     ebb_buffer_free(&path);
     ebb_client_free(&client);
     return ebb_cli_exit(status, &error);
+}
+
+enum ebb_status ebb_add_operand_pairs(struct ebb_buffer *object, const struct ebb_args *args,
+                                      size_t first, struct ebb_error *error)
+{
+    for (size_t i = first; i < ebb_args_count(args); i++) {
+        const char *pair = ebb_args_operand(args, i), *equals = strchr(pair, '=');
+        if (equals == NULL || equals == pair)
+            return ebb_fail(error, EBB_INVALID, "\"%.80s\" is not KEY=VALUE", pair);
+        struct ebb_text value = ebb_text_of(equals + 1);
+        ebb_json_key(object, (struct ebb_text){pair, (size_t)(equals - pair)});
+        if (ebb_json_is_number(value))
+            ebb_json_raw(object, NULL, value);
+        else
+            ebb_json_text(object, NULL, value);
+    }
+    return EBB_OK;
 }

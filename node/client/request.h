@@ -31,6 +31,10 @@ struct ebb_request {
 /* With --json, prints the reply's objects as JSON Lines instead. Returns the exit status. */
 int ebb_request_run(const struct ebb_args *args, const struct ebb_request *request);
 
+/* Adds the KEY=VALUE operands, from the `first` on, to an open JSON object. */
+enum ebb_status ebb_add_operand_pairs(struct ebb_buffer *object, const struct ebb_args *args,
+                                      size_t first, struct ebb_error *error);
+
 /* The address of a command that has the client's options and no others. */
 #define EBB_REMOTE_COMMAND(name, operands, least, most, run, summary)                              \
     (&(const struct ebb_command){name, operands, summary, least, most, {ebb_client_options}, run})

@@ -10,6 +10,8 @@ extern const struct ebb_command ebb_command_pub;
 extern const struct ebb_command ebb_command_sub;
 extern const struct ebb_command ebb_command_history;
 extern const struct ebb_command ebb_command_why;
+extern const struct ebb_command ebb_command_flows;
+extern const struct ebb_command ebb_command_calls;
 extern const struct ebb_command ebb_command_rules;
 extern const struct ebb_command ebb_command_rules_backtest;
 extern const struct ebb_command ebb_command_ontology;

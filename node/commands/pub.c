@@ -7,7 +7,7 @@
 #include "core/topic.h"
 #include "fusion/input/file_ids.h"
 #include "node/client/client.h"
-#include "node/client/document.h"
+#include "node/client/request.h"
 #include "node/commands/commands.h"
 #include "node/input.h"
 
@@ -99,17 +99,7 @@ static enum ebb_status encode_operands(struct ebb_buffer *body, const struct ebb
     ebb_json_open(body, NULL, '{');
     ebb_json_string(body, "topic", ebb_args_operand(args, 0));
     ebb_json_optional(body, "source", ebb_text_of(ebb_args_value(args, "source")));
-    for (size_t i = 1; i < ebb_args_count(args); i++) {
-        const char *pair = ebb_args_operand(args, i), *equals = strchr(pair, '=');
-        if (equals == NULL || equals == pair)
-            return ebb_fail(error, EBB_INVALID, "\"%.80s\" is not KEY=VALUE", pair);
-        struct ebb_text value = ebb_text_of(equals + 1);
-        ebb_json_key(body, (struct ebb_text){pair, (size_t)(equals - pair)});
-        if (ebb_json_is_number(value))
-            ebb_json_raw(body, NULL, value);
-        else
-            ebb_json_text(body, NULL, value);
-    }
+    EBB_TRY(ebb_add_operand_pairs(body, args, 1, error));
     ebb_json_close(body, '}');
     return EBB_OK;
 }

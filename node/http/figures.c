@@ -31,6 +31,30 @@ static void write_call_figures(struct ebb_exchange *exchange, ebb_figure_fn *wri
     write_each(exchange, figures, EBB_COUNT(figures), write);
 }
 
+static void write_action_figures(struct ebb_exchange *exchange,
+                                 const struct ebb_action_counts *counts, ebb_figure_fn *write)
+{
+    struct ebb_dispatcher_totals totals = ebb_dispatcher_totals(exchange->node->dispatcher);
+    struct ebb_unfinished unfinished = ebb_dispatcher_unfinished(exchange->node->dispatcher);
+    const struct ebb_figure figures[] = {
+        {"calls_waiting", false, unfinished.calls, "Calls to services that have not ended"},
+        {"succeeded_calls", true, counts->succeeded_calls, "Calls to services that succeeded"},
+        {"failed_calls", true, counts->failed_calls, "Calls to services that failed"},
+        {"expired_calls", true, counts->expired_calls, "Failed calls that had expired"},
+        {"overflowed_calls", true, counts->overflowed_calls, "Failed calls that found no room"},
+        {"failed_call_attempts", true, totals.failed_attempts, "Attempts at calls that failed"},
+        {"withheld_actions", true, counts->withheld, "Calls and runs of incomplete matches"},
+        {"flows_running", false, unfinished.flows, "Runs of flows that have not ended"},
+        {"started_flows", true, counts->started_flows, "Runs that started"},
+        {"succeeded_flows", true, counts->succeeded_flows, "Runs that took all their steps"},
+        {"failed_flows", true, counts->failed_flows, "Runs that failed"},
+        {"cancelled_flows", true, counts->cancelled_flows, "Runs that were cancelled"},
+    };
+    if (exchange->node->settings->services.count > 0 || unfinished.calls > 0 ||
+        counts->started_flows > 0)
+        write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
 static void write_broker_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
 {
     struct ebb_mqtt_intake_status each;
@@ -129,6 +153,7 @@ void ebb_write_figures(struct ebb_exchange *exchange, const struct ebb_writer_st
     };
     write_each(exchange, figures, EBB_COUNT(figures), write);
     write_call_figures(exchange, write);
+    write_action_figures(exchange, &writer->intake.actions, write);
     write_ale_figures(exchange, write);
     if (node->settings->brokers.count > 0)
         write_broker_figures(exchange, write);

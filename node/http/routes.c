@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "node/actions/routes.h"
 #include "node/http/ontology.h"
 #include "node/http/search.h"
 
@@ -101,6 +102,18 @@ static const struct route routes[] = {
     {"GET", "/api/v1/rollout", EBB_ON_LOOP, ebb_route_rollout, "to", EBB_RIGHT_MONITOR},
     {"POST", "/api/v1/backtest", EBB_ON_LOOP, ebb_route_backtest, NULL, EBB_RIGHT_ALL_HISTORY},
     SOAP_SERVICE("/services/RuleRepository", rule_repository, EBB_RIGHT_MONITOR),
+    {"GET", "/api/v1/events/*/actions", EBB_ON_READER, ebb_route_actions_of_event, "",
+     EBB_RIGHT_HISTORY},
+    {"GET", "/api/v1/calls", EBB_ON_READER, ebb_route_calls, "service limit",
+     EBB_RIGHT_ALL_HISTORY},
+    {"POST", "/api/v1/calls/*/cancel", EBB_ON_WRITER_RULES, ebb_route_cancel_call, ""},
+    {"GET", "/api/v1/flows", EBB_ON_READER, ebb_route_flows, "flow state limit",
+     EBB_RIGHT_ALL_HISTORY},
+    {"GET", "/api/v1/flows/*", EBB_ON_READER, ebb_route_flow, "", EBB_RIGHT_ALL_HISTORY},
+    {"POST", "/api/v1/flows/*/start", EBB_ON_LOOP, ebb_route_start_flow, NULL},
+    {"POST", "/api/v1/flows/*/cancel", EBB_ON_WRITER_RULES, ebb_route_cancel_flow, ""},
+    {"GET", "/api/v1/flow-definitions", EBB_ON_WRITER_RULES, ebb_route_flow_definitions, "",
+     EBB_RIGHT_MONITOR},
 
     {"GET", "/", EBB_ON_LOOP, ebb_route_index, NULL, EBB_RIGHT_NONE},
     {"GET", "/console/...", EBB_ON_LOOP, ebb_route_console_file, NULL, EBB_RIGHT_NONE},

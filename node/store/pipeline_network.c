@@ -139,6 +139,7 @@ static enum ebb_status correct_store(struct ebb_pipeline *pipeline,
         EBB_TRY(disown_earlier_starts(pipeline, error));
     if (step->size == 0)
         return EBB_OK;
+    ebb_ledger_correct(pipeline->ledger, pipeline->this_start.position, step->size);
     EBB_TRY(ebb_log_correct(pipeline->log, step->size, settings->engine.lateness,
                             settings->max_ahead, error));
     return pipeline->has_past || ebb_engine_has_children(pipeline->engine)

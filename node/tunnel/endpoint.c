@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "core/url.h"
 #include "eventmgr/outbound.h"
 
 enum { ADDED_HEADERS = 1 };
@@ -54,8 +55,10 @@ enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoin
     char *url = get ? url_with_path(endpoint, request->path) : NULL;
     if (get && url == NULL)
         return ebb_fail(error, EBB_INVALID, "\"%.*s\" is not a path", EBB_QUOTE(request->path));
+    struct ebb_buffer target = {0};
+    ebb_url_extend(&target, endpoint, request->path);
     const char **headers = list_headers(request);
-    struct ebb_post_request posting = {.url = get ? url : endpoint,
+    struct ebb_post_request posting = {.url = get ? url : target.bytes,
                                        .headers = headers,
                                        .timeout = request->timeout,
                                        .most_reply_bytes = request->most_reply_bytes,
@@ -68,6 +71,7 @@ enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoin
     *post = ebb_post_start(poster, &posting);
     free(headers);
     curl_free(url);
+    ebb_buffer_free(&target);
     return *post != NULL ? EBB_OK : ebb_fail(error, EBB_IO, "libcurl refused the request");
 }
 

@@ -5,11 +5,13 @@
 #include <sys/queue.h>
 
 #include "core/memory.h"
+#include "core/timestamp.h"
 #include "node/tunnel/encoding.h"
 
 struct ebb_tunnel_host {
     struct ebb_tunnel *tunnel;
     struct ebb_overlay *overlay;
+    struct ebb_timekeeper *timekeeper;
     size_t max_body;
     LIST_HEAD(, guest) guests;
     size_t guest_count;
@@ -50,9 +52,25 @@ static void see_off(void *context, const struct ebb_hid_reply *reply,
     free(guest);
 }
 
+/* A stalled link can hold a request for longer than its sender waited. */
+static enum ebb_status heed_deadline(const struct ebb_tunnel_host *host,
+                                     struct ebb_hid_request *request, struct ebb_error *error)
+{
+    const char *text = ebb_headers_find(request->headers, EBB_EXPIRES_HEADER);
+    int64_t deadline, now = ebb_timekeeper_now(host->timekeeper);
+    if (text == NULL)
+        return EBB_OK;
+    EBB_TRY(ebb_time_parse(ebb_text_of(text), EBB_ZONE_REQUIRED, &deadline, error));
+    if (deadline <= now)
+        return ebb_fail(error, EBB_IO, "the call expired on its way");
+    request->timeout = MIN(request->timeout, deadline - now);
+    return EBB_OK;
+}
+
 static enum ebb_status admit(struct ebb_tunnel_host *host, struct ebb_hid_request *request,
                              struct ebb_error *error)
 {
+    EBB_TRY(heed_deadline(host, request, error));
     if (request->method != EBB_HID_NOTIFY) { /* max-body does not bind this node's own either. */
         if (request->body.length > host->max_body)
             return ebb_fail(error, EBB_TOO_LARGE, "the body has %zu bytes; max-body is %zu",
@@ -92,10 +110,11 @@ static void serve(void *context, const struct ebb_overlay_caller *caller, struct
 }
 
 struct ebb_tunnel_host *ebb_tunnel_host_new(struct ebb_tunnel *tunnel, struct ebb_overlay *overlay,
-                                            size_t max_body)
+                                            struct ebb_timekeeper *timekeeper, size_t max_body)
 {
     struct ebb_tunnel_host *host = ebb_alloc(sizeof *host);
-    *host = (struct ebb_tunnel_host){.tunnel = tunnel, .overlay = overlay, .max_body = max_body};
+    *host = (struct ebb_tunnel_host){
+        .tunnel = tunnel, .overlay = overlay, .timekeeper = timekeeper, .max_body = max_body};
     ebb_overlay_serve(overlay, serve, host);
     return host;
 }

@@ -2,6 +2,7 @@
 #ifndef EBB_NODE_TUNNEL_HOST_H
 #define EBB_NODE_TUNNEL_HOST_H
 
+#include "node/timekeeper.h"
 #include "node/tunnel/tunnel.h"
 
 enum { EBB_MAX_HOSTED_CALLS = 1024, EBB_MAX_HOSTED_BYTES = 128 * 1024 * 1024 };
@@ -10,7 +11,7 @@ struct ebb_tunnel_host;
 
 /* It borrows both, and takes the overlay's calls from now on. */
 struct ebb_tunnel_host *ebb_tunnel_host_new(struct ebb_tunnel *tunnel, struct ebb_overlay *overlay,
-                                            size_t max_body);
+                                            struct ebb_timekeeper *timekeeper, size_t max_body);
 
 /* Calls under way are answered with a failure. */
 void ebb_tunnel_host_free(struct ebb_tunnel_host **host);

@@ -32,5 +32,6 @@ enum ebb_status ebb_hid_request_check(const struct ebb_hid_request *request,
     EBB_TRY(ebb_headers_check(request->headers, error));
     if (count_hops(request->headers) >= EBB_MAX_TUNNEL_HOPS)
         return ebb_fail(error, EBB_INVALID, "the endpoint leads back into the tunnel, in a loop");
-    return request->method == EBB_HID_GET ? check_path(request->path, error) : EBB_OK;
+    bool has_path = request->method == EBB_HID_GET || request->path.length > 0;
+    return has_path ? check_path(request->path, error) : EBB_OK;
 }

@@ -10,6 +10,9 @@ enum { EBB_LOWEST_STATUS = 200, EBB_HIGHEST_STATUS = 999 };
 /* The Via header that each pass through a tunnel adds. */
 #define EBB_TUNNEL_VIA "1.1 ebbtide"
 
+/* The network time from which a request must not be carried out. */
+#define EBB_EXPIRES_HEADER "Ebbtide-Expires"
+
 /* These values travel between nodes. */
 enum ebb_hid_method {
     EBB_HID_POST,   /* To the endpoint, at most once. */
@@ -20,7 +23,7 @@ enum ebb_hid_method {
 struct ebb_hid_request {
     enum ebb_hid_method method;
     struct ebb_text hid;
-    struct ebb_text path; /* With its query. */
+    struct ebb_text path; /* With its query. For a POST it is added to the endpoint's, or empty. */
     struct ebb_text headers;
     struct ebb_text body;
     int64_t timeout;

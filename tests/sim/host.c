@@ -1,7 +1,9 @@
 /* A node, wired as node/node.c wires it, with steps in place of its threads and its timer. */
 #include <sodium.h>
 
+#include "eventmgr/effects.h"
 #include "eventmgr/schema.h"
+#include "node/actions/calls.h"
 #include "node/repository/documents.h"
 #include "node/store/rule_state.h"
 #include "tests/sim/world.h"
@@ -13,6 +15,9 @@ void host_install(struct host *host)
     static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
                                                        &ebb_rules_schema, &ebb_overlay_schema,
                                                        &ebb_repository_schema};
+    static const struct ebb_schema *const schemas[] = {
+        &ebb_events_schema, &ebb_effects_schema, &ebb_actions_schema,   &ebb_directory_schema,
+        &ebb_rules_schema,  &ebb_overlay_schema, &ebb_repository_schema};
     struct ebb_error error;
     must(ebb_db_open(":memory:", EBB_DB_WRITE, &host->db, &error), &error);
     for (size_t i = 0; i < EBB_COUNT(schemas); i++)

@@ -25,7 +25,7 @@ tests_sim_sim_SOURCES = \
 	tests/sim/world.c tests/sim/world.h
 
 # The parts of the program that have no socket, file or loop of their own.
-tests_sim_sim_SOURCES += \
+tests_sim_sim_SOURCES += $(ACTION_LEDGER) \
 	node/cli.c node/timekeeper.c \
 	node/network/admission.c node/network/identity.c node/network/inflow.c \
 	node/network/joining.c node/network/network.c node/network/outflow.c node/network/replicas.c \
