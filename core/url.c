@@ -1,5 +1,11 @@
 #include "core/url.h"
 
+#include <ctype.h>
+
+#include "core/json.h"
+
+enum { LONGEST_HOST = 253 };
+
 static size_t span_without(struct ebb_text text, const char *stops)
 {
     size_t length = 0;
@@ -46,4 +52,31 @@ void ebb_url_extend(struct ebb_buffer *out, const char *url, struct ebb_text pat
     ebb_buffer_add(out, url, path.length > 0 && end > 0 && url[end - 1] == '/' ? end - 1 : end);
     ebb_buffer_add_text(out, path);
     ebb_buffer_add_string(out, url + end);
+}
+
+void ebb_json_url(struct ebb_buffer *out, const char *key, struct ebb_text url)
+{
+    struct ebb_buffer shown = {0};
+    ebb_url_redact(&shown, url);
+    ebb_json_text(out, key, ebb_buffer_text(&shown));
+    ebb_buffer_free(&shown);
+}
+
+struct ebb_text ebb_split_port(struct ebb_text authority, struct ebb_text *port)
+{
+    size_t length = ebb_text_starts_with(authority, "[") ? span_without(authority, "]") : 0;
+    length += span_without(ebb_text_after(authority, length), ":");
+    *port = ebb_text_after(authority, length + (length < authority.length));
+    return (struct ebb_text){authority.bytes, length};
+}
+
+bool ebb_is_host(struct ebb_text text)
+{
+    bool bracketed = ebb_text_starts_with(text, "[") && text.bytes[text.length - 1] == ']';
+    for (size_t i = bracketed; i < text.length - bracketed; i++) {
+        unsigned char c = (unsigned char)text.bytes[i];
+        if (!isalnum(c) && c != '.' && (bracketed ? c != ':' : c != '-' && c != '_'))
+            return false;
+    }
+    return text.length > 0 && text.length <= LONGEST_HOST;
 }

@@ -8,6 +8,15 @@
  * a key. Text that is no URL is appended as it is. */
 void ebb_url_redact(struct ebb_buffer *out, struct ebb_text url);
 
+/* The same, as a member of a JSON object. */
+void ebb_json_url(struct ebb_buffer *out, const char *key, struct ebb_text url);
+
+/* Of HOST or HOST:PORT, gives the host, with any brackets. `*port` may be left empty. */
+struct ebb_text ebb_split_port(struct ebb_text authority, struct ebb_text *port);
+
+/* Whether it has only the characters of a host's name, or of an address in a URL. */
+bool ebb_is_host(struct ebb_text text);
+
 /* Appends `url` with `path`, which is empty or starts with a slash, at the end of its own. */
 void ebb_url_extend(struct ebb_buffer *out, const char *url, struct ebb_text path);
 

@@ -8,6 +8,15 @@
 
 #include "core/memory.h"
 #include "core/url.h"
+#include "eventmgr/policy/secret.h"
+
+struct ebb_outbound ebb_outbound_of(struct ebb_destinations allowed, ebb_denied_fn *on_denied,
+                                    void *context)
+{
+    struct ebb_outbound outbound = {allowed, "", on_denied, context};
+    ebb_draw_hex(outbound.mark, sizeof outbound.mark);
+    return outbound;
+}
 
 enum ebb_status ebb_destination_parse(struct ebb_text text, struct ebb_destination *destination,
                                       struct ebb_error *error)

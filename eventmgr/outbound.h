@@ -21,14 +21,19 @@ struct ebb_destinations {
     size_t count;
 };
 
+/* On the loop, for a connection that was not made. */
+typedef void ebb_denied_fn(void *context, const char *url, const char *why);
+
 struct ebb_outbound {
     struct ebb_destinations allowed;
     char mark[EBB_SENDER_MARK_SIZE];
-
-    /* On the loop, for a connection that was not made. May be NULL. */
-    void (*on_denied)(void *context, const char *url, const char *why);
+    ebb_denied_fn *on_denied; /* May be NULL. */
     void *context;
 };
+
+/* Draws the mark. The list is borrowed. */
+struct ebb_outbound ebb_outbound_of(struct ebb_destinations allowed, ebb_denied_fn *on_denied,
+                                    void *context);
 
 /* RANGE or RANGE:PORT. A lone IPv6 address takes brackets before a port. */
 enum ebb_status ebb_destination_parse(struct ebb_text text, struct ebb_destination *destination,

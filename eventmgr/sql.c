@@ -4,6 +4,9 @@
 
 #include "core/clock.h"
 #include "core/json.h"
+#include "core/memory.h"
+
+#define HINT " (a query is read-only, and sees the view \"events\")"
 
 enum {
     MOST_SECONDS = 30, /* While a query runs, the write-ahead log only grows. */
@@ -24,7 +27,7 @@ static int must_stop(void *context)
     return atomic_load(limits->cancelled) || ebb_monotonic_time() > limits->deadline;
 }
 
-static bool may_read(const char *table, const char *column)
+static bool is_open(const char *table)
 {
     static const char *const open_tables[] = {"events",    "log",           "json_each",
                                               "json_tree", "sqlite_master", NULL};
@@ -32,7 +35,7 @@ static bool may_read(const char *table, const char *column)
         if (strcasecmp(table, *open) == 0)
             return true;
     }
-    return column[0] == '\0'; /* count(*), which is also how a WITH table is reported. */
+    return false;
 }
 
 static int authorize(void *unused, int action, const char *first, const char *second,
@@ -45,8 +48,9 @@ static int authorize(void *unused, int action, const char *first, const char *se
         return SQLITE_OK;
     case SQLITE_FUNCTION:
         return strcasecmp(second, "fts3_tokenizer") == 0 ? SQLITE_DENY : SQLITE_OK;
-    case SQLITE_READ:
-        return may_read(first, second) ? SQLITE_OK : SQLITE_DENY;
+    case SQLITE_READ: /* With no column it is count(*), which is also how a WITH table is reported.
+                       */
+        return is_open(first) || second[0] == '\0' ? SQLITE_OK : SQLITE_DENY;
     case SQLITE_UPDATE: /* SQLite asks this, and writes nothing, when it first sets up json_each. */
         return strcasecmp(first, "sqlite_master") == 0 ? SQLITE_OK : SQLITE_DENY;
     default:
@@ -82,9 +86,7 @@ static enum ebb_status describe(sqlite3 *handle, struct ebb_error *error)
     if (sqlite3_errcode(handle) == SQLITE_INTERRUPT)
         return ebb_fail(error, EBB_TOO_LARGE, "the query ran past the limit of %d seconds",
                         MOST_SECONDS);
-    return ebb_fail(error, EBB_INVALID,
-                    "SQL: %s (a query is read-only, and sees the view \"events\")",
-                    sqlite3_errmsg(handle));
+    return ebb_fail(error, EBB_INVALID, "SQL: %s" HINT, sqlite3_errmsg(handle));
 }
 
 static enum ebb_status write_rows(sqlite3 *handle, sqlite3_stmt *statement, struct ebb_buffer *out,
@@ -107,6 +109,39 @@ static enum ebb_status write_rows(sqlite3 *handle, sqlite3_stmt *statement, stru
     return code == SQLITE_DONE ? EBB_OK : describe(handle, error);
 }
 
+static enum ebb_status check_tree(struct ebb_db *db, int64_t root_page, struct ebb_error *error)
+{
+    enum ebb_status status = EBB_OK;
+    struct ebb_rows rows =
+        ebb_db_query(db, "SELECT tbl_name FROM sqlite_master WHERE rootpage = ?", "i", root_page);
+    if (ebb_rows_next(&rows) && !is_open(ebb_rows_text(&rows, 0).bytes))
+        status = ebb_fail(error, EBB_INVALID, "SQL: access to %s is prohibited" HINT,
+                          ebb_rows_text(&rows, 0).bytes);
+    return ebb_rows_finish(&rows, status, error);
+}
+
+/* The authorizer is not asked about the columns of a NATURAL or USING join, through which any table
+ * could be read. The compiled program names every table and index that it opens. */
+static enum ebb_status check_program(struct ebb_db *db, sqlite3_stmt *statement,
+                                     struct ebb_error *error)
+{
+    enum { OPCODE = 1, ROOT_PAGE = 3 };
+    sqlite3_stmt *program = NULL;
+    char *explain = ebb_must(sqlite3_mprintf("EXPLAIN %s", sqlite3_sql(statement)));
+    enum ebb_status status = EBB_OK;
+    int code = sqlite3_prepare_v2(ebb_db_handle(db), explain, -1, &program, NULL);
+    while (program != NULL && status == EBB_OK && (code = sqlite3_step(program)) == SQLITE_ROW) {
+        const char *opcode = (const char *)sqlite3_column_text(program, OPCODE);
+        if (strcmp(opcode, "OpenRead") == 0 || strcmp(opcode, "ReopenIdx") == 0)
+            status = check_tree(db, sqlite3_column_int64(program, ROOT_PAGE), error);
+    }
+    if (status == EBB_OK && code != SQLITE_DONE)
+        status = describe(ebb_db_handle(db), error);
+    sqlite3_finalize(program);
+    sqlite3_free(explain);
+    return status;
+}
+
 static enum ebb_status prepare_one(sqlite3 *handle, const char *query, sqlite3_stmt **statement,
                                    struct ebb_error *error)
 {
@@ -127,10 +162,13 @@ enum ebb_status ebb_sql_run(struct ebb_db *db, const char *query, const atomic_b
     struct limits limits = {ebb_monotonic_time() + MOST_SECONDS * 1000, cancelled};
     sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES);
     sqlite3_limit(handle, SQLITE_LIMIT_COLUMN, MOST_COLUMNS);
+    sqlite3_drop_modules(handle, (const char *[]){"json_each", "json_tree", NULL});
     sqlite3_set_authorizer(handle, authorize, NULL);
     sqlite3_progress_handler(handle, STEPS_BETWEEN_CHECKS, must_stop, &limits);
     sqlite3_stmt *statement = NULL;
     enum ebb_status status = prepare_one(handle, query, &statement, error);
+    if (status == EBB_OK && !sqlite3_stmt_isexplain(statement))
+        status = check_program(db, statement, error);
     if (status == EBB_OK)
         status = write_rows(handle, statement, out, error);
     sqlite3_finalize(statement);

@@ -39,6 +39,10 @@ bool ebb_caller_has(const struct ebb_caller *caller, enum ebb_right right)
 static enum ebb_status deny(const struct ebb_caller *caller, enum ebb_right right,
                             struct ebb_text topics, struct ebb_error *error)
 {
+    if (caller->kind == EBB_CALLER_ANONYMOUS && strcmp(caller->name, EBB_MEMBERS) == 0)
+        return ebb_fail(error, EBB_DENIED,
+                        "this node's policy gives other nodes no rights; its setting \"admit = "
+                        "members, RIGHTS\" would");
     if (caller->kind == EBB_CALLER_ANONYMOUS)
         return ebb_fail(error, EBB_DENIED,
                         "this node needs a token: give it with --token, as a Bearer token, or as "

@@ -6,6 +6,8 @@
 #include "eventmgr/policy/rights.h"
 #include "eventmgr/selector.h"
 
+#define EBB_MEMBERS "members" /* The one name of all other nodes. */
+
 enum ebb_caller_kind {
     EBB_CALLER_ANONYMOUS, /* Not admitted. */
     EBB_CALLER_LOCAL,     /* Anyone on loopback, at a node with no policy. */
@@ -20,8 +22,8 @@ struct ebb_caller {
     const char *name;    /* "anonymous", "local", "token:NAME", "network:RANGE" or "members". */
     const char *address; /* NULL if unknown. */
     struct ebb_rights rights;
-    int64_t token; /* The id of its token, which no other secret has ever had. */
-    int64_t since; /* The log's position when it was admitted. What lies before is history. */
+    int64_t token; /* For a token: its id, which no other secret has ever had, */
+    int64_t since; /* and the log's position when it was made. */
 };
 
 extern const struct ebb_caller ebb_anonymous_caller, ebb_local_caller;

@@ -126,7 +126,9 @@ void ebb_rights_write_json(struct ebb_buffer *out, const struct ebb_rights *righ
 void ebb_rights_describe(struct ebb_buffer *out, const struct ebb_rights *rights)
 {
     size_t start = out->length;
-    for (enum ebb_right right = 0; right < EBB_GIVEN_RIGHTS; right++) {
+    enum ebb_right end =
+        rights->scopes[EBB_RIGHT_ADMIN].length > 0 ? EBB_RIGHT_ADMIN + 1 : EBB_GIVEN_RIGHTS;
+    for (enum ebb_right right = 0; right < end; right++) {
         for (struct ebb_text rest = rights->scopes[right], filter;
              ebb_filters_take(&rest, &filter);) {
             ebb_buffer_printf(out, "%s%s", out->length > start ? ", " : "", ebb_right_name(right));

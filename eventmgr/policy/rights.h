@@ -37,7 +37,7 @@ struct ebb_rights ebb_rights_copy(const struct ebb_rights *rights, struct ebb_ar
 /* Appends a member for each right, to an object that is open. */
 void ebb_rights_write_json(struct ebb_buffer *out, const struct ebb_rights *rights);
 
-/* Appends the rights that were given, in the form of the list above. */
+/* Appends them in the form of the list above. Admin stands alone. */
 void ebb_rights_describe(struct ebb_buffer *out, const struct ebb_rights *rights);
 
 #endif

@@ -1,5 +1,6 @@
 /* The operations on subscriptions. */
-#include "eventmgr/outbound.h"
+#include "core/url.h"
+#include "eventmgr/policy/ownership.h"
 #include "eventmgr/soap/dialect.h"
 #include "eventmgr/soap/operations.h"
 #include "wsdl/hid.h"
@@ -24,7 +25,7 @@ static bool read_subscriber(enum ebb_subscriber kind, struct ebb_text text, stru
     who->kind = kind;
     who->target = kind == EBB_TO_SOAP ? ebb_text_trim(text) : text;
     if (kind == EBB_TO_SOAP)
-        return ebb_outbound_check_url(NULL, who->target, &malformed) == EBB_OK;
+        return ebb_url_check(who->target, &malformed) == EBB_OK;
     if (kind == EBB_TO_DESCRIPTION)
         return text.length > 0;
     if (!ebb_hid_parse(text, &hid))
@@ -48,7 +49,9 @@ enum ebb_status ebb_em_subscribe(const struct ebb_em_job *job)
     int64_t priority = 0;
     EBB_TRY(
         ebb_soap_arguments(job->call, job->error, "SSi", &subscription.topic, &target, &priority));
-    if (!read_subscriber(job->kind, target, &who))
+    if (!read_subscriber(job->kind, target, &who) ||
+        (who.kind == EBB_TO_SOAP &&
+         ebb_outbound_check_url(job->outbound, who.target, job->denial) != EBB_OK))
         return answer(job, false);
     subscription.kind = who.kind;
     subscription.target = who.target;
@@ -57,7 +60,7 @@ enum ebb_status ebb_em_subscribe(const struct ebb_em_job *job)
     if (priority > 0)
         subscription.priority = priority;
     bool created;
-    EBB_TRY(ebb_subscriptions_add(job->db, &subscription, &created, job->error));
+    EBB_TRY(ebb_ownership_subscribe(job->db, job->caller, &subscription, &created, job->error));
     return answer(job, true);
 }
 
@@ -69,6 +72,8 @@ enum ebb_status ebb_em_unsubscribe(const struct ebb_em_job *job)
     if (!read_leaver(job->kind, target, &who))
         return answer(job, false);
     int64_t removed;
+    EBB_TRY(ebb_ownership_require_each(job->db, job->caller, who.kind, &who.target, &topic,
+                                       job->error));
     EBB_TRY(ebb_subscriptions_remove(job->db, who.kind, who.target, &topic, &removed, job->error));
     return answer(job, removed > 0 || job->kind != EBB_TO_HID);
 }
@@ -80,6 +85,8 @@ enum ebb_status ebb_em_clear(const struct ebb_em_job *job)
     EBB_TRY(ebb_soap_arguments(job->call, job->error, "S", &target));
     if (!read_leaver(job->kind, target, &who))
         return answer(job, job->kind != EBB_TO_SOAP);
+    EBB_TRY(
+        ebb_ownership_require_each(job->db, job->caller, who.kind, &who.target, NULL, job->error));
     EBB_TRY(ebb_subscriptions_remove(job->db, who.kind, who.target, NULL, NULL, job->error));
     return answer(job, true);
 }
@@ -89,8 +96,10 @@ enum ebb_status ebb_em_set_priority(const struct ebb_em_job *job)
     struct ebb_text topic;
     int64_t priority, changed = 0;
     EBB_TRY(ebb_soap_arguments(job->call, job->error, "SI", &topic, &priority));
+    const char *owner = ebb_caller_has(job->caller, EBB_RIGHT_ADMIN) ? NULL : job->caller->name;
     if (priority > 0)
-        EBB_TRY(ebb_subscriptions_set_priority(job->db, topic, priority, &changed, job->error));
+        EBB_TRY(
+            ebb_subscriptions_set_priority(job->db, owner, topic, priority, &changed, job->error));
     return answer(job, changed > 0);
 }
 
@@ -167,6 +176,7 @@ struct listing {
     struct ebb_buffer *out;
     const char *item;
     const struct column *columns;
+    const struct ebb_caller *caller;
 };
 
 static enum ebb_status write_subscription(void *context,
@@ -175,12 +185,18 @@ static enum ebb_status write_subscription(void *context,
 {
     (void)error;
     const struct listing *listing = context;
-    if (!ebb_subscriber_is_hydra(subscription->kind))
+    if (!ebb_subscriber_is_hydra(subscription->kind) ||
+        !ebb_ownership_may_see(listing->caller, subscription))
         return EBB_OK;
+    struct ebb_subscription shown = *subscription;
+    struct ebb_buffer target = {0};
+    ebb_url_redact(&target, subscription->target);
+    shown.target = ebb_buffer_text(&target);
     ebb_xml_open(listing->out, listing->item);
     for (const struct column *column = listing->columns; column->name != NULL; column++)
-        write_column(listing->out, column, subscription);
+        write_column(listing->out, column, &shown);
     ebb_xml_close(listing->out, listing->item);
+    ebb_buffer_free(&target);
     return EBB_OK;
 }
 
@@ -189,7 +205,8 @@ enum ebb_status ebb_em_list_subscriptions(const struct ebb_em_job *job)
     enum ebb_dialect dialect = ebb_dialect_of(job->call);
     bool proxy = dialect == EBB_DIALECT_DEVICE_PROXY;
     const char *list = proxy ? "result" : "getSubscriptionsReturn";
-    struct listing listing = {job->reply, proxy ? "subscriptions" : "item", columns_of(dialect)};
+    struct listing listing = {job->reply, proxy ? "subscriptions" : "item", columns_of(dialect),
+                              job->caller};
     struct ebb_soap_wrapper wrapper = ebb_dialect_response(job->call);
     ebb_soap_open(job->reply, &wrapper);
     ebb_xml_open(job->reply, list);

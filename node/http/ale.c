@@ -3,7 +3,9 @@
 #include <sys/socket.h>
 
 #include "core/memory.h"
-#include "eventmgr/outbound.h"
+#include "core/url.h"
+#include "eventmgr/policy/ownership.h"
+#include "node/ale/readers.h"
 #include "node/ale/service.h"
 #include "node/http/routes.h"
 #include "wsdl/call.h"
@@ -18,6 +20,7 @@ struct call;
 struct operation {
     const char *name;
     const char *reply; /* The name of its element. */
+    enum ebb_right right;
     enum ebb_status (*start)(struct call *call, struct ebb_error *error);
 
     /* The exceptions, less that word, for an argument that is wrong and for EBB_CONFLICT. */
@@ -41,6 +44,7 @@ struct call {
     const char *if_invalid; /* NULL once the arguments have been accepted. */
     struct ebb_text name;
     struct ebb_text url;
+    struct ebb_text topic; /* Of the spec's reports, while its subscribers are listed. */
     struct ebb_ale_spec *spec;
     struct change change;
     struct event *watch; /* For the client's going, while the call waits. */
@@ -57,6 +61,8 @@ static void release(struct ebb_exchange *exchange)
 
 static const char *exception_for(const struct call *call, enum ebb_status status)
 {
+    if (status == EBB_DENIED)
+        return "Security";
     if (status == EBB_NOT_FOUND)
         return "NoSuchName";
     if (status == EBB_CONFLICT && call->operation != NULL)
@@ -72,7 +78,10 @@ static void write_fault(const struct call *call, enum ebb_status status,
     const char *exception = own != NULL ? own : "Implementation";
     bool may_retry = status == EBB_BUSY || status == EBB_FULL || status == EBB_IO;
     struct ebb_buffer *out = &call->exchange->reply;
-    call->exchange->code = 500;
+    if (status == EBB_DENIED)
+        ebb_exchange_deny(call->exchange, error);
+    else
+        call->exchange->code = 500;
     ebb_buffer_truncate(out, 0);
     ebb_buffer_add_string(
         out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?><s:Envelope xmlns:s=\"" EBB_SOAP_NAMESPACE
@@ -129,10 +138,46 @@ static enum ebb_status read_arguments(struct call *call, struct ebb_error *error
     return EBB_OK;
 }
 
+/* A spec is for whoever may subscribe to all that its readers read. */
+static enum ebb_status require_readers(const struct call *call, const struct ebb_ale_spec *spec,
+                                       struct ebb_error *error)
+{
+    const struct ebb_caller *caller = &call->exchange->caller;
+    struct ebb_buffer filters = {0};
+    for (size_t i = 0; i < spec->reader_count; i++) /* One that is gone reads nothing. */
+        ebb_ale_reader_filters(call->exchange->node->settings, spec->readers[i], &filters, error);
+    enum ebb_status status =
+        ebb_caller_require_all(caller, EBB_RIGHT_SUBSCRIBE, ebb_buffer_text(&filters), error);
+    ebb_buffer_free(&filters);
+    return status;
+}
+
 static enum ebb_status read_spec(struct call *call, struct ebb_error *error)
 {
-    return ebb_ale_accept_spec(call->exchange->node->ale, argument(call, "spec"), &call->spec,
-                               error);
+    EBB_TRY(
+        ebb_ale_accept_spec(call->exchange->node->ale, argument(call, "spec"), &call->spec, error));
+    return require_readers(call, call->spec, error);
+}
+
+static enum ebb_status find_spec(const struct call *call, const struct ebb_ale_spec **spec,
+                                 struct ebb_error *error)
+{
+    EBB_TRY(ebb_ale_find_spec(call->exchange->node->ale, call->name, spec, error));
+    return require_readers(call, *spec, error);
+}
+
+/* `url` is NULL for all of the spec's subscribers. */
+static enum ebb_status require_owner(const struct call *call, struct ebb_db *db,
+                                     const struct ebb_text *url, struct ebb_error *error)
+{
+    struct ebb_arena arena = {0};
+    struct ebb_text topic;
+    enum ebb_status status = ebb_ale_topic_of(db, call->name, &arena, &topic, error);
+    if (status == EBB_OK)
+        status = ebb_ownership_require_each(db, &call->exchange->caller, EBB_TO_DOCUMENT, url,
+                                            &topic, error);
+    ebb_arena_free(&arena);
+    return status;
 }
 
 static enum ebb_status write_definition(const struct call *call, struct ebb_db *db,
@@ -144,19 +189,24 @@ static enum ebb_status write_definition(const struct call *call, struct ebb_db *
 static enum ebb_status write_removal(const struct call *call, struct ebb_db *db,
                                      struct ebb_error *error)
 {
+    EBB_TRY(require_owner(call, db, NULL, error));
     return ebb_ale_undefine(db, call->name, error);
 }
 
 static enum ebb_status write_subscriber(const struct call *call, struct ebb_db *db,
                                         struct ebb_error *error)
 {
-    return ebb_ale_subscribe(db, call->name, call->url,
-                             ebb_timekeeper_now(call->exchange->node->timekeeper), error);
+    EBB_TRY(ebb_ale_subscribe(db, call->name, call->url,
+                              ebb_timekeeper_now(call->exchange->node->timekeeper), error));
+    return ebb_ownership_claim(db, &call->exchange->caller,
+                               sqlite3_last_insert_rowid(ebb_db_handle(db)),
+                               EBB_TEXT(EBB_WHOLE_SCOPE), error);
 }
 
 static enum ebb_status write_leaving(const struct call *call, struct ebb_db *db,
                                      struct ebb_error *error)
 {
+    EBB_TRY(require_owner(call, db, &call->url, error));
     return ebb_ale_unsubscribe(db, call->name, call->url, error);
 }
 
@@ -200,14 +250,26 @@ static enum ebb_status define(struct call *call, struct ebb_error *error)
     return change(call, error);
 }
 
+static enum ebb_status undefine(struct call *call, struct ebb_error *error)
+{
+    const struct ebb_ale_spec *spec;
+    if (!ebb_caller_has(&call->exchange->caller,
+                        EBB_RIGHT_ADMIN)) /* Who can remove a broken one. */
+        EBB_TRY(find_spec(call, &spec, error));
+    return change(call, error);
+}
+
 static enum ebb_status change_subscriber(struct call *call, struct ebb_error *error)
 {
     const struct ebb_ale_spec *spec;
-    EBB_TRY(ebb_ale_find_spec(call->exchange->node->ale, call->name, &spec, error));
+    EBB_TRY(find_spec(call, &spec, error));
     if (call->url.length > EBB_MAX_TARGET_BYTES)
         return ebb_fail(error, EBB_TOO_LARGE, "notificationURI is past the limit of %d bytes",
                         EBB_MAX_TARGET_BYTES);
-    if (ebb_outbound_check_url(&call->exchange->node->outbound, call->url, error) != EBB_OK)
+    bool is_leaving = call->operation->write == write_leaving;
+    if ((is_leaving
+             ? ebb_url_check(call->url, error)
+             : ebb_outbound_check_url(&call->exchange->node->outbound, call->url, error)) != EBB_OK)
         return ebb_wrap(error, "notificationURI");
     return change(call, error);
 }
@@ -215,7 +277,7 @@ static enum ebb_status change_subscriber(struct call *call, struct ebb_error *er
 static enum ebb_status get_spec(struct call *call, struct ebb_error *error)
 {
     const struct ebb_ale_spec *spec;
-    EBB_TRY(ebb_ale_find_spec(call->exchange->node->ale, call->name, &spec, error));
+    EBB_TRY(find_spec(call, &spec, error));
     return reply(call, spec->attributes.bytes, spec->content);
 }
 
@@ -234,12 +296,30 @@ static enum ebb_status get_names(struct call *call, struct ebb_error *error)
     return EBB_OK;
 }
 
+static enum ebb_status write_subscriber_url(void *context,
+                                            const struct ebb_subscription *subscription,
+                                            struct ebb_error *error)
+{
+    (void)error;
+    const struct call *call = context;
+    struct ebb_buffer url = {0};
+    if (subscription->kind != EBB_TO_DOCUMENT ||
+        !ebb_text_equal(subscription->topic, call->topic) ||
+        !ebb_ownership_may_see(&call->exchange->caller, subscription))
+        return EBB_OK;
+    ebb_url_redact(&url, subscription->target);
+    write_string(&call->exchange->reply, ebb_buffer_text(&url));
+    ebb_buffer_free(&url);
+    return EBB_OK;
+}
+
 static enum ebb_status get_subscribers(struct call *call, struct ebb_error *error)
 {
     struct ebb_soap_wrapper wrapper = wrapper_of(call, NULL);
     ebb_soap_open(&call->exchange->reply, &wrapper);
-    EBB_TRY(ebb_ale_each_subscriber(call->exchange->node->db, call->name, write_string,
-                                    &call->exchange->reply, error));
+    EBB_TRY(ebb_ale_topic_of(call->exchange->node->db, call->name, &call->exchange->arena,
+                             &call->topic, error));
+    EBB_TRY(ebb_subscriptions_each(call->exchange->node->db, write_subscriber_url, call, error));
     ebb_soap_close(&call->exchange->reply, &wrapper);
     return EBB_OK;
 }
@@ -265,13 +345,15 @@ static void end_wait(void *waiter)
 }
 
 /* libevent stops reading once it has a request. A client that has given up must not keep its place
- * for a cycle that may never end. One that has sent more is still there. */
+ * for a cycle that may never end. One that has sent more is still there, except under TLS, where
+ * that is how it says goodbye. */
 static void on_readable(evutil_socket_t socket, short what, void *context)
 {
     (void)what;
     struct call *call = context;
     char next;
-    if (recv(socket, &next, 1, MSG_PEEK | MSG_DONTWAIT) > 0)
+    if (call->exchange->node->settings->policy.tls_cert == NULL &&
+        recv(socket, &next, 1, MSG_PEEK | MSG_DONTWAIT) > 0)
         return;
     ebb_ale_withdraw(call->exchange->node->ale, &call->waiter);
     struct ebb_error error;
@@ -294,6 +376,8 @@ static enum ebb_status wait_for_cycle(struct call *call)
 
 static enum ebb_status poll_spec(struct call *call, struct ebb_error *error)
 {
+    const struct ebb_ale_spec *spec;
+    EBB_TRY(find_spec(call, &spec, error));
     EBB_TRY(ebb_ale_poll(call->exchange->node->ale, call->name, &call->waiter, error));
     return wait_for_cycle(call);
 }
@@ -319,19 +403,20 @@ static enum ebb_status get_vendor_version(struct call *call, struct ebb_error *e
 }
 
 static const struct operation operations[] = {
-    {"Define", "VoidHolder", define, "ECSpecValidation", "DuplicateName", write_definition},
-    {"Undefine", "VoidHolder", change, NULL, NULL, write_removal},
-    {"GetECSpec", "GetECSpecResult", get_spec},
-    {"GetECSpecNames", "GetECSpecNamesResult", get_names},
-    {"Subscribe", "VoidHolder", change_subscriber, "InvalidURI", "DuplicateSubscription",
-     write_subscriber},
-    {"Unsubscribe", "VoidHolder", change_subscriber, "InvalidURI", "NoSuchSubscriber",
-     write_leaving},
-    {"Poll", "PollResult", poll_spec},
-    {"Immediate", "ImmediateResult", immediate, "ECSpecValidation"},
-    {"GetSubscribers", "GetSubscribersResult", get_subscribers},
-    {"GetStandardVersion", "GetStandardVersionResult", get_standard_version},
-    {"GetVendorVersion", "GetVendorVersionResult", get_vendor_version},
+    {"Define", "VoidHolder", EBB_RIGHT_SUBSCRIBE, define, "ECSpecValidation", "DuplicateName",
+     write_definition},
+    {"Undefine", "VoidHolder", EBB_RIGHT_SUBSCRIBE, undefine, NULL, NULL, write_removal},
+    {"GetECSpec", "GetECSpecResult", EBB_RIGHT_SUBSCRIBE, get_spec},
+    {"GetECSpecNames", "GetECSpecNamesResult", EBB_RIGHT_SUBSCRIBE, get_names},
+    {"Subscribe", "VoidHolder", EBB_RIGHT_SUBSCRIBE, change_subscriber, "InvalidURI",
+     "DuplicateSubscription", write_subscriber},
+    {"Unsubscribe", "VoidHolder", EBB_RIGHT_SUBSCRIBE, change_subscriber, "InvalidURI",
+     "NoSuchSubscriber", write_leaving},
+    {"Poll", "PollResult", EBB_RIGHT_SUBSCRIBE, poll_spec},
+    {"Immediate", "ImmediateResult", EBB_RIGHT_SUBSCRIBE, immediate, "ECSpecValidation"},
+    {"GetSubscribers", "GetSubscribersResult", EBB_RIGHT_SUBSCRIBE, get_subscribers},
+    {"GetStandardVersion", "GetStandardVersionResult", EBB_RIGHT_ANY, get_standard_version},
+    {"GetVendorVersion", "GetVendorVersionResult", EBB_RIGHT_ANY, get_vendor_version},
 };
 
 static enum ebb_status serve(struct call *call, struct ebb_error *error)
@@ -343,6 +428,7 @@ static enum ebb_status serve(struct call *call, struct ebb_error *error)
                                         EBB_COUNT(operations), sizeof *operations, error);
     if (call->operation == NULL)
         return error->status;
+    EBB_TRY(ebb_caller_require(&exchange->caller, call->operation->right, error));
     EBB_TRY(read_arguments(call, error));
     call->if_invalid = call->operation->if_invalid;
     return call->operation->start(call, error);
@@ -366,7 +452,8 @@ enum ebb_status ebb_route_ale_wsdl(struct ebb_exchange *exchange, struct ebb_db 
 {
     (void)db;
     struct ebb_buffer url = {0};
-    ebb_buffer_printf(&url, "http://%s/services/ALEService", exchange->node->address.bytes);
+    ebb_exchange_add_own_url(exchange, &url);
+    ebb_buffer_add_string(&url, "/services/ALEService");
     bool found = ebb_wsdl_write(&exchange->reply, EBB_TEXT("ALEService"), ebb_buffer_text(&url));
     ebb_buffer_free(&url);
     exchange->content_type = EBB_XML_TYPE;

@@ -50,9 +50,11 @@ static void replace_page(struct evbuffer *output, const struct evbuffer_cb_info 
                       "the request is not valid HTTP, or its headers are past the limit of 64 KiB");
     struct ebb_buffer body = {0};
     ebb_problem_write(&body, status, error.message);
-    evbuffer_unfreeze(output, 1);
-    evbuffer_drain(output, evbuffer_get_length(output));
-    evbuffer_freeze(output, 1);
+    if (evbuffer_drain(output, evbuffer_get_length(output)) != 0) { /* Only TLS leaves it thawed. */
+        evbuffer_unfreeze(output, 1);
+        evbuffer_drain(output, evbuffer_get_length(output));
+        evbuffer_freeze(output, 1);
+    }
     evbuffer_add_printf(output,
                         "HTTP/1.1 %d %s\r\nContent-Type: " EBB_PROBLEM_TYPE "\r\n"
                         "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",

@@ -6,8 +6,8 @@
 
 #include "core/memory.h"
 #include "core/report.h"
+#include "core/url.h"
 #include "node/http/problem.h"
-#include "node/policy/audit.h"
 #include "wsdl/reply.h"
 
 struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_request *request)
@@ -26,6 +26,8 @@ struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_reque
 
 static void free_exchange(struct ebb_exchange *exchange)
 {
+    if (exchange->streaming)
+        LIST_REMOVE(exchange, link);
     if (exchange->release != NULL)
         exchange->release(exchange);
     ebb_buffer_free(&exchange->reply);
@@ -41,6 +43,23 @@ void *ebb_exchange_state(struct ebb_exchange *exchange, size_t size,
     return exchange->state;
 }
 
+const char *ebb_exchange_method(const struct ebb_exchange *exchange)
+{
+    switch (evhttp_request_get_command(exchange->request)) {
+    case EVHTTP_REQ_GET:
+    case EVHTTP_REQ_HEAD:
+        return "GET";
+    case EVHTTP_REQ_POST:
+        return "POST";
+    case EVHTTP_REQ_PATCH:
+        return "PATCH";
+    case EVHTTP_REQ_DELETE:
+        return "DELETE";
+    default:
+        return "";
+    }
+}
+
 const char *ebb_exchange_header(const struct ebb_exchange *exchange, const char *name)
 {
     return evhttp_find_header(evhttp_request_get_input_headers(exchange->request), name);
@@ -52,25 +71,17 @@ void ebb_exchange_add_header(struct ebb_exchange *exchange, const char *name, co
     evhttp_add_header(evhttp_request_get_output_headers(exchange->request), name, value);
 }
 
-enum ebb_status ebb_exchange_require_publishing(struct ebb_exchange *exchange,
-                                                const struct ebb_batch *batch)
+void ebb_exchange_add_own_url(const struct ebb_exchange *exchange, struct ebb_buffer *url)
 {
-    struct ebb_error *error = &exchange->job.error;
-    size_t count = ebb_caller_has(&exchange->caller, EBB_RIGHT_ADMIN) ? 0 : batch->count;
-    for (size_t i = 0; i < count; i++) {
-        if (ebb_caller_require_topic(&exchange->caller, EBB_RIGHT_PUBLISH, batch->events[i].topic,
-                                     error) != EBB_OK)
-            return ebb_wrap(error, "nothing was stored");
-    }
-    return EBB_OK;
-}
-
-void ebb_exchange_audit(const struct ebb_exchange *exchange, const char *action,
-                        struct ebb_text subject, struct ebb_text detail)
-{
-    ebb_audit(ebb_writer_pipeline(exchange->node->writer),
-              &(struct ebb_audit_entry){action, exchange->caller.name, exchange->caller.address,
-                                        subject, detail});
+    const char *own = exchange->node->url.bytes;
+    struct ebb_text host = ebb_text_of(ebb_exchange_header(exchange, "Host")), port;
+    int64_t number;
+    bool is_usable = ebb_is_host(ebb_split_port(host, &port)) &&
+                     (port.length == 0 || ebb_text_to_integer(port, &number));
+    if (is_usable && !exchange->is_tunnelled)
+        ebb_buffer_printf(url, "%.*s://%s", (int)strcspn(own, ":"), own, host.bytes);
+    else
+        ebb_buffer_add_string(url, own);
 }
 
 static bool is_media_type(const char *header, const char *type)
@@ -93,8 +104,11 @@ enum ebb_status ebb_exchange_require_json(struct ebb_exchange *exchange, struct 
 static void describe_failure(struct ebb_exchange *exchange, const struct ebb_error *error)
 {
     ebb_buffer_truncate(&exchange->reply, 0);
+    if (error->status == EBB_DENIED)
+        ebb_exchange_deny(exchange, error);
     if (exchange->faults_as_soap) {
-        exchange->code = 500;
+        exchange->code = error->status == EBB_DENIED ? exchange->code : 500;
+        exchange->content_type = EBB_XML_TYPE;
         ebb_soap_fault(&exchange->reply, error);
         return;
     }
@@ -253,6 +267,7 @@ void ebb_exchange_send_piece(struct ebb_exchange *exchange, struct ebb_text byte
     struct evhttp_request *request = exchange->request;
     if (!exchange->streaming) {
         exchange->streaming = true;
+        LIST_INSERT_HEAD(&exchange->node->streaming, exchange, link);
         add_usual_headers(exchange);
         /* Only closing can end an HTTP/1.0 reply that has no length. */
         evhttp_remove_header(evhttp_request_get_input_headers(request), "Connection");

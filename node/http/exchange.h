@@ -35,6 +35,8 @@ struct ebb_exchange {
     struct ebb_node *node;
     struct evhttp_request *request; /* NULL once a stream's client has gone. */
     struct ebb_caller caller;       /* It has the route's right. Topics are the steps' to check. */
+    bool is_tunnelled;              /* The node has passed it on to one of its own HIDs. */
+    bool is_echo;                   /* The node sent it, to a subscriber or a service. */
     struct ebb_text path;
     struct ebb_text operand; /* What the route's wildcard stood for. */
     struct ebb_text body;
@@ -57,6 +59,7 @@ struct ebb_exchange {
     bool away;
     bool streaming;
     bool held;
+    LIST_ENTRY(ebb_exchange) link; /* While it is streaming. */
 };
 
 struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_request *request);
@@ -78,6 +81,20 @@ void ebb_exchange_add_header(struct ebb_exchange *exchange, const char *name, co
 /* Whether the caller may publish all of `batch`. The error goes to exchange->job.error. */
 enum ebb_status ebb_exchange_require_publishing(struct ebb_exchange *exchange,
                                                 const struct ebb_batch *batch);
+
+/* For a denial that does not fail the exchange, on the loop. One that does is audited anyway. */
+void ebb_exchange_note_denial(const struct ebb_exchange *exchange, const struct ebb_error *denial);
+
+/* The same, and gives the reply its status and its challenge. */
+void ebb_exchange_deny(struct ebb_exchange *exchange, const struct ebb_error *denial);
+
+/* Ends the streams of callers that the policy no longer admits. */
+void ebb_exchanges_cut_unadmitted(struct ebb_node *node);
+
+/* Appends the node's URL as this client knows it, up to the path. */
+void ebb_exchange_add_own_url(const struct ebb_exchange *exchange, struct ebb_buffer *url);
+
+const char *ebb_exchange_method(const struct ebb_exchange *exchange); /* GET for HEAD too. */
 
 /* For a step on the writer, as the last that it does; see audit.h. */
 void ebb_exchange_audit(const struct ebb_exchange *exchange, const char *action,

@@ -1,6 +1,7 @@
 /* The HID directory as JSON. */
 #include "core/event_encode.h"
 #include "core/json.h"
+#include "core/url.h"
 #include "eventmgr/outbound.h"
 #include "node/http/routes.h"
 
@@ -11,7 +12,7 @@ static bool write_entry(void *context, const struct ebb_hid_entry *entry)
     ebb_json_open(out, NULL, '{');
     ebb_json_text(out, "hid", entry->hid);
     ebb_json_text(out, "description", entry->description);
-    ebb_json_text(out, "endpoint", entry->endpoint);
+    ebb_json_url(out, "endpoint", entry->endpoint);
     if (entry->attribute_count > 0) {
         ebb_json_key(out, EBB_TEXT("attributes"));
         ebb_encode_parts(out, &(struct ebb_event){.parts = entry->attributes,

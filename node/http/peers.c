@@ -46,13 +46,21 @@ enum ebb_status ebb_route_invite(struct ebb_exchange *exchange, struct ebb_db *d
     ebb_json_time(&exchange->reply, "expires", expires);
     ebb_buffer_add_string(&exchange->reply, "}\n");
     ebb_buffer_free(&invitation);
+    char time[EBB_TIME_SIZE];
+    struct ebb_buffer detail = {0};
+    ebb_buffer_printf(&detail, "expires at %s", ebb_time_format(expires, time).bytes);
+    ebb_exchange_audit(exchange, "peer.invite", EBB_TEXT(""), ebb_buffer_text(&detail));
+    ebb_buffer_free(&detail);
     return EBB_OK;
 }
 
 static enum ebb_status record_revocation(struct ebb_exchange *exchange, struct ebb_db *db,
                                          struct ebb_error *error)
 {
-    return ebb_network_dismiss(network_of(exchange), db, exchange->state, error);
+    const struct ebb_tie *tie = exchange->state;
+    EBB_TRY(ebb_network_dismiss(network_of(exchange), db, tie, error));
+    ebb_exchange_audit(exchange, "peer.revoke", ebb_text_of(tie->name), EBB_TEXT(""));
+    return EBB_OK;
 }
 
 static enum ebb_status apply_revocation(struct ebb_exchange *exchange, struct ebb_db *db,

@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "node/actions/routes.h"
+#include "node/http/guard.h"
 #include "node/http/ontology.h"
 #include "node/http/search.h"
 
@@ -80,6 +81,12 @@ static const struct route routes[] = {
     {"DELETE", "/api/v1/peers/*", EBB_ON_LOOP, ebb_route_revoke, ""},
     {"POST", "/api/v1/invitations", EBB_ON_WRITER_TABLES, ebb_route_invite, "expires"},
 
+    {"GET", "/api/v1/whoami", EBB_ON_LOOP, ebb_route_whoami, "", EBB_RIGHT_NONE},
+    {"GET", "/api/v1/tokens", EBB_ON_READER, ebb_route_tokens, ""},
+    {"POST", "/api/v1/tokens", EBB_ON_LOOP, ebb_route_create_token, NULL},
+    {"POST", "/api/v1/tokens/*/renew", EBB_ON_LOOP, ebb_route_renew_token, ""},
+    {"DELETE", "/api/v1/tokens/*", EBB_ON_LOOP, ebb_route_revoke_token, ""},
+
     {"GET", "/api/v1/rules", EBB_ON_WRITER_RULES, ebb_route_rules, "", EBB_RIGHT_MONITOR},
     {"GET", "/api/v1/rules/*/explain", EBB_ON_WRITER_RULES, ebb_route_explain, "",
      EBB_RIGHT_ALL_HISTORY},
@@ -122,23 +129,6 @@ static const struct route routes[] = {
     {"GET", "/api/v1/status", EBB_ON_LOOP, ebb_route_status, "", EBB_RIGHT_MONITOR},
     {"GET", "/api/v1/openapi.json", EBB_ON_LOOP, ebb_route_openapi, NULL, EBB_RIGHT_NONE},
 };
-
-static const char *method_name(struct evhttp_request *request)
-{
-    switch (evhttp_request_get_command(request)) {
-    case EVHTTP_REQ_GET:
-    case EVHTTP_REQ_HEAD:
-        return "GET";
-    case EVHTTP_REQ_POST:
-        return "POST";
-    case EVHTTP_REQ_PATCH:
-        return "PATCH";
-    case EVHTTP_REQ_DELETE:
-        return "DELETE";
-    default:
-        return "";
-    }
-}
 
 static bool path_fits(const char *pattern, const char *path, struct ebb_text *operand)
 {
@@ -197,31 +187,17 @@ static enum ebb_status read_parameters(struct ebb_exchange *exchange, const char
     return ebb_parameters_read_json(&exchange->parameters, exchange->body, &exchange->arena, error);
 }
 
-/* A browser sends a form or a bare POST to any address, and says only here which page asked. */
-static enum ebb_status refuse_other_sites(struct ebb_exchange *exchange, struct ebb_error *error)
-{
-    const char *origin = ebb_exchange_header(exchange, "Origin");
-    const char *host = ebb_exchange_header(exchange, "Host");
-    const char *site = origin != NULL ? strstr(origin, "://") : NULL;
-    if (origin == NULL || (site != NULL && host != NULL && strcmp(site + strlen("://"), host) == 0))
-        return EBB_OK;
-    exchange->code = 403;
-    return ebb_fail(error, EBB_INVALID, "a web page from %.80s may not call this node", origin);
-}
-
 static enum ebb_status dispatch(struct ebb_exchange *exchange, struct ebb_error *error)
 {
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(exchange->request);
     const char *path = uri != NULL ? evhttp_uri_get_path(uri) : NULL;
-    const char *method = method_name(exchange->request);
+    const char *method = ebb_exchange_method(exchange);
     exchange->path = ebb_text_of(path != NULL ? path : "");
-    EBB_TRY(refuse_other_sites(exchange, error));
     for (const struct route *route = routes; route < routes + EBB_COUNT(routes); route++) {
         if (strcmp(route->method, method) != 0 ||
             !path_fits(route->path, exchange->path.bytes, &exchange->operand))
             continue;
-        exchange->caller = ebb_local_caller;
-        EBB_TRY(ebb_caller_require(&exchange->caller, route->right, error));
+        EBB_TRY(ebb_guard_admit(exchange, route->right, error));
         exchange->parameters.known = route->parameters;
         if (route->parameters != NULL)
             EBB_TRY(read_parameters(exchange, evhttp_uri_get_query(uri), error));

@@ -47,6 +47,13 @@ ebb_step_fn ebb_route_peers;
 ebb_step_fn ebb_route_invite;
 ebb_step_fn ebb_route_revoke;
 
+/* tokens.c */
+ebb_step_fn ebb_route_whoami;
+ebb_step_fn ebb_route_tokens;
+ebb_step_fn ebb_route_create_token;
+ebb_step_fn ebb_route_renew_token;
+ebb_step_fn ebb_route_revoke_token;
+
 /* rules.c */
 ebb_step_fn ebb_route_rules;
 ebb_step_fn ebb_route_explain;
@@ -116,8 +123,10 @@ void ebb_route_end_publication(struct ebb_exchange *exchange); /* For its releas
 enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, int64_t *id,
                                           struct ebb_error *error);
 
-/* The position that "start", "now" or a time stands for, with the time as `*since`. */
+/* The position that "start", "now" or a time stands for, with the time as `*since`. Any but now
+ * needs the right to the history of `topic`. */
 enum ebb_status ebb_route_read_from(const struct ebb_exchange *exchange, struct ebb_db *db,
-                                    int64_t *position, int64_t *since, struct ebb_error *error);
+                                    struct ebb_text topic, int64_t *position, int64_t *since,
+                                    struct ebb_error *error);
 
 #endif

@@ -5,12 +5,16 @@
 #include <event2/listener.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/report.h"
 #include "node/http/early_errors.h"
 #include "node/http/routes.h"
+#include "node/http/tls.h"
+#include "node/policy/policy.h"
 
 enum {
     IDLE_SECONDS = 300,
@@ -23,6 +27,8 @@ enum {
 struct ebb_server {
     struct evhttp *http;
     int64_t max_body;
+    struct ebb_tls *tls; /* NULL for plain HTTP. */
+    bool is_exposed;
 };
 
 union address {
@@ -31,47 +37,67 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-static enum ebb_status parse_address(const char *listen, union address *address,
+static enum ebb_status parse_address(const char *listen, struct ebb_ip *ip, uint16_t *port,
                                      struct ebb_error *error)
 {
     const char *colon = strrchr(listen, ':');
-    int64_t port;
-    if (colon == NULL || !ebb_text_to_integer(ebb_text_of(colon + 1), &port) || port < 0 ||
-        port > UINT16_MAX)
+    int64_t number;
+    if (colon == NULL || !ebb_text_to_integer(ebb_text_of(colon + 1), &number) || number < 0 ||
+        number > UINT16_MAX)
         return ebb_fail(error, EBB_INVALID, "cannot listen on \"%.80s\": write HOST:PORT", listen);
-    char *host = ebb_must(strndup(listen, (size_t)(colon - listen)));
-    bool named = host[0] == '\0' || strcmp(host, "localhost") == 0;
-    int length = sizeof *address;
-    bool loopback =
-        evutil_parse_sockaddr_port(named ? "127.0.0.1" : host, &address->any, &length) == 0 &&
-        (address->any.sa_family == AF_INET ? ntohl(address->v4.sin_addr.s_addr) >> 24 == 127
-                                           : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr));
-    free(host);
-    if (!loopback)
-        return ebb_fail(error, EBB_INVALID,
-                        "cannot listen on \"%.80s\": a node has no access control, so it listens "
-                        "on loopback only (127.0.0.1 or [::1])",
-                        listen);
-    *(address->any.sa_family == AF_INET ? &address->v4.sin_port : &address->v6.sin6_port) =
-        htons((uint16_t)port);
+    struct ebb_text host = {listen, (size_t)(colon - listen)};
+    if (host.length == 0 || ebb_text_is(host, "localhost"))
+        host = EBB_TEXT("127.0.0.1");
+    if (!ebb_ip_parse(ebb_text_is(host, "*") ? EBB_TEXT("0.0.0.0") : host, ip))
+        return ebb_fail(
+            error, EBB_INVALID,
+            "cannot listen on \"%.80s\": give an address such as 127.0.0.1 or [::1], or "
+            "0.0.0.0 or [::] for all; a name goes in public-name",
+            listen);
+    *port = (uint16_t)number;
     return EBB_OK;
 }
 
-enum ebb_status ebb_server_check_address(const char *listen, struct ebb_error *error)
+enum ebb_status ebb_server_check(const struct ebb_settings *settings, struct ebb_error *error)
 {
-    union address address;
-    return parse_address(listen, &address, error);
+    struct ebb_ip ip;
+    struct ebb_tls *tls;
+    uint16_t port;
+    EBB_TRY(parse_address(settings->listen, &ip, &port, error));
+    if (!ebb_ip_is_loopback(&ip))
+        EBB_TRY(ebb_policy_require(settings, error));
+    EBB_TRY(ebb_tls_open(&settings->policy, &tls, error));
+    ebb_tls_free(&tls);
+    return EBB_OK;
 }
 
-static void describe_address(const union address *address, struct ebb_buffer *out)
+static socklen_t socket_address(const struct ebb_ip *ip, uint16_t port, union address *address)
 {
-    char host[INET6_ADDRSTRLEN] = "";
-    if (address->any.sa_family == AF_INET6) {
-        ebb_buffer_printf(out, "[::1]:%u", ntohs(address->v6.sin6_port));
-        return;
+    if (ebb_ip_is_v4(ip)) {
+        address->v4 = (struct sockaddr_in){AF_INET, htons(port), {ip->v6.s6_addr32[3]}};
+        return sizeof address->v4;
     }
-    evutil_inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof host);
-    ebb_buffer_printf(out, "%s:%u", host, ntohs(address->v4.sin_port));
+    address->v6 = (struct sockaddr_in6){AF_INET6, htons(port), .sin6_addr = ip->v6};
+    return sizeof address->v6;
+}
+
+static void name_node(const struct ebb_server *server, const union address *bound,
+                      struct ebb_node *node)
+{
+    const struct ebb_strings *names = &node->settings->policy.public_names;
+    const char *scheme = server->tls != NULL ? "https" : "http";
+    char text[INET6_ADDRSTRLEN], host[sizeof text + 2];
+    struct ebb_ip ip;
+    int port;
+    ebb_ip_of_socket(&bound->any, &ip, &port);
+    snprintf(host, sizeof host, ebb_ip_is_v4(&ip) ? "%s" : "[%s]", ebb_ip_format(&ip, text));
+    ebb_buffer_printf(&node->bound_url, "%s://%s:%d", scheme, host, port);
+    ebb_buffer_printf(&node->address, "%s:%d",
+                      names->count > 0             ? names->all[0]
+                      : ebb_ip_is_unspecified(&ip) ? node->settings->host_name
+                                                   : host,
+                      port);
+    ebb_buffer_printf(&node->url, "%s://%s", scheme, node->address.bytes);
 }
 
 static void resume_accepting(evutil_socket_t unused, short what, void *listener)
@@ -93,7 +119,9 @@ static void pause_accepting(struct evconnlistener *listener, void *unused)
 static struct bufferevent *new_connection(struct event_base *base, void *context)
 {
     struct ebb_server *server = context;
-    struct bufferevent *connection = ebb_must(bufferevent_socket_new(base, -1, 0));
+    struct bufferevent *connection = server->tls != NULL
+                                         ? ebb_tls_accept(server->tls, base)
+                                         : ebb_must(bufferevent_socket_new(base, -1, 0));
     bufferevent_set_max_single_write(connection, WRITE_BYTES);
     ebb_early_errors_watch(connection, &server->max_body);
     return connection;
@@ -103,8 +131,11 @@ static enum ebb_status listen_on(struct ebb_server *server, struct ebb_node *nod
                                  struct ebb_error *error)
 {
     union address address;
-    EBB_TRY(parse_address(node->settings->listen, &address, error));
-    socklen_t length = address.any.sa_family == AF_INET ? sizeof address.v4 : sizeof address.v6;
+    struct ebb_ip ip;
+    uint16_t port;
+    EBB_TRY(parse_address(node->settings->listen, &ip, &port, error));
+    EBB_TRY(ebb_tls_open(&node->settings->policy, &server->tls, error));
+    socklen_t length = socket_address(&ip, port, &address);
     struct evconnlistener *listener = evconnlistener_new_bind(
         node->base, NULL, NULL, LEV_OPT_REUSEABLE | LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC,
         BACKLOG, &address.any, (int)length);
@@ -118,7 +149,11 @@ static enum ebb_status listen_on(struct ebb_server *server, struct ebb_node *nod
         return ebb_fail(error, EBB_IO, "cannot listen on %s: %s; pick another with --listen",
                         node->settings->listen, strerror(errno));
     evconnlistener_set_error_cb(listener, pause_accepting);
-    describe_address(&address, &node->address);
+    name_node(server, &address, node);
+    server->is_exposed = !ebb_ip_is_loopback(&ip);
+    if (server->is_exposed && server->tls == NULL)
+        ebb_report(EBB_WARNING,
+                   "tokens and events cross the network in the clear; give tls-cert and tls-key");
     return EBB_OK;
 }
 
@@ -141,11 +176,30 @@ enum ebb_status ebb_server_start(struct ebb_node *node, struct ebb_server **serv
     return status;
 }
 
+bool ebb_server_is_exposed(const struct ebb_server *server)
+{
+    return server->is_exposed;
+}
+
+enum ebb_status ebb_server_reload_tls(struct ebb_server *server,
+                                      const struct ebb_policy_settings *settings,
+                                      struct ebb_error *error)
+{
+    struct ebb_tls *fresh;
+    if (server->tls == NULL || settings->tls_cert == NULL) /* The scheme changes only at a start. */
+        return EBB_OK;
+    EBB_TRY(ebb_tls_open(settings, &fresh, error));
+    ebb_tls_free(&server->tls);
+    server->tls = fresh;
+    return EBB_OK;
+}
+
 void ebb_server_stop(struct ebb_server **server)
 {
     if (*server == NULL)
         return;
     evhttp_free((*server)->http);
+    ebb_tls_free(&(*server)->tls);
     free(*server);
     *server = NULL;
 }

@@ -6,12 +6,21 @@
 
 struct ebb_server;
 
-/* Accepts HOST:PORT on loopback only: there is no access control. */
-enum ebb_status ebb_server_check_address(const char *listen, struct ebb_error *error);
+/* What can be checked without binding: the address, that there is a policy if it is beyond
+ * loopback, and the certificate. */
+enum ebb_status ebb_server_check(const struct ebb_settings *settings, struct ebb_error *error);
 
-/* Binds, and sets node->address. Requests are served once the loop runs. */
+/* Binds, and sets the node's address and URLs. Requests are served once the loop runs. */
 enum ebb_status ebb_server_start(struct ebb_node *node, struct ebb_server **server,
                                  struct ebb_error *error);
+
+bool ebb_server_is_exposed(const struct ebb_server *server); /* It listens beyond loopback. */
+
+/* Reads the certificate and the key again, for the connections to come. A failure changes nothing.
+ */
+enum ebb_status ebb_server_reload_tls(struct ebb_server *server,
+                                      const struct ebb_policy_settings *settings,
+                                      struct ebb_error *error);
 
 /* No request may still be with another thread. */
 void ebb_server_stop(struct ebb_server **server);

@@ -72,6 +72,16 @@ static enum ebb_status serve_events(struct ebb_exchange *exchange, struct ebb_db
                                             .denial = &state->denial});
 }
 
+static enum ebb_status note_denial(struct ebb_exchange *exchange, struct ebb_db *db,
+                                   struct ebb_error *error)
+{
+    (void)db, (void)error;
+    const struct soap_state *state = exchange->state;
+    if (state->denial.status == EBB_DENIED)
+        ebb_exchange_note_denial(exchange, &state->denial);
+    return EBB_OK;
+}
+
 static enum ebb_status serve_directory(struct ebb_exchange *exchange, struct ebb_db *db,
                                        struct ebb_error *error)
 {
@@ -99,7 +109,7 @@ enum ebb_status ebb_route_event_manager(struct ebb_exchange *exchange, struct eb
     }
     if (need == EBB_SOAP_RETRIES)
         ebb_delivery_retry_all(exchange->node->delivery);
-    ebb_exchange_hand_to(exchange, place_for(need), serve_events, NULL);
+    ebb_exchange_hand_to(exchange, place_for(need), serve_events, note_denial);
     return EBB_OK;
 }
 
@@ -154,7 +164,8 @@ static enum ebb_status send_data(struct ebb_exchange *exchange, struct ebb_error
                                  ebb_text_of(refusal.message), &exchange->reply, error);
     struct ebb_hid_request request = {.hid = sending->parties.receiver,
                                       .timeout = EBB_TUNNEL_TIMEOUT_MS,
-                                      .most_reply_bytes = (size_t)node->settings->max_body};
+                                      .most_reply_bytes = (size_t)node->settings->max_body,
+                                      .caller = &exchange->caller};
     struct ebb_buffer headers = {0};
     copy_vias(exchange, &headers);
     enum ebb_status status = ebb_data_read(sending->data, &headers, &request, error);
@@ -219,9 +230,9 @@ enum ebb_status ebb_route_write_wsdl(struct ebb_exchange *exchange, const char *
                                      struct ebb_error *error)
 {
     struct ebb_buffer url = {0};
-    ebb_buffer_printf(&url, "http://%s%s", exchange->node->address.bytes,
-                      ebb_text_starts_with(exchange->path, "/Service") ? "/Service"
-                                                                       : exchange->path.bytes);
+    ebb_exchange_add_own_url(exchange, &url);
+    ebb_buffer_add_string(
+        &url, ebb_text_starts_with(exchange->path, "/Service") ? "/Service" : exchange->path.bytes);
     enum ebb_status status = write_wsdl(exchange, name, ebb_buffer_text(&url), error);
     ebb_buffer_free(&url);
     return status;

@@ -2,6 +2,8 @@
 #include <event2/bufferevent.h>
 
 #include "core/timer.h"
+#include "core/topic.h"
+#include "eventmgr/policy/ownership.h"
 #include "node/http/ontology.h"
 #include "node/http/routes.h"
 
@@ -11,6 +13,7 @@ struct stream {
     struct ebb_transport transport;
     struct ebb_exchange *exchange;
     struct ebb_feed_setup setup;
+    struct ebb_text topic;
     struct ebb_feed *feed;
     struct event *heartbeat;
 };
@@ -64,8 +67,21 @@ static void send_heartbeat(evutil_socket_t unused, short what, void *context)
     ebb_timer_start(stream->heartbeat, HEARTBEAT_MS);
 }
 
+/* The caller must have the history of all that it would be sent. */
+static enum ebb_status require_past(const struct ebb_caller *caller, struct ebb_text topic,
+                                    struct ebb_error *error)
+{
+    struct ebb_text scope = ebb_rights_scope(&caller->rights, EBB_RIGHT_SUBSCRIBE);
+    EBB_TRY(ebb_filter_check(topic, error));
+    if (ebb_caller_require_all(caller, EBB_RIGHT_HISTORY, scope, error) == EBB_OK ||
+        ebb_caller_require_all(caller, EBB_RIGHT_HISTORY, topic, error) == EBB_OK)
+        return EBB_OK;
+    return ebb_wrap(error, "to start in the past is to read history");
+}
+
 enum ebb_status ebb_route_read_from(const struct ebb_exchange *exchange, struct ebb_db *db,
-                                    int64_t *position, int64_t *since, struct ebb_error *error)
+                                    struct ebb_text topic, int64_t *position, int64_t *since,
+                                    struct ebb_error *error)
 {
     struct ebb_text from = ebb_parameter(&exchange->parameters, "from");
     *position = 0;
@@ -75,36 +91,46 @@ enum ebb_status ebb_route_read_from(const struct ebb_exchange *exchange, struct 
     if (!ebb_text_is(from, "start") &&
         ebb_time_parse(from, EBB_ZONELESS_IS_UTC, since, error) != EBB_OK)
         return ebb_wrap(error, "\"from\" is start, now or a time");
-    return EBB_OK;
+    return require_past(&exchange->caller, topic, error);
 }
 
 static enum ebb_status follow_reader(void *context, const struct ebb_subscription *subscription,
                                      struct ebb_error *error)
 {
-    struct ebb_feed_setup *setup = context;
+    struct ebb_exchange *exchange = context;
+    struct stream *stream = exchange->state;
+    struct ebb_feed_setup *setup = &stream->setup;
     if (subscription->kind != EBB_TO_READER)
         return ebb_fail(error, EBB_CONFLICT, "only a subscription with a name can be streamed");
     setup->position = subscription->position;
     setup->since = subscription->since;
+    stream->topic = ebb_arena_text(&exchange->arena, subscription->topic);
     EBB_TRY(ebb_selector_new(EBB_SYNTAX_FILTER, subscription->topic, &setup->topics, error));
+    ebb_selector_narrow(setup->topics, subscription->scope);
     ebb_selector_want_class(setup->topics, subscription->class_name);
     return EBB_OK;
 }
 
-static enum ebb_status read_start(const struct ebb_exchange *exchange, struct ebb_db *db,
-                                  struct ebb_feed_setup *setup, struct ebb_error *error)
+static enum ebb_status read_start(struct ebb_exchange *exchange, struct ebb_db *db,
+                                  struct ebb_error *error)
 {
+    struct stream *stream = exchange->state;
+    struct ebb_feed_setup *setup = &stream->setup;
     const struct ebb_parameters *parameters = &exchange->parameters;
     struct ebb_text topic = ebb_parameter(parameters, "topic");
     int64_t subscription = -1;
     EBB_TRY(ebb_parameter_count(parameters, "subscription", &subscription, error));
     if (subscription >= 0 && parameters->count > 1)
         return ebb_fail(error, EBB_INVALID, "a subscription has its own topic and position");
-    if (subscription >= 0)
-        return ebb_subscriptions_get(db, subscription, follow_reader, setup, error);
-    EBB_TRY(ebb_route_read_from(exchange, db, &setup->position, &setup->since, error));
-    return ebb_selector_new(EBB_SYNTAX_FILTER, topic.length > 0 ? topic : EBB_TEXT("#"),
-                            &setup->topics, error);
+    if (subscription >= 0) {
+        EBB_TRY(ebb_ownership_require(db, &exchange->caller, subscription, error));
+        return ebb_subscriptions_get(db, subscription, follow_reader, exchange, error);
+    }
+    stream->topic = topic.length > 0 ? topic : EBB_TEXT("#");
+    EBB_TRY(
+        ebb_route_read_from(exchange, db, stream->topic, &setup->position, &setup->since, error));
+    return ebb_caller_select(&exchange->caller, EBB_RIGHT_SUBSCRIBE, EBB_SYNTAX_FILTER,
+                             stream->topic, &setup->topics, error);
 }
 
 static enum ebb_status resume(const struct ebb_exchange *exchange, struct ebb_db *db,
@@ -118,6 +144,18 @@ static enum ebb_status resume(const struct ebb_exchange *exchange, struct ebb_db
         return status;
     *position = 0; /* The node was wiped since, so the client has seen none of this log. */
     return EBB_OK;
+}
+
+/* A token may catch up on what it could have been sent since it was made. */
+static enum ebb_status check_resumption(const struct ebb_exchange *exchange, int64_t start,
+                                        struct ebb_error *error)
+{
+    const struct ebb_caller *caller = &exchange->caller;
+    const struct stream *stream = exchange->state;
+    int64_t position = stream->setup.position;
+    if (position >= start || (caller->kind == EBB_CALLER_TOKEN && position >= caller->since))
+        return EBB_OK;
+    return require_past(caller, stream->topic, error);
 }
 
 /* libevent stops reading once it has a request, and would notice the client's going only at the
@@ -136,9 +174,11 @@ enum ebb_status ebb_route_stream(struct ebb_exchange *exchange, struct ebb_db *d
                                  struct ebb_error *error)
 {
     struct stream *stream = ebb_exchange_state(exchange, sizeof *stream, release);
-    EBB_TRY(read_start(exchange, db, &stream->setup, error));
+    EBB_TRY(read_start(exchange, db, error));
+    int64_t start = stream->setup.position;
     EBB_TRY(ebb_route_class(exchange, stream->setup.topics, error));
     EBB_TRY(resume(exchange, db, &stream->setup.position, error));
+    EBB_TRY(check_resumption(exchange, start, error));
     exchange->content_type = "text/event-stream";
     ebb_exchange_add_header(exchange, "Cache-Control", "no-store");
 

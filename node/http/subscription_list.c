@@ -3,12 +3,15 @@
 
 #include "core/json.h"
 #include "core/memory.h"
+#include "core/url.h"
+#include "eventmgr/policy/ownership.h"
 #include "node/http/routes.h"
 
 struct row {
     struct ebb_text json; /* An object that is still open. */
     struct ebb_text topic;
     struct ebb_text class_name;
+    struct ebb_text scope;
     enum ebb_syntax syntax;
     struct ebb_feed_health health; /* Only `state` of its text lasts. */
 };
@@ -50,7 +53,8 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
     ebb_json_string(out, "kind", names[subscription->kind].kind);
     ebb_json_text(out, "topic", subscription->topic);
     ebb_json_optional(out, "class", subscription->class_name);
-    ebb_json_text(out, names[subscription->kind].target, subscription->target);
+    ebb_json_url(out, names[subscription->kind].target, subscription->target);
+    ebb_json_text(out, "owner", subscription->owner);
     ebb_json_optional(out, "format", ebb_text_of(names[subscription->kind].format));
     ebb_json_time(out, "created", subscription->created);
     ebb_json_integer(out, "priority", subscription->priority);
@@ -67,9 +71,12 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
 static enum ebb_status add_row(void *context, const struct ebb_subscription *subscription,
                                struct ebb_error *error)
 {
-    (void)error;
     struct ebb_exchange *exchange = context;
     struct listing *listing = exchange->state;
+    if (!ebb_ownership_may_see(&exchange->caller, subscription))
+        return exchange->operand.length == 0
+                   ? EBB_OK
+                   : ebb_caller_require(&exchange->caller, EBB_RIGHT_MONITOR, error);
     const struct ebb_feed *feed = ebb_delivery_feed(exchange->node->delivery, subscription->id);
     struct ebb_feed_health health =
         feed != NULL ? ebb_feed_health(feed) : (struct ebb_feed_health){.state = "waiting"};
@@ -83,7 +90,9 @@ static enum ebb_status add_row(void *context, const struct ebb_subscription *sub
         (struct row){ebb_arena_text(&exchange->arena, ebb_buffer_text(&listing->scratch)),
                      ebb_arena_text(&exchange->arena, subscription->topic),
                      ebb_arena_text(&exchange->arena, subscription->class_name),
-                     ebb_subscriber_syntax(subscription->kind), health};
+                     ebb_arena_text(&exchange->arena, subscription->scope),
+                     ebb_subscriber_syntax(subscription->kind),
+                     health};
     return EBB_OK;
 }
 
@@ -96,6 +105,7 @@ static enum ebb_status count_backlog(struct ebb_db *db, const struct row *row, i
         return EBB_OK;
     EBB_TRY(ebb_selector_new(row->syntax, row->topic, &topics, error));
     ebb_selector_want_class(topics, row->class_name);
+    ebb_selector_narrow(topics, row->scope);
     enum ebb_status status = ebb_history_count(db, topics, row->health.position, backlog, error);
     ebb_selector_free(&topics);
     return status;

@@ -2,7 +2,10 @@
 #include <inttypes.h>
 
 #include "core/json.h"
+#include "core/url.h"
 #include "eventmgr/broker_url.h"
+#include "eventmgr/policy/ownership.h"
+#include "node/http/guard.h"
 #include "node/http/ontology.h"
 #include "node/http/routes.h"
 
@@ -15,14 +18,21 @@ enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, i
     return EBB_OK;
 }
 
+static enum ebb_status own_subscription(const struct ebb_exchange *exchange, struct ebb_db *db,
+                                        int64_t *id, struct ebb_error *error)
+{
+    EBB_TRY(ebb_route_subscription_id(exchange, id, error));
+    return ebb_ownership_require(db, &exchange->caller, *id, error);
+}
+
 static enum ebb_status add(struct ebb_exchange *exchange, struct ebb_db *db,
                            struct ebb_error *error)
 {
     struct ebb_subscription *subscription = exchange->state;
     bool created;
-    EBB_TRY(
-        ebb_route_read_from(exchange, db, &subscription->position, &subscription->since, error));
-    EBB_TRY(ebb_subscriptions_add(db, subscription, &created, error));
+    EBB_TRY(ebb_route_read_from(exchange, db, subscription->topic, &subscription->position,
+                                &subscription->since, error));
+    EBB_TRY(ebb_ownership_subscribe(db, &exchange->caller, subscription, &created, error));
     if (!created && ebb_parameter(&exchange->parameters, "max_age").length > 0)
         EBB_TRY(ebb_subscriptions_set_max_age(db, subscription->id, subscription->max_age, error));
     exchange->code = created ? 201 : 200;
@@ -30,8 +40,8 @@ static enum ebb_status add(struct ebb_exchange *exchange, struct ebb_db *db,
     ebb_json_integer(&exchange->reply, "id", subscription->id);
     ebb_json_text(&exchange->reply, "topic", subscription->topic);
     ebb_json_optional(&exchange->reply, "class", subscription->class_name);
-    ebb_json_text(&exchange->reply, subscription->kind == EBB_TO_READER ? "name" : "url",
-                  subscription->target);
+    ebb_json_url(&exchange->reply, subscription->kind == EBB_TO_READER ? "name" : "url",
+                 subscription->target);
     ebb_buffer_add_string(&exchange->reply, "}\n");
     return EBB_OK;
 }
@@ -63,6 +73,38 @@ static enum ebb_status read_format(struct ebb_text format, enum ebb_subscriber *
     return EBB_OK;
 }
 
+/* Under another name, the node knows its own deliveries when they arrive. */
+static bool is_own_intake(const struct ebb_exchange *exchange, struct ebb_text url)
+{
+    struct ebb_buffer own = {0};
+    ebb_exchange_add_own_url(exchange, &own);
+    ebb_buffer_add_string(&own, "/api/v1/events");
+    bool is_own = ebb_text_starts_with(url, own.bytes);
+    ebb_buffer_free(&own);
+    return is_own;
+}
+
+static enum ebb_status check_url(struct ebb_exchange *exchange, struct ebb_text url,
+                                 struct ebb_error *error)
+{
+    const struct ebb_outbound *outbound = &exchange->node->outbound;
+    struct ebb_broker_url broker;
+    if (is_own_intake(exchange, url))
+        return ebb_fail(error, EBB_INVALID, EBB_ECHO_REFUSAL);
+    if (!ebb_is_broker_url(url))
+        return ebb_outbound_check_url(outbound, url, error);
+    EBB_TRY(ebb_broker_url_parse(url, &exchange->arena, &broker, error));
+    const struct ebb_brokers *configured = &exchange->node->settings->brokers;
+    for (size_t i = 0; i < configured->count; i++) {
+        /* It would lend its credentials. */
+        if (ebb_is_same_broker(&configured->all[i]->url, &broker))
+            return ebb_caller_require(&exchange->caller, EBB_RIGHT_ADMIN, error) == EBB_OK
+                       ? EBB_OK
+                       : ebb_wrap(error, "that broker is one of the node's own");
+    }
+    return ebb_outbound_check_host(outbound, broker.host, broker.port, error);
+}
+
 enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db *db,
                                     struct ebb_error *error)
 {
@@ -73,8 +115,8 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
     if ((url.length > 0) == (name.length > 0))
         return ebb_fail(error, EBB_INVALID,
                         "give either a \"url\" for a webhook or a \"name\" for a reader");
-    if (url.length > 0 && !ebb_is_broker_url(url))
-        EBB_TRY(ebb_outbound_check_url(&exchange->node->outbound, url, error));
+    if (url.length > 0)
+        EBB_TRY(check_url(exchange, url, error));
     struct ebb_subscription *subscription =
         ebb_exchange_state(exchange, sizeof *subscription, NULL);
     *subscription = EBB_NEW_SUBSCRIPTION;
@@ -97,7 +139,7 @@ enum ebb_status ebb_route_unsubscribe(struct ebb_exchange *exchange, struct ebb_
                                       struct ebb_error *error)
 {
     int64_t id;
-    EBB_TRY(ebb_route_subscription_id(exchange, &id, error));
+    EBB_TRY(own_subscription(exchange, db, &id, error));
     exchange->code = 204;
     return ebb_subscriptions_delete(db, id, error);
 }
@@ -106,7 +148,7 @@ enum ebb_status ebb_route_change_subscription(struct ebb_exchange *exchange, str
                                               struct ebb_error *error)
 {
     int64_t id, max_age = -1;
-    EBB_TRY(ebb_route_subscription_id(exchange, &id, error));
+    EBB_TRY(own_subscription(exchange, db, &id, error));
     EBB_TRY(ebb_parameter_duration(&exchange->parameters, "max_age", &max_age, error));
     if (max_age < 0)
         return ebb_fail(error, EBB_INVALID, "give a \"max_age\", such as \"7d\" or \"forever\"");
@@ -129,7 +171,7 @@ enum ebb_status ebb_route_retry(struct ebb_exchange *exchange, struct ebb_db *db
                                 struct ebb_error *error)
 {
     int64_t id;
-    EBB_TRY(ebb_route_subscription_id(exchange, &id, error));
+    EBB_TRY(own_subscription(exchange, db, &id, error));
     exchange->code = 204;
     return ebb_subscriptions_get(db, id, retry, exchange, error);
 }
@@ -167,8 +209,10 @@ static enum ebb_status pass_events(void *context, const struct ebb_subscription 
         move->span.after = subscription->position;
     enum ebb_status status = ebb_selector_new(ebb_subscriber_syntax(subscription->kind),
                                               subscription->topic, &query.topics, error);
-    if (status == EBB_OK)
+    if (status == EBB_OK) {
         ebb_selector_want_class(query.topics, subscription->class_name);
+        ebb_selector_narrow(query.topics, subscription->scope);
+    }
     while (status == EBB_OK && !ebb_span_is_empty(move->span) && move->events < move->most_events)
         status = ebb_history_scan(move->db, &query, &move->span, pass_event, move, error);
     ebb_selector_free(&query.topics);
@@ -199,10 +243,9 @@ static enum ebb_status skip(struct ebb_exchange *exchange, struct ebb_db *db,
 enum ebb_status ebb_route_skip(struct ebb_exchange *exchange, struct ebb_db *db,
                                struct ebb_error *error)
 {
-    (void)db;
     struct move *move = ebb_exchange_state(exchange, sizeof *move, NULL);
     *move = (struct move){.exchange = exchange, .most_events = 1};
-    EBB_TRY(ebb_route_subscription_id(exchange, &move->id, error));
+    EBB_TRY(own_subscription(exchange, db, &move->id, error));
     const struct ebb_feed *feed = ebb_delivery_feed(exchange->node->delivery, move->id);
     move->span.after = feed != NULL ? ebb_feed_health(feed).position : 0;
     ebb_exchange_hand_to(exchange, EBB_ON_WRITER_TABLES, skip, NULL);
@@ -213,7 +256,7 @@ enum ebb_status ebb_route_acknowledge(struct ebb_exchange *exchange, struct ebb_
                                       struct ebb_error *error)
 {
     struct move move = {.exchange = exchange, .db = db, .most_events = INT64_MAX};
-    EBB_TRY(ebb_route_subscription_id(exchange, &move.id, error));
+    EBB_TRY(own_subscription(exchange, db, &move.id, error));
     EBB_TRY(ebb_history_locate(db, ebb_parameter(&exchange->parameters, "event"),
                                &move.span.through, error));
     EBB_TRY(ebb_subscriptions_get(db, move.id, pass_events, &move, error));

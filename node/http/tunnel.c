@@ -103,7 +103,8 @@ enum ebb_status ebb_route_tunnel(struct ebb_exchange *exchange, struct ebb_db *d
                                       .headers = ebb_buffer_text(&headers),
                                       .body = post ? exchange->body : EBB_TEXT(""),
                                       .timeout = EBB_TUNNEL_TIMEOUT_MS,
-                                      .most_reply_bytes = (size_t)node->settings->max_body};
+                                      .most_reply_bytes = (size_t)node->settings->max_body,
+                                      .caller = &exchange->caller};
     enum ebb_status status =
         ebb_tunnel_call(node->tunnel, &request, on_reply, exchange, NULL, error);
     ebb_buffer_free(&headers);

@@ -7,6 +7,7 @@
 
 #include "core/report.h"
 #include "core/suggest.h"
+#include "node/policy/audit.h"
 
 enum { MOST_ADMISSIONS = 64 }; /* At a time. A node that is not answered asks again. */
 
@@ -53,6 +54,16 @@ static void answer(const struct ebb_network *network, uint64_t channel,
     ebb_buffer_free(&frame);
 }
 
+static void audit(const struct ebb_network *network, const char *action, const char *name,
+                  const struct ebb_key *key)
+{
+    char brief[EBB_KEY_BRIEF_SIZE], detail[sizeof "key " + sizeof brief];
+    snprintf(detail, sizeof detail, "key %s", ebb_key_brief(key, brief));
+    ebb_audit(ebb_network_pipeline(network),
+              &(struct ebb_audit_entry){action, "overlay", .subject = ebb_text_of(name),
+                                        .detail = ebb_text_of(detail)});
+}
+
 struct admission {
     struct ebb_network_job head;
     uint64_t channel;
@@ -70,6 +81,8 @@ static enum ebb_status admit(struct ebb_job *job, struct ebb_db *db, struct ebb_
     EBB_TRY(
         ebb_ties_check_invitation(db, &admission->guest_key, &request->key, job->submitted, error));
     EBB_TRY(ebb_ties_admit(db, &admission->guest_key, request, &admission->is_new, error));
+    if (admission->is_new)
+        audit(network, "peer.join", request->name, &request->key);
     if (!admission->is_new || request->as_fallback)
         return EBB_OK;
     struct ebb_horizons horizons = {
@@ -209,7 +222,11 @@ struct dismissal {
 static enum ebb_status dismiss(struct ebb_job *job, struct ebb_db *db, struct ebb_error *error)
 {
     const struct dismissal *dismissal = (struct dismissal *)job;
-    return ebb_network_dismiss(dismissal->head.network, db, &dismissal->tie, error);
+    const struct ebb_tie *tie = &dismissal->tie;
+    EBB_TRY(ebb_network_dismiss(dismissal->head.network, db, tie, error));
+    audit(dismissal->head.network, tie->standing == EBB_REVOKED ? "peer.revoke" : "peer.leave",
+          tie->name, &tie->key);
+    return EBB_OK;
 }
 
 static void dismissed(struct ebb_job *job)

@@ -4,8 +4,19 @@
 #include <stdio.h>
 
 #include "core/memory.h"
+#include "eventmgr/policy/tokens.h"
 
 enum { MOST_VALUE_BYTES = 1024 };
+
+/* Someone may have typed a token where a name or a topic belongs. */
+static void hide_secrets(char *text)
+{
+    while ((text = strstr(text, EBB_SECRET_PREFIX)) != NULL) {
+        text += strlen(EBB_SECRET_PREFIX);
+        size_t digits = strspn(text, "0123456789abcdef");
+        memset(text, '*', digits >= EBB_SECRET_DIGITS / 4 ? digits : 0);
+    }
+}
 
 void ebb_audit(struct ebb_pipeline *pipeline, const struct ebb_audit_entry *entry)
 {
@@ -27,6 +38,7 @@ void ebb_audit(struct ebb_pipeline *pipeline, const struct ebb_audit_entry *entr
         snprintf(values[count], MOST_VALUE_BYTES, "%.*s", (int)part->value.length,
                  part->value.bytes);
         ebb_text_scrub_line(values[count]); /* It may come from a stranger, or have been cut. */
+        hide_secrets(values[count]);
         parts[count] = (struct ebb_part){part->key, ebb_text_of(values[count]), part->kind};
         count++;
     }

@@ -56,6 +56,7 @@ enum ebb_status ebb_hid_request_read(struct ebb_text bytes, struct ebb_hid_reque
 {
     struct ebb_reader in = {.rest = bytes};
     EBB_TRY(read_version(&in, "call", error));
+    request->caller = NULL;
     request->method = (enum ebb_hid_method)ebb_get_count(&in, EBB_HID_NOTIFY);
     request->timeout = (int64_t)get_lowered(&in, EBB_MAX_REMOTE_TIMEOUT_MS);
     request->most_reply_bytes = (size_t)get_lowered(&in, EBB_MAX_REMOTE_BODY_BYTES);

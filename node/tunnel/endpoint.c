@@ -7,7 +7,7 @@
 #include "core/url.h"
 #include "eventmgr/outbound.h"
 
-enum { ADDED_HEADERS = 1 };
+enum { ADDED_HEADERS = 2 };
 
 /* Keeps the scheme, host and port of `endpoint`, whatever the path holds. Returns NULL, or a URL
  * for curl_free. */
@@ -28,7 +28,7 @@ static char *url_with_path(const char *endpoint, struct ebb_text path_and_query)
 }
 
 /* In the poster's form. The list is the caller's, and borrows from the request. */
-static const char **list_headers(const struct ebb_hid_request *request)
+static const char **list_headers(const struct ebb_hid_request *request, const char *pass)
 {
     struct ebb_header header;
     size_t count = ADDED_HEADERS;
@@ -41,12 +41,16 @@ static const char **list_headers(const struct ebb_hid_request *request)
             *next++ = header.value;
         }
     }
+    if (pass != NULL) {
+        *next++ = EBB_PASS_HEADER;
+        *next++ = pass;
+    }
     *next++ = "Via"; /* It ends the loop of an endpoint that leads back into the tunnel. */
     *next = EBB_TUNNEL_VIA;
     return list;
 }
 
-enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoint,
+enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoint, const char *pass,
                                   const struct ebb_hid_request *request, ebb_post_fn *done,
                                   void *context, struct ebb_post **post, struct ebb_error *error)
 {
@@ -57,13 +61,16 @@ enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoin
         return ebb_fail(error, EBB_INVALID, "\"%.*s\" is not a path", EBB_QUOTE(request->path));
     struct ebb_buffer target = {0};
     ebb_url_extend(&target, endpoint, request->path);
-    const char **headers = list_headers(request);
+    const char **headers = list_headers(request, pass);
     struct ebb_post_request posting = {.url = get ? url : target.bytes,
                                        .headers = headers,
                                        .timeout = request->timeout,
                                        .most_reply_bytes = request->most_reply_bytes,
                                        .stop_at_most = true,
                                        .only_once = request->method != EBB_HID_NOTIFY,
+                                       .unmarked = request->caller != NULL &&
+                                                   request->caller->kind == EBB_CALLER_LOCAL,
+                                       .to_self = pass != NULL,
                                        .done = done,
                                        .context = context};
     if (!get)

@@ -5,8 +5,9 @@
 #include "eventmgr/poster.h"
 #include "node/tunnel/message.h"
 
-/* Starts a request that has passed ebb_hid_request_check. Its body is borrowed as the poster's. */
-enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoint,
+/* Starts a request that has passed ebb_hid_request_check. Its body is borrowed as the poster's.
+ * `pass` is NULL unless the endpoint is the node's own socket. */
+enum ebb_status ebb_endpoint_call(struct ebb_poster *poster, const char *endpoint, const char *pass,
                                   const struct ebb_hid_request *request, ebb_post_fn *done,
                                   void *context, struct ebb_post **post, struct ebb_error *error);
 

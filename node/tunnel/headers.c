@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "eventmgr/outbound.h"
+
 const char *const ebb_headers_passed_back[] = {
     "Content-Type",
     "Content-Encoding",
@@ -100,11 +102,25 @@ static bool is_among(struct ebb_text name, const char *const *names)
 bool ebb_header_is_passed_on(struct ebb_text name)
 {
     static const char *const kept_back[] = {
-        "Host",       "Connection",     "Proxy-Connection",
-        "Keep-Alive", "Content-Length", "Transfer-Encoding",
-        "TE",         "Trailer",        "Upgrade",
-        "Expect",     "Authorization",  "Proxy-Authorization",
-        "Cookie",     "Origin",         NULL,
+        "Host",
+        "Connection",
+        "Proxy-Connection",
+        "Keep-Alive",
+        "Content-Length",
+        "Transfer-Encoding",
+        "TE",
+        "Trailer",
+        "Upgrade",
+        "Expect",
+        "Authorization",
+        "Proxy-Authorization",
+        "Cookie",
+        "Origin",
+        "Referer",
+        "Sec-Fetch-Site",
+        EBB_PASS_HEADER,
+        EBB_SENDER_HEADER,
+        NULL,
     };
     return !is_among(name, kept_back);
 }

@@ -5,6 +5,9 @@
 
 #include "core/buffer.h"
 
+/* On the node's call to one of its own HIDs: a secret that names the call, and so its caller. */
+#define EBB_PASS_HEADER "Ebbtide-Pass"
+
 enum { EBB_MAX_HEADER_BYTES = 64 * 1024 };
 
 /* Both are borrowed from the packed text. */

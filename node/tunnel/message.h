@@ -2,6 +2,7 @@
 #ifndef EBB_NODE_TUNNEL_MESSAGE_H
 #define EBB_NODE_TUNNEL_MESSAGE_H
 
+#include "eventmgr/policy/caller.h"
 #include "node/tunnel/headers.h"
 
 enum { EBB_MAX_PATH_BYTES = 16 * 1024, EBB_MAX_TUNNEL_HOPS = 4 };
@@ -28,6 +29,10 @@ struct ebb_hid_request {
     struct ebb_text body;
     int64_t timeout;
     size_t most_reply_bytes;
+
+    /* For whom it is made, borrowed like the body. It does not travel: NULL stands for other nodes,
+     * and for this node's own deliveries and calls. */
+    const struct ebb_caller *caller;
 };
 
 struct ebb_hid_reply {

@@ -5,12 +5,15 @@
 #include <sys/queue.h>
 
 #include "core/memory.h"
+#include "eventmgr/policy/secret.h"
 #include "netmgr/directory.h"
 #include "node/tunnel/encoding.h"
 #include "node/tunnel/endpoint.h"
 
 /* For the way there and back, so that a slow endpoint is reported as such by its own node. */
 enum { OVERLAY_PATIENCE_MS = 2000 };
+
+enum { PASS_DIGITS = 32 };
 
 struct ebb_tunnel {
     struct ebb_tunnel_setup setup;
@@ -25,7 +28,9 @@ struct ebb_tunnel_call {
     bool of_client;
     struct ebb_hid_place place;
     size_t most_reply_bytes;
-    struct ebb_post *post; /* At most one of these two. */
+    const struct ebb_caller *caller;
+    char pass[PASS_DIGITS + 1]; /* Empty unless the HID is the node's own. */
+    struct ebb_post *post;      /* At most one of these two. */
     struct ebb_overlay_call *remote;
     ebb_hid_reply_fn *done;
     void *context;
@@ -122,6 +127,36 @@ static enum ebb_status call_node(struct ebb_tunnel_call *call,
     return status;
 }
 
+/* It goes to the node's own socket, whatever name the directory gives that. */
+static enum ebb_status call_self(struct ebb_tunnel_call *call,
+                                 const struct ebb_hid_request *request, struct ebb_error *error)
+{
+    struct ebb_buffer url = {0};
+    const char *path = strchr(call->place.endpoint + strlen("https://"), '/');
+    call->caller = request->caller;
+    ebb_draw_hex(call->pass, sizeof call->pass);
+    ebb_buffer_printf(&url, "%s%s", call->tunnel->setup.own_url, path != NULL ? path : "");
+    enum ebb_status status = ebb_endpoint_call(call->tunnel->poster, url.bytes, call->pass, request,
+                                               on_endpoint_reply, call, &call->post, error);
+    ebb_buffer_free(&url);
+    return status;
+}
+
+bool ebb_tunnel_vouches(const struct ebb_tunnel *tunnel, const char *pass,
+                        const struct ebb_caller **caller)
+{
+    if (strlen(pass) != PASS_DIGITS)
+        return false;
+    for (const struct ebb_tunnel_call *call = LIST_FIRST(&tunnel->calls); call != NULL;
+         call = LIST_NEXT(call, link)) {
+        if (sodium_memcmp(call->pass, pass, PASS_DIGITS) == 0) {
+            *caller = call->caller;
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum ebb_status start(struct ebb_tunnel_call *call, const struct ebb_hid_request *request,
                              bool only_here, struct ebb_error *error)
 {
@@ -139,8 +174,10 @@ static enum ebb_status start(struct ebb_tunnel_call *call, const struct ebb_hid_
         return ebb_fail(error, EBB_NOT_FOUND, "the HID %s is not registered", place->hid);
     if (place->remote)
         return call_node(call, request, error);
-    return ebb_endpoint_call(tunnel->poster, place->endpoint, request, on_endpoint_reply, call,
-                             &call->post, error);
+    if (place->own)
+        return call_self(call, request, error);
+    return ebb_endpoint_call(tunnel->poster, place->endpoint, NULL, request, on_endpoint_reply,
+                             call, &call->post, error);
 }
 
 static enum ebb_status launch(struct ebb_tunnel_call *made, const struct ebb_hid_request *request,

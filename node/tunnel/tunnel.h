@@ -27,6 +27,7 @@ struct ebb_tunnel_setup {
     struct ebb_db *db;           /* Borrowed; only read. */
     struct ebb_overlay *overlay; /* Borrowed; NULL for a node that is in none. */
     const struct ebb_outbound *outbound;
+    const char *own_url; /* Borrowed. Where the node listens, up to the path. */
 };
 
 struct ebb_tunnel_totals {
@@ -56,6 +57,10 @@ enum ebb_status ebb_tunnel_call_here(struct ebb_tunnel *tunnel,
                                      const struct ebb_hid_request *request, ebb_hid_reply_fn *done,
                                      void *context, struct ebb_tunnel_call **call,
                                      struct ebb_error *error);
+
+/* Whether `pass` is that of a call under way to one of the node's own HIDs, and whose that is. */
+bool ebb_tunnel_vouches(const struct ebb_tunnel *tunnel, const char *pass,
+                        const struct ebb_caller **caller);
 
 void ebb_tunnel_cancel(struct ebb_tunnel_call **call);
 

@@ -1,4 +1,5 @@
 """Starts real nodes and real subscribers on loopback."""
+import copy
 import http.client
 import json
 import os
@@ -6,6 +7,7 @@ import re
 import signal
 import socket
 import sqlite3
+import ssl
 import subprocess
 import threading
 import time
@@ -91,6 +93,34 @@ class Node:
         self.port = self.holder.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
+        self.token = None
+        self.ca_file = None
+
+    def using(self, token):
+        """The same node, as a client with this token (or with none) calls it."""
+        client = copy.copy(self)
+        client.token = token
+        return client
+
+    def new_token(self, name, *rights):
+        """Returns the node as that token's holder calls it."""
+        return self.using(self.command("token", "create", name, *rights).stdout.strip())
+
+    def guard(self):
+        """Puts a policy in force, and goes on as its admin."""
+        self.token = self.new_token("admin", "--admin").token
+        return self
+
+    def connect(self):
+        if self.ca_file:
+            return http.client.HTTPSConnection(
+                "127.0.0.1", self.port, timeout=PATIENCE,
+                context=ssl.create_default_context(cafile=self.ca_file))
+        return http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)
+
+    @property
+    def credentials(self):
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     @property
     def log(self):
@@ -136,9 +166,9 @@ class Node:
             body = json.dumps(body)
         if isinstance(body, str):
             body = body.encode()
-        with closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)) as connection:
-            connection.request(method, path, body,
-                               {"Content-Type": "application/json", **(headers or {})})
+        with closing(self.connect()) as connection:
+            connection.request(method, path, body, {
+                "Content-Type": "application/json", **self.credentials, **(headers or {})})
             reply = connection.getresponse()
             return Message(reply.headers, reply.read(), reply.status)
 
@@ -175,7 +205,14 @@ class Node:
         return self.get("/api/v1/status").json()
 
     def command(self, *args, **options):
-        return ebbtide(*args, "--url", self.url, **options)
+        access = {"--url": self.url, "--token": self.token, "--ca-file": self.ca_file}
+        return ebbtide(*args, *(word for pair in access.items() if pair[1] for word in pair),
+                       **options)
+
+    def audit(self, action=None):
+        """The parts of its audit events."""
+        return [event["parts"] for event in self.history("$node/audit")
+                if action in (None, event["parts"]["action"])]
 
     def sql(self, query, *values):
         with closing(sqlite3.connect(f"file:{self.data}/ebbtide.db?mode=ro", uri=True)) as db:
