@@ -13,7 +13,6 @@
 #include "core/report.h"
 #include "node/http/early_errors.h"
 #include "node/http/routes.h"
-#include "node/http/tls.h"
 #include "node/policy/policy.h"
 
 enum {
@@ -63,9 +62,9 @@ enum ebb_status ebb_server_check(const struct ebb_settings *settings, struct ebb
     struct ebb_ip ip;
     struct ebb_tls *tls;
     uint16_t port;
-    EBB_TRY(parse_address(settings->listen, &ip, &port, error));
-    if (!ebb_ip_is_loopback(&ip))
-        EBB_TRY(ebb_policy_require(settings, error));
+    if (parse_address(settings->listen, &ip, &port, error) != EBB_OK ||
+        (!ebb_ip_is_loopback(&ip) && ebb_policy_require(settings, error) != EBB_OK))
+        return ebb_settings_blame(settings, "listen", error);
     EBB_TRY(ebb_tls_open(&settings->policy, &tls, error));
     ebb_tls_free(&tls);
     return EBB_OK;
@@ -181,17 +180,13 @@ bool ebb_server_is_exposed(const struct ebb_server *server)
     return server->is_exposed;
 }
 
-enum ebb_status ebb_server_reload_tls(struct ebb_server *server,
-                                      const struct ebb_policy_settings *settings,
-                                      struct ebb_error *error)
+void ebb_server_renew_tls(struct ebb_server *server, struct ebb_tls **tls)
 {
-    struct ebb_tls *fresh;
-    if (server->tls == NULL || settings->tls_cert == NULL) /* The scheme changes only at a start. */
-        return EBB_OK;
-    EBB_TRY(ebb_tls_open(settings, &fresh, error));
-    ebb_tls_free(&server->tls);
-    server->tls = fresh;
-    return EBB_OK;
+    if (server->tls == NULL || *tls == NULL)
+        return;
+    struct ebb_tls *old = server->tls;
+    server->tls = *tls;
+    *tls = old;
 }
 
 void ebb_server_stop(struct ebb_server **server)

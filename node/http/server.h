@@ -2,6 +2,7 @@
 #ifndef EBB_NODE_HTTP_SERVER_H
 #define EBB_NODE_HTTP_SERVER_H
 
+#include "node/http/tls.h"
 #include "node/node.h"
 
 struct ebb_server;
@@ -16,11 +17,9 @@ enum ebb_status ebb_server_start(struct ebb_node *node, struct ebb_server **serv
 
 bool ebb_server_is_exposed(const struct ebb_server *server); /* It listens beyond loopback. */
 
-/* Reads the certificate and the key again, for the connections to come. A failure changes nothing.
- */
-enum ebb_status ebb_server_reload_tls(struct ebb_server *server,
-                                      const struct ebb_policy_settings *settings,
-                                      struct ebb_error *error);
+/* Swaps `*tls` with what the connections to come would have used. It does nothing unless there are
+ * both: the scheme changes only at a start. */
+void ebb_server_renew_tls(struct ebb_server *server, struct ebb_tls **tls);
 
 /* No request may still be with another thread. */
 void ebb_server_stop(struct ebb_server **server);

@@ -9,6 +9,7 @@
 #include "core/report.h"
 #include "eventmgr/policy/ownership.h"
 #include "eventmgr/policy/tokens.h"
+#include "node/store/data_folder.h"
 
 struct ebb_policy {
     const struct ebb_admissions *admit;
@@ -31,7 +32,7 @@ static enum ebb_status find_a_token(const char *folder, int64_t *found, struct e
 {
     struct ebb_buffer path = {0};
     struct ebb_db *db = NULL;
-    ebb_buffer_printf(&path, "%s%s/ebbtide.db", folder[0] == '/' ? "" : "./", folder);
+    ebb_data_file_path(&path, folder, EBB_DATABASE);
     enum ebb_status status =
         access(path.bytes, F_OK) == 0 ? ebb_db_open(path.bytes, EBB_DB_READ, &db, error) : EBB_OK;
     if (db != NULL)

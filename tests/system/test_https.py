@@ -85,6 +85,16 @@ def test_large_bodies_streams_and_clients_that_leave_work_as_without_tls(secure)
     wait_until(lambda: secure.status()["ale_waiting_calls"] == 0)
 
 
+def test_a_reload_takes_a_renewed_certificate_and_refuses_a_broken_one(secure, tmp_path):
+    successor = certify(tmp_path, "successor")
+    renewed = issue(successor, "node", "IP:127.0.0.1")
+    secure.command("reload")
+    secure.ca_file = successor.cert
+    renewed.key.write_text("")
+    assert "tls-key" in secure.command("reload", status=1).stderr
+    assert secure.status()["state"] == "ok"
+
+
 def test_an_unusable_certificate_is_named_before_anything_is_made(tmp_path, authority):
     other = certify(tmp_path, "other")
     for args, cause in [(("--tls-cert", other.cert), "go together"),
