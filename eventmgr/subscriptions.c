@@ -122,13 +122,15 @@ enum ebb_status ebb_subscriptions_move_hid(struct ebb_db *db, struct ebb_text ol
         "tit", new_hid, (int64_t)EBB_TO_HID, old_hid);
 }
 
-enum ebb_status ebb_subscriptions_set_priority(struct ebb_db *db, struct ebb_text topic,
-                                               int64_t priority, int64_t *changed,
-                                               struct ebb_error *error)
+enum ebb_status ebb_subscriptions_set_priority(struct ebb_db *db, const char *owner,
+                                               struct ebb_text topic, int64_t priority,
+                                               int64_t *changed, struct ebb_error *error)
 {
     EBB_TRY(ebb_db_run(
-        db, error, "UPDATE subscriptions SET priority = ? WHERE kind BETWEEN ? AND ? AND topic = ?",
-        "iiit", priority, (int64_t)EBB_TO_SOAP, (int64_t)EBB_TO_DESCRIPTION, topic));
+        db, error,
+        "UPDATE subscriptions SET priority = ? WHERE kind BETWEEN ? AND ? AND topic = ?"
+        " AND owner = ifnull(?, owner)",
+        "iiits", priority, (int64_t)EBB_TO_SOAP, (int64_t)EBB_TO_DESCRIPTION, topic, owner));
     *changed = ebb_db_changes(db);
     return EBB_OK;
 }

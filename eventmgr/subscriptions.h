@@ -87,10 +87,11 @@ enum ebb_status ebb_subscriptions_delete(struct ebb_db *db, int64_t id, struct e
 enum ebb_status ebb_subscriptions_move_hid(struct ebb_db *db, struct ebb_text old_hid,
                                            struct ebb_text new_hid, struct ebb_error *error);
 
-/* For every SOAP subscription with exactly this pattern. */
-enum ebb_status ebb_subscriptions_set_priority(struct ebb_db *db, struct ebb_text topic,
-                                               int64_t priority, int64_t *changed,
-                                               struct ebb_error *error);
+/* For every SOAP subscription with exactly this pattern, and with this owner unless that is NULL.
+ */
+enum ebb_status ebb_subscriptions_set_priority(struct ebb_db *db, const char *owner,
+                                               struct ebb_text topic, int64_t priority,
+                                               int64_t *changed, struct ebb_error *error);
 enum ebb_status ebb_subscriptions_set_max_age(struct ebb_db *db, int64_t id, int64_t max_age,
                                               struct ebb_error *error);
 

@@ -131,6 +131,7 @@ enum ebb_status ebb_directory_find_here(const struct ebb_directory *directory,
 struct ebb_hid_place {
     char hid[EBB_HID_SIZE];
     bool remote;
+    bool own;                                  /* As in an entry. */
     char endpoint[EBB_MAX_ENDPOINT_BYTES + 1]; /* If local. As it was given, so maybe no URL. */
     char node_key[EBB_NODE_KEY_BYTES];         /* If remote. */
     char node_name[128];                       /* If remote. For messages; it may be cut. */

@@ -192,6 +192,7 @@ static bool take_place(void *context, const struct ebb_hid_entry *entry)
     struct ebb_hid_place *place = context;
     snprintf(place->hid, sizeof place->hid, "%s", entry->hid.bytes);
     place->remote = entry->remote;
+    place->own = entry->own;
     if (!entry->remote) {
         snprintf(place->endpoint, sizeof place->endpoint, "%s", entry->endpoint.bytes);
     } else if (entry->node.key.length == sizeof place->node_key) {

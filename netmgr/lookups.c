@@ -1,4 +1,5 @@
 /* The Network Manager's operations that read. */
+#include "core/url.h"
 #include "netmgr/attributes.h"
 #include "netmgr/operations.h"
 #include "wsdl/values.h"
@@ -115,7 +116,11 @@ static bool take_description(void *job, const struct ebb_hid_entry *entry)
 
 static bool take_endpoint(void *job, const struct ebb_hid_entry *entry)
 {
-    return answer(job, entry->endpoint);
+    struct ebb_buffer shown = {0};
+    ebb_url_redact(&shown, entry->endpoint);
+    bool more = answer(job, ebb_buffer_text(&shown));
+    ebb_buffer_free(&shown);
+    return more;
 }
 
 static bool take_address(void *context, const struct ebb_hid_entry *entry)

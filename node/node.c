@@ -12,6 +12,9 @@
 #include "node/http/server.h"
 #include "node/network/identity.h"
 #include "node/network/key_file.h"
+#include "node/policy/denials.h"
+#include "node/policy/offline.h"
+#include "node/policy/policy.h"
 #include "node/reload.h"
 #include "node/repository/files.h"
 #include "node/store/backup.h"
@@ -31,7 +34,6 @@ struct runtime {
     struct ebb_settings settings; /* With a name and a role. */
     struct ebb_identity identity;
     struct ebb_error refusal; /* By the parent that it was to join. */
-    struct ebb_server *server;
     struct ebb_queue *finished;
     int finished_fd;
     struct event *events[EVENT_COUNT];
@@ -222,13 +224,12 @@ static enum ebb_status register_node(struct ebb_node *node, struct ebb_db *db,
                                      struct ebb_error *error)
 {
     struct ebb_directory directory = ebb_node_directory(node, db);
-    struct ebb_buffer url = {0};
     EBB_TRY(ebb_db_begin(db, true, error));
-    ebb_buffer_printf(&url, "http://%s", node->address.bytes);
-    enum ebb_status status = ebb_directory_register_node(
-        &directory, ebb_text_of(node->settings->name), ebb_buffer_text(&url), error);
-    ebb_buffer_free(&url);
-    return status == EBB_OK ? ebb_db_commit(db, error) : status;
+    EBB_TRY(ebb_directory_register_node(&directory, ebb_text_of(node->settings->name),
+                                        ebb_buffer_text(&node->url), error));
+    EBB_TRY(ebb_policy_refresh(node->policy, error));
+    EBB_TRY(ebb_policy_review_subscriptions(node->policy, db, error));
+    return ebb_db_commit(db, error);
 }
 
 static enum ebb_status find_identity(struct runtime *runtime, struct ebb_error *error)
@@ -290,7 +291,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_backup_adopt(settings->data, settings->name, ebb_data_folder_writer(node->folder),
                              error));
     EBB_TRY(find_identity(runtime, error));
-    EBB_TRY(ebb_server_start(node, &runtime->server, error));
+    EBB_TRY(ebb_server_start(node, &node->server, error));
 
     const char *path = ebb_data_folder_database(node->folder);
     struct ebb_writer_setup writing = {.db = ebb_data_folder_writer(node->folder),
@@ -302,14 +303,19 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                                        .on_outlook =
                                            runtime->identity.has_parent ? take_outlook : NULL,
                                        .context = node};
-    EBB_TRY(register_node(node, writing.db, error));
     EBB_TRY(ebb_db_open(path, EBB_DB_READ, &node->db, error));
+    node->policy = ebb_policy_new(&settings->policy, ebb_server_is_exposed(node->server), node->db);
+    EBB_TRY(register_node(node, writing.db, error));
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->readers, error));
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->sql_readers, error));
 
     int64_t head; /* Before the writer adds to the log, as it announces all that it adds. */
     EBB_TRY(ebb_history_head(node->db, &head, error));
     EBB_TRY(ebb_writer_start(&writing, &node->writer, error));
+    node->denials = ebb_denials_new(node->base, node->writer, &node->stopping);
+    node->outbound =
+        ebb_outbound_of(settings->policy.outbound, ebb_denials_note_outbound, node->denials);
+    EBB_TRY(ebb_offline_audit(node->db, node->writer, error));
     if (runtime->identity.is_networked)
         EBB_TRY(attach(runtime, error));
 
@@ -318,8 +324,11 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                            &node->mqtt, error));
     node->sessions = ebb_sessions_new();
     node->sightings = ebb_sightings_new();
-    node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){
-        .base = node->base, .db = node->db, .overlay = node->overlay, .outbound = &node->outbound});
+    node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){.base = node->base,
+                                                             .db = node->db,
+                                                             .overlay = node->overlay,
+                                                             .outbound = &node->outbound,
+                                                             .own_url = node->bound_url.bytes});
     if (node->overlay != NULL)
         node->tunnel_host = ebb_tunnel_host_new(node->tunnel, node->overlay, node->timekeeper,
                                                 (size_t)settings->max_body);
@@ -364,9 +373,11 @@ static void stop(struct runtime *runtime)
     ebb_tunnel_free(&node->tunnel);
     ebb_sessions_free(&node->sessions);
     ebb_sightings_free(&node->sightings);
-    ebb_server_stop(&runtime->server);
+    ebb_server_stop(&node->server);
     ebb_delivery_free(&node->delivery);
     ebb_attachment_free(&node->attachment);
+    ebb_denials_free(&node->denials);
+    ebb_policy_free(&node->policy);
     ebb_db_close(&node->db);
     ebb_data_folder_close(&node->folder);
     ebb_report_flush();
@@ -386,6 +397,8 @@ static void stop(struct runtime *runtime)
     ebb_queue_free(&runtime->finished);
     ebb_soap_parser_free(&node->soap_parser);
     ebb_buffer_free(&node->address);
+    ebb_buffer_free(&node->url);
+    ebb_buffer_free(&node->bound_url);
     event_base_free(node->base);
 }
 
@@ -403,9 +416,9 @@ enum ebb_status ebb_node_run(const struct ebb_settings *settings, struct ebb_err
     ebb_rule_files_free(&rules);
     if (status == EBB_OK) {
         ebb_report(EBB_INFO,
-                   "node %s is listening on http://%s with its data in %s; "
+                   "node %s is listening on %s with its data in %s; "
                    "open that address for the console",
-                   runtime.settings.name, runtime.node.address.bytes, settings->data);
+                   runtime.settings.name, runtime.node.bound_url.bytes, settings->data);
         if (settings->overlay != NULL)
             ebb_report(EBB_INFO, "other nodes can dial it at %s",
                        ebb_attachment_address(runtime.node.attachment));

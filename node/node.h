@@ -8,6 +8,7 @@
 #define EBB_NODE_NODE_H
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #include "eventmgr/delivery.h"
 #include "eventmgr/sightings.h"
@@ -25,7 +26,9 @@ struct ebb_node {
     /* Fixed once the node runs, so any thread may read them. */
     const struct ebb_settings *settings;
     struct ebb_data_folder *folder;
-    struct ebb_buffer address; /* HOST:PORT, as it is bound. */
+    struct ebb_buffer address;   /* HOST:PORT, by which others can call it. */
+    struct ebb_buffer url;       /* The same, after its scheme. */
+    struct ebb_buffer bound_url; /* With the address that it listens on. */
     struct ebb_outbound outbound;
     struct ebb_writer *writer;
     struct ebb_timekeeper *timekeeper;
@@ -49,6 +52,10 @@ struct ebb_node {
     struct ebb_ale *ale;
     struct ebb_dispatcher *dispatcher;
     struct ebb_reloader *reloader;
+    struct ebb_server *server;
+    struct ebb_policy *policy;
+    struct ebb_denials *denials;
+    LIST_HEAD(, ebb_exchange) streaming;
     int64_t open_requests; /* Those that wait for another thread. */
     int64_t open_streams;
     int64_t refused_events;

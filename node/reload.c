@@ -5,7 +5,7 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "node/check.h"
-#include "node/node.h"
+#include "node/http/server.h"
 #include "node/policy/audit.h"
 #include "node/supervisor.h"
 
@@ -21,6 +21,7 @@ struct reload {
     struct ebb_reloader *reloader;
     struct ebb_reload_request request;
     struct ebb_settings fresh;
+    struct ebb_tls *tls;
 };
 
 /* These come with the rules, or with take_over. */
@@ -52,8 +53,10 @@ static void take_over(struct ebb_reloader *reloader, const struct ebb_settings *
 
 static void free_reload(struct reload *reload)
 {
-    if (reload != NULL)
-        ebb_settings_free(&reload->fresh);
+    if (reload == NULL)
+        return;
+    ebb_settings_free(&reload->fresh);
+    ebb_tls_free(&reload->tls);
     free(reload);
 }
 
@@ -122,6 +125,7 @@ static void finish(struct ebb_job *job)
             list_changes(spent != NULL ? &spent->fresh : reloader->running, &reload->fresh, true);
         outcome.need_restart = list_changes(reloader->running, &reload->fresh, false);
         take_over(reloader, &reload->fresh);
+        ebb_server_renew_tls(reloader->node->server, &reload->tls);
         reloader->last = reload;
         reloader->totals.need_restart = (int64_t)outcome.need_restart.count;
     } else {
@@ -149,7 +153,8 @@ static enum ebb_status load_rules(struct ebb_job *job, struct ebb_db *db, struct
 static enum ebb_status prepare(struct reload *reload, struct ebb_error *error)
 {
     EBB_TRY(ebb_settings_read(&reload->fresh, reload->reloader->running->args, error));
-    return ebb_check_settings(&reload->fresh, error);
+    EBB_TRY(ebb_check_settings(&reload->fresh, error));
+    return ebb_tls_open(&reload->fresh.policy, &reload->tls, error);
 }
 
 enum ebb_status ebb_reload(struct ebb_reloader *reloader, const struct ebb_reload_request *request,

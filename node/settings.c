@@ -134,7 +134,17 @@ static enum ebb_status read_link_timeout(const struct ebb_given *given, struct e
 /* X(name, value, reader, field, how, help), in the order of help. A NULL value makes a switch. */
 #define SETTINGS(X)                                                                                \
     X("data", "DIR", ebb_read_path, data, ONCE, "Where the node keeps everything (ebbtide-data)")  \
-    X("listen", "HOST:PORT", ebb_read_text, listen, ONCE, "A loopback address (127.0.0.1:8082)")   \
+    X("listen", "HOST:PORT", ebb_read_text, listen, ONCE,                                          \
+      "Beyond loopback only with a policy (127.0.0.1:8082)")                                       \
+    X("public-name", "HOST", ebb_add_public_name, policy.public_names, MANY,                       \
+      "A name by which clients call the node; may repeat")                                         \
+    X("tls-cert", "FILE", ebb_read_file, policy.tls_cert, ONCE,                                    \
+      "Serves HTTPS, with this chain of certificates")                                             \
+    X("tls-key", "FILE", ebb_read_file, policy.tls_key, ONCE, "The key for it")                    \
+    X("admit", "RANGE,RIGHTS", ebb_add_admission, policy.admit, MANY,                              \
+      "Admits a range, or members, with no token; may repeat")                                     \
+    X("allow-outbound", "RANGE[:PORT]", ebb_add_destination, policy.outbound, MANY,                \
+      "What the node may call; may repeat (all but link-local)")                                   \
     X("name", "NAME", read_name, name, ONCE, "Starts each event's id (the host's name)")           \
     X("role", "ROLE", read_role, role, ONCE,                                                       \
       "gateway, fusion or central (gateway if it has a parent)")                                   \

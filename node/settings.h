@@ -8,6 +8,7 @@
 #include "node/actions/service.h"
 #include "node/cli.h"
 #include "node/mqtt/broker.h"
+#include "node/policy/settings.h"
 #include "node/setting.h"
 
 /* A name may repeat, for a reader with several filters. */
@@ -32,6 +33,7 @@ struct ebb_settings {
     struct ebb_brokers brokers;
     struct ebb_services services;
     struct ebb_logical_readers ale_readers;
+    struct ebb_policy_settings policy;
 
     const char *overlay; /* These may be NULL. */
     const char *advertise;

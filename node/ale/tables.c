@@ -112,8 +112,8 @@ enum ebb_status ebb_ale_subscribe(struct ebb_db *db, struct ebb_text name, struc
     bool created;
     EBB_TRY(ebb_subscriptions_add(db, &subscription, &created, error));
     if (!created)
-        return ebb_fail(error, EBB_CONFLICT, "%.*s is already subscribed to \"%.*s\"",
-                        EBB_QUOTE(url), EBB_QUOTE(name));
+        return ebb_fail(error, EBB_CONFLICT, "that URI is already subscribed to \"%.*s\"",
+                        EBB_QUOTE(name));
     return EBB_OK;
 }
 
@@ -125,38 +125,28 @@ enum ebb_status ebb_ale_unsubscribe(struct ebb_db *db, struct ebb_text name, str
     EBB_TRY(find(db, name, &id, &topic, error));
     EBB_TRY(ebb_subscriptions_remove(db, EBB_TO_DOCUMENT, url, &topic.text, &removed, error));
     if (removed == 0)
-        return ebb_fail(error, EBB_CONFLICT, "%.*s is not subscribed to \"%.*s\"", EBB_QUOTE(url),
+        return ebb_fail(error, EBB_CONFLICT, "that URI is not subscribed to \"%.*s\"",
                         EBB_QUOTE(name));
     return EBB_OK;
 }
 
-static enum ebb_status visit_texts(struct ebb_rows rows, ebb_ale_text_fn *visit, void *context,
-                                   struct ebb_error *error)
-{
-    while (ebb_rows_next(&rows))
-        visit(context, ebb_rows_text(&rows, 0));
-    return ebb_rows_close(&rows, error);
-}
-
-enum ebb_status ebb_ale_each_subscriber(struct ebb_db *db, struct ebb_text name,
-                                        ebb_ale_text_fn *visit, void *context,
-                                        struct ebb_error *error)
+enum ebb_status ebb_ale_topic_of(struct ebb_db *db, struct ebb_text name, struct ebb_arena *arena,
+                                 struct ebb_text *topic, struct ebb_error *error)
 {
     int64_t id;
-    struct topic topic;
-    EBB_TRY(find(db, name, &id, &topic, error));
-    return visit_texts(
-        ebb_db_query(db,
-                     "SELECT target FROM subscriptions WHERE kind = ? AND topic = ? ORDER BY id",
-                     "it", (int64_t)EBB_TO_DOCUMENT, topic.text),
-        visit, context, error);
+    struct topic found;
+    EBB_TRY(find(db, name, &id, &found, error));
+    *topic = ebb_arena_text(arena, found.text);
+    return EBB_OK;
 }
 
 enum ebb_status ebb_ale_each_name(struct ebb_db *db, ebb_ale_text_fn *visit, void *context,
                                   struct ebb_error *error)
 {
-    return visit_texts(ebb_db_query(db, "SELECT name FROM ale_specs ORDER BY id", ""), visit,
-                       context, error);
+    struct ebb_rows rows = ebb_db_query(db, "SELECT name FROM ale_specs ORDER BY id", "");
+    while (ebb_rows_next(&rows))
+        visit(context, ebb_rows_text(&rows, 0));
+    return ebb_rows_close(&rows, error);
 }
 
 enum ebb_status ebb_ale_each_id(struct ebb_db *db, ebb_ale_id_fn *visit, void *context,

@@ -25,12 +25,13 @@ enum ebb_status ebb_ale_subscribe(struct ebb_db *db, struct ebb_text name, struc
 enum ebb_status ebb_ale_unsubscribe(struct ebb_db *db, struct ebb_text name, struct ebb_text url,
                                     struct ebb_error *error);
 
-/* The text is valid during the call. Both go from the oldest to the newest. */
+/* The topic of a spec's reports. It lives in `arena`. */
+enum ebb_status ebb_ale_topic_of(struct ebb_db *db, struct ebb_text name, struct ebb_arena *arena,
+                                 struct ebb_text *topic, struct ebb_error *error);
+
+/* The text is valid during the call. Names go from the oldest to the newest. */
 typedef void ebb_ale_text_fn(void *context, struct ebb_text text);
 
-enum ebb_status ebb_ale_each_subscriber(struct ebb_db *db, struct ebb_text name,
-                                        ebb_ale_text_fn *visit, void *context,
-                                        struct ebb_error *error);
 enum ebb_status ebb_ale_each_name(struct ebb_db *db, ebb_ale_text_fn *visit, void *context,
                                   struct ebb_error *error);
 

@@ -81,6 +81,25 @@ static void build_path(struct ebb_buffer *path, const struct ebb_request *reques
         ebb_path_add_parameter(path, request->parameters[i][0], request->parameters[i][1]);
 }
 
+static enum ebb_status finish(struct display *display, enum ebb_status status, struct ebb_text rest,
+                              struct ebb_error *error)
+{
+    if (status == EBB_OK && ebb_text_trim(rest).length > 0)
+        status = show_line(display, ebb_text_trim(rest), error);
+    ebb_table_finish(&display->table);
+    if (status == EBB_OK && display->objects == 0 && display->request->none != NULL)
+        fprintf(stderr, "%s\n", display->request->none);
+    return status;
+}
+
+int ebb_request_show(const struct ebb_args *args, const struct ebb_request *request,
+                     struct ebb_text reply)
+{
+    struct display display = {request, ebb_args_value(args, "json") != NULL, ebb_table_new(false)};
+    struct ebb_error error;
+    return ebb_cli_exit(finish(&display, EBB_OK, reply, &error), &error);
+}
+
 int ebb_request_run(const struct ebb_args *args, const struct ebb_request *request)
 {
     struct ebb_client *client = ebb_client_from_args(args);
@@ -94,12 +113,7 @@ int ebb_request_run(const struct ebb_args *args, const struct ebb_request *reque
                             .on_line = show_line,
                             .context = &display};
     enum ebb_status status = ebb_client_call(client, &call, &error);
-    struct ebb_text rest = ebb_text_trim(ebb_client_reply(client));
-    if (status == EBB_OK && rest.length > 0)
-        status = show_line(&display, rest, &error);
-    ebb_table_finish(&display.table);
-    if (status == EBB_OK && display.objects == 0 && request->none != NULL)
-        fprintf(stderr, "%s\n", request->none);
+    status = finish(&display, status, ebb_client_reply(client), &error);
     ebb_buffer_free(&path);
     ebb_client_free(&client);
     return ebb_cli_exit(status, &error);

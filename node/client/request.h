@@ -31,6 +31,10 @@ struct ebb_request {
 /* With --json, prints the reply's objects as JSON Lines instead. Returns the exit status. */
 int ebb_request_run(const struct ebb_args *args, const struct ebb_request *request);
 
+/* Shows `reply`, which is followed by a NUL, as if the node had given it. */
+int ebb_request_show(const struct ebb_args *args, const struct ebb_request *request,
+                     struct ebb_text reply);
+
 /* Adds the KEY=VALUE operands, from the `first` on, to an open JSON object. */
 enum ebb_status ebb_add_operand_pairs(struct ebb_buffer *object, const struct ebb_args *args,
                                       size_t first, struct ebb_error *error);

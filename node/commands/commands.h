@@ -22,6 +22,7 @@ extern const struct ebb_command ebb_command_reload;
 extern const struct ebb_command ebb_command_backup;
 extern const struct ebb_command ebb_command_peers;
 extern const struct ebb_command ebb_command_invite;
+extern const struct ebb_command ebb_command_token;
 extern const struct ebb_command ebb_command_epc;
 
 /* Adds --since and --until to a history path. Each is a time, or a duration before now.

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "node/ale/service.h"
+#include "node/policy/denials.h"
 #include "node/reload.h"
 
 static void write_each(struct ebb_exchange *exchange, const struct ebb_figure *figures,
@@ -53,6 +54,16 @@ static void write_action_figures(struct ebb_exchange *exchange,
     if (exchange->node->settings->services.count > 0 || unfinished.calls > 0 ||
         counts->started_flows > 0)
         write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
+static void write_policy_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
+{
+    struct ebb_denial_totals totals = ebb_denials_totals(exchange->node->denials);
+    const struct ebb_figure figures[] = {
+        {"denials", true, totals.denied, "Requests and outgoing calls that the policy refused"},
+        {"unaudited_denials", true, totals.dropped, "Those with no audit entry of their own"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
 }
 
 static void write_broker_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
@@ -154,6 +165,7 @@ void ebb_write_figures(struct ebb_exchange *exchange, const struct ebb_writer_st
     write_each(exchange, figures, EBB_COUNT(figures), write);
     write_call_figures(exchange, write);
     write_action_figures(exchange, &writer->intake.actions, write);
+    write_policy_figures(exchange, write);
     write_ale_figures(exchange, write);
     if (node->settings->brokers.count > 0)
         write_broker_figures(exchange, write);

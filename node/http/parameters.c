@@ -2,7 +2,6 @@
 
 #include <event2/http.h>
 #include <stdlib.h>
-#include <yajl/yajl_tree.h>
 
 #include "core/memory.h"
 #include "core/suggest.h"
@@ -111,8 +110,8 @@ static enum ebb_status add_members(struct ebb_parameters *parameters, yajl_val o
     return EBB_OK;
 }
 
-enum ebb_status ebb_parameters_read_json(struct ebb_parameters *parameters, struct ebb_text body,
-                                         struct ebb_arena *arena, struct ebb_error *error)
+enum ebb_status ebb_parse_small_json(struct ebb_text body, struct ebb_arena *arena, yajl_val *tree,
+                                     struct ebb_error *error)
 {
     if (body.length > MOST_JSON_BYTES)
         return ebb_fail(error, EBB_TOO_LARGE, "this route's body is limited to 64 KiB");
@@ -121,10 +120,18 @@ enum ebb_status ebb_parameters_read_json(struct ebb_parameters *parameters, stru
     if (strstr(text, "\\u0000") != NULL) /* yajl's tree would cut the string there. */
         return ebb_fail(error, EBB_INVALID, "the body holds the control character U+0000");
     char reason[128] = "";
-    yajl_val tree = yajl_tree_parse(text, reason, sizeof reason);
-    if (tree == NULL)
+    *tree = yajl_tree_parse(text, reason, sizeof reason);
+    if (*tree == NULL)
         return ebb_fail(error, EBB_INVALID, "malformed JSON: %.*s", (int)strcspn(reason, "\n"),
                         reason);
+    return EBB_OK;
+}
+
+enum ebb_status ebb_parameters_read_json(struct ebb_parameters *parameters, struct ebb_text body,
+                                         struct ebb_arena *arena, struct ebb_error *error)
+{
+    yajl_val tree;
+    EBB_TRY(ebb_parse_small_json(body, arena, &tree, error));
     enum ebb_status status = add_members(parameters, tree, arena, error);
     yajl_tree_free(tree);
     return status;

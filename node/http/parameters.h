@@ -3,6 +3,8 @@
 #ifndef EBB_NODE_HTTP_PARAMETERS_H
 #define EBB_NODE_HTTP_PARAMETERS_H
 
+#include <yajl/yajl_tree.h>
+
 #include "core/arena.h"
 
 enum { EBB_MAX_PARAMETERS = 16 };
@@ -24,6 +26,10 @@ enum ebb_status ebb_parameters_read_json(struct ebb_parameters *parameters, stru
 enum ebb_status ebb_parameters_add(struct ebb_parameters *parameters, struct ebb_text name,
                                    struct ebb_text value, struct ebb_arena *arena,
                                    struct ebb_error *error);
+
+/* For a body with more than named values. Free the tree with yajl_tree_free. */
+enum ebb_status ebb_parse_small_json(struct ebb_text body, struct ebb_arena *arena, yajl_val *tree,
+                                     struct ebb_error *error);
 
 /* Empty if it is absent; then `bytes` is NULL. Otherwise followed by a NUL. */
 struct ebb_text ebb_parameter(const struct ebb_parameters *parameters, const char *name);

@@ -10,6 +10,7 @@
 
 #include "core/memory.h"
 #include "eventmgr/effects.h"
+#include "eventmgr/policy/tokens.h"
 #include "eventmgr/schema.h"
 #include "netmgr/directory.h"
 #include "netmgr/overlay/ties.h"
@@ -67,9 +68,9 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
                                    struct ebb_error *error)
 {
     static const struct ebb_schema *const schemas[] = {
-        &ebb_events_schema,    &ebb_effects_schema, &ebb_actions_schema,
-        &ebb_directory_schema, &ebb_rules_schema,   &ebb_overlay_schema,
-        &ebb_mqtt_schema,      &ebb_ale_schema,     &ebb_repository_schema,
+        &ebb_events_schema,     &ebb_effects_schema, &ebb_actions_schema, &ebb_directory_schema,
+        &ebb_rules_schema,      &ebb_overlay_schema, &ebb_mqtt_schema,    &ebb_ale_schema,
+        &ebb_repository_schema, &ebb_policy_schema,
     };
     EBB_TRY(ebb_make_folders(path, 0750, error));
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/size.h"
+#include "core/url.h"
 #include "eventmgr/holds.h"
 #include "eventmgr/subscriptions.h"
 
@@ -68,9 +69,11 @@ static enum ebb_status name_subscription(void *context, const struct ebb_subscri
                                          struct ebb_error *error)
 {
     (void)error;
-    ebb_buffer_printf(context, "subscription %" PRId64 " (%.*s to %.*s)", subscription->id,
-                      (int)subscription->topic.length, subscription->topic.bytes,
-                      (int)subscription->target.length, subscription->target.bytes);
+    ebb_buffer_printf(context, "subscription %" PRId64 " (%.*s to ", subscription->id,
+                      (int)subscription->topic.length, subscription->topic.bytes);
+    ebb_url_redact(context, (struct ebb_text){subscription->target.bytes,
+                                              strcspn(subscription->target.bytes, "?")});
+    ebb_buffer_add_char(context, ')');
     return EBB_OK;
 }
 

@@ -31,12 +31,6 @@ def test_a_taken_port_is_named(node, tmp_path):
     assert "--listen" in run(tmp_path, "--listen", f"127.0.0.1:{node.port}")
 
 
-@pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0"])
-def test_only_loopback_is_served(tmp_path, address):
-    assert "loopback only" in run(tmp_path, "--listen", address)
-    assert not (tmp_path / "data").exists()
-
-
 def test_a_newer_or_foreign_database_is_refused_untouched(node, tmp_path):
     node.stop()
     (tmp_path / "data").mkdir()
