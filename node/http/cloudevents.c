@@ -66,6 +66,8 @@ static enum ebb_status read_attribute(const struct evkeyval *header, struct ebb_
 enum ebb_status ebb_exchange_read_cloudevents(struct ebb_exchange *exchange, ebb_event_fn *take,
                                               void *context, struct ebb_error *error)
 {
+    if (is_structured(exchange) && ebb_text_trim(exchange->body).length == 0)
+        return ebb_fail(error, EBB_INVALID, "the body is empty");
     if (is_structured(exchange))
         return ebb_cloudevents_decode(exchange->body, take, context, error);
     struct ebb_part *attributes = NULL;

@@ -62,6 +62,8 @@ static enum ebb_status read_json(struct ebb_exchange *exchange, struct ebb_batch
                                  struct ebb_error *error)
 {
     EBB_TRY(ebb_exchange_require_json(exchange, error));
+    if (ebb_text_trim(exchange->body).length == 0)
+        return ebb_fail(error, EBB_INVALID, "the body is empty; send an event as a JSON object");
     struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, add_event, batch);
     enum ebb_status status = ebb_decoder_feed(decoder, exchange->body, error);
     if (status == EBB_OK)

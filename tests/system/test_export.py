@@ -66,6 +66,7 @@ def test_a_faulty_cloudevent_is_named_and_nothing_is_stored(node):
                                  ('1, "x": 2', {}, "one JSON value"), ("{", {}, "malformed"),
                                  ("{}", {"ce-subject": "%00"}, "ce-subject")]:
         assert cause in post(node, body, "application/json", 400, **HEADERS | headers)["detail"]
+    assert "empty" in post(node, "", ONE, 400)["detail"]
     assert node.history() == []
     for more in {"url": "http://127.0.0.1:1/", "format": "xml"}, {"name": "a", "format": "cloudevents"}:
         assert node.request("POST", "/api/v1/subscriptions", {"topic": "#", **more}).status == 400
