@@ -28,8 +28,8 @@ struct reload {
 static bool can_change(const char *name)
 {
     static const char *const names[] = {
-        "rules",     "quota",    "retention-size",   "retention-age", "id-window",
-        "max-ahead", "failover", "delivery-timeout", "max-backoff"};
+        "rules",     "ontology",  "quota",    "retention-size",   "retention-age",
+        "id-window", "max-ahead", "failover", "delivery-timeout", "max-backoff"};
     for (size_t i = 0; i < EBB_COUNT(names); i++) {
         if (strcmp(name, names[i]) == 0)
             return true;

@@ -49,6 +49,8 @@ static enum ebb_status measure(void *context, const struct ebb_subscription *sub
     ebb_buffer_add_integer(&id, subscription->id);
     ebb_label_add(&labels, "subscription", ebb_buffer_text(&id));
     ebb_label_add(&labels, "topic", subscription->topic);
+    if (subscription->class_name.length > 0)
+        ebb_label_add(&labels, "class", subscription->class_name);
     if (subscription->kind == EBB_TO_READER) /* A URL may hold a secret. */
         ebb_label_add(&labels, "name", subscription->target);
     *cursor = (struct cursor){.labels = ebb_arena_text(measuring->arena, ebb_buffer_text(&labels)),
