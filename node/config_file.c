@@ -15,6 +15,7 @@ struct reading {
     struct ebb_arena *arena;
     struct ebb_config_entry *entries, *in_section; /* The latter until their section closes. */
     size_t entry_count;
+    int value_line;     /* Of the last. */
     int *section_lines; /* Where each opens. */
     size_t sections_opened, sections_closed;
     int line; /* Of the failure. */
@@ -61,7 +62,7 @@ static void note_section(struct reading *reading)
  * that is left open, and the wildcards of a bare value. */
 static enum ebb_status prepare(struct reading *reading, char *text)
 {
-    int depth = 0, opened = 0;
+    int depth = 0, opened = 0, last_line = 0;
     char last = '\0'; /* That is neither space nor comment. */
     bool in_word = false;
     for (char *at = text, *next; *at != '\0'; reading->line += count_lines(at, next), at = next) {
@@ -75,6 +76,11 @@ static enum ebb_status prepare(struct reading *reading, char *text)
             (*at == '#' && (last == '=' || (in_word && last == '/'))))
             return ebb_fail(reading->error, EBB_INVALID, "put quotes around a value with '%c'",
                             *at);
+        if (last == '=' && reading->line > last_line && !is_quote && !is_comment &&
+            strchr(" \t\r\n{", *at) == NULL) {
+            reading->line = last_line;
+            return ebb_fail(reading->error, EBB_INVALID, "the value is missing");
+        }
         for (char *blanked = at; is_comment && blanked < next; blanked++)
             *blanked = *blanked == '\n' ? '\n' : ' ';
         if (*at == '{' && depth++ == 0) {
@@ -84,9 +90,14 @@ static enum ebb_status prepare(struct reading *reading, char *text)
         }
         depth -= *at == '}' && depth > 0;
         in_word = strchr(" \t\r\n\"'={}(),", *at) == NULL;
-        if (strchr(" \t\r\n", *at) == NULL)
+        if (strchr(" \t\r\n", *at) == NULL) {
             last = *at;
+            last_line = reading->line;
+        }
     }
+    reading->line = last_line;
+    if (last == '=')
+        return ebb_fail(reading->error, EBB_INVALID, "the value is missing");
     reading->line = opened;
     return depth > 0 ? ebb_fail(reading->error, EBB_INVALID, "this brace is never closed") : EBB_OK;
 }
@@ -110,9 +121,11 @@ static void refuse_key(cfg_t *scope, const char *name)
     struct ebb_suggestion suggestion = {.typed = ebb_text_of(name)};
     for (const struct ebb_config_key *key = own != NULL ? own : current->keys; key->name; key++)
         ebb_suggestion_offer(&suggestion, ebb_text_of(key->name));
+    bool follows_value = scope->line == current->value_line && suggestion.best.length == 0;
     ebb_error_set(current->error, EBB_INVALID, "unknown key \"%.80s\"%s%s%s", name,
                   own != NULL ? " in the section " : "", own != NULL ? cfg_name(scope) : "",
-                  ebb_suggestion_phrase(&suggestion));
+                  follows_value ? "; put quotes around a value with a space"
+                                : ebb_suggestion_phrase(&suggestion));
 }
 
 __attribute__((format(printf, 2, 0))) static void on_error(cfg_t *scope, const char *format,
@@ -156,6 +169,7 @@ static int on_value(cfg_t *scope, cfg_opt_t *option, const char *value, void *re
 {
     const struct ebb_config_key *own = keys_of_section(scope);
     *(const char **)result = value;
+    current->value_line = scope->line;
     return add_entry(own != NULL ? &current->in_section : &current->entries,
                      (struct ebb_config_entry){find_key(own ? own : current->keys, option->name),
                                                value, scope->line});
@@ -219,6 +233,10 @@ static enum ebb_status load(const char *path, char *bytes, size_t *length, struc
     if (*length > MOST_BYTES)
         return ebb_fail(error, EBB_TOO_LARGE, "%s: it is past the limit of 1 MiB", path);
     bytes[*length] = '\0';
+    for (size_t i = 0; i < *length; i++) { /* Or a comment would run to the end of such a file. */
+        if (bytes[i] == '\r' && bytes[i + 1] != '\n')
+            bytes[i] = '\n';
+    }
     return EBB_OK;
 }
 

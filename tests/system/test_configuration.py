@@ -95,7 +95,7 @@ def test_a_check_finds_bad_rules_addresses_and_certificates(config):
         assert cause in check(config, status=1)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_mistakes_name_their_line_whatever_comments_come_first(config, newline):
     start = '# One\n// Two\n/* Three\n   four */ name = "a"  # it\'s {\nforward = {"a/#", # "\n b}\n'
     for text, expected in [
@@ -104,6 +104,8 @@ def test_mistakes_name_their_line_whatever_comments_come_first(config, newline):
             ("quota = lots", "7: quota: "), ("quota = 1KiB", "7: quota: it must be at least"),
             ("role = gatway", '7: role: "gatway" is not gateway, fusion or central (did you mean'),
             ("lateness = {1s,\n  soon}", "8: lateness: "), ("grace 5s", "7: missing equal sign"),
+            ("quota = 2 GiB", '7: unknown key "GiB"; put quotes around a value with a space'),
+            ("data =\nquota = 1GiB", "7: the value is missing"), ("data =\n", "7: the value is"),
             ("name = b", "7: name takes one value, and has one on line 4"),
             ("grace = {1s, 2s}", "7: grace takes one value"),
             ('advertise = "tcp://a:1"', "7: advertise: it needs overlay"),
