@@ -330,6 +330,7 @@ enum ebb_status ebb_feed_backlog(struct ebb_db *db, const struct ebb_subscriptio
     EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
                              &topics, error));
     ebb_selector_narrow(topics, subscription->scope);
+    ebb_selector_want_class(topics, subscription->class_name);
     int64_t after =
         health->position > subscription->position ? health->position : subscription->position;
     enum ebb_status status = ebb_history_count(db, topics, after, backlog, error);

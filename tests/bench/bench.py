@@ -13,6 +13,7 @@ import fog
 import footprint
 import hardware
 import mqtt
+import operating
 import plotting
 import publishing
 import replay
@@ -30,6 +31,7 @@ PARTS = {
     "mqtt": ("Intake from MQTT", mqtt.measure),
     "idle": ("An idle node", footprint.measure),
     "restart": ("Restart after SIGKILL", restart.measure),
+    "operate": ("Scrapes and backups beside a publisher", operating.measure),
     "plot": ("The console's plot and list of devices", plotting.measure),
     "engine": ("The engine alone", engine.measure),
     "replay": ("Replay", replay.measure_speed),
