@@ -186,6 +186,12 @@ static int roll_back(const struct ebb_args *args)
     const char *name = ebb_document_operand(args, 0);
     const char *version =
         ebb_args_count(args) > 1 ? ebb_args_operand(args, 1) : ebb_args_value(args, "version");
+    if (name != NULL && name[0] == '\0')
+        return ebb_cli_misuse(args, "the name is empty; leave it out to undo the last change");
+    if (name != NULL && version == NULL && ebb_text_to_integer(ebb_text_of(name), &(int64_t){0})) {
+        version = name;
+        name = NULL;
+    }
     struct ebb_request request = {
         "POST", name != NULL ? EBB_DOCUMENTS_PATH : "/api/v1", name, "rollback",
         .parameters = {[3] = {"version", version}, {"base", ebb_args_value(args, "base")}}};

@@ -215,15 +215,30 @@ static enum ebb_status read_switch(struct ebb_exchange *exchange, const char *na
     return EBB_OK;
 }
 
+/* A new edition under another file name clashes with the old one, and the message names that. */
+static void hint_at_renaming(const struct ebb_change *change, struct ebb_error *error)
+{
+    struct ebb_error cause = *error;
+    if (change->outcome_count == 1 && change->outcomes[0].effect == EBB_ADDED &&
+        strstr(cause.message, "is already used in") != NULL)
+        ebb_error_set(error, cause.status,
+                      "%s\nIf %s replaces another document, push it under that one's name, or remove "
+                      "that one in the same push (--name, --remove).",
+                      cause.message, change->outcomes[0].name);
+}
+
 static enum ebb_status make_change(struct ebb_exchange *exchange, struct ebb_db *db,
                                    struct ebb_error *error)
 {
     (void)db;
     struct ebb_rules_call *call = ebb_rules_call_of(exchange);
-    EBB_TRY(
-        ebb_change_make(&call->change, exchange->node->writer, call->edits, &call->request, error));
-    ebb_change_describe(&exchange->reply, &call->change);
-    return EBB_OK;
+    enum ebb_status status =
+        ebb_change_make(&call->change, exchange->node->writer, call->edits, &call->request, error);
+    if (status == EBB_OK)
+        ebb_change_describe(&exchange->reply, &call->change);
+    else if (call->edits == ebb_rules_push)
+        hint_at_renaming(&call->change, error);
+    return status;
 }
 
 static enum ebb_status start_change(struct ebb_exchange *exchange, const char *action,

@@ -105,7 +105,7 @@ static const struct route routes[] = {
      EBB_RIGHT_MONITOR},
     {"POST", "/api/v1/documents/*/rollback", EBB_ON_LOOP, ebb_route_rollback,
      "to version base dry_run force"},
-    {"POST", "/api/v1/rollback", EBB_ON_LOOP, ebb_route_rollback, "to dry_run force"},
+    {"POST", "/api/v1/rollback", EBB_ON_LOOP, ebb_route_rollback, "to version dry_run force"},
     {"GET", "/api/v1/rollout", EBB_ON_LOOP, ebb_route_rollout, "to", EBB_RIGHT_MONITOR},
     {"POST", "/api/v1/backtest", EBB_ON_LOOP, ebb_route_backtest, NULL, EBB_RIGHT_ALL_HISTORY},
     SOAP_SERVICE("/services/RuleRepository", rule_repository, EBB_RIGHT_MONITOR),

@@ -15,30 +15,30 @@
 #include "node/policy/audit.h"
 #include "node/repository/offers.h"
 
-enum { DENIAL_PAUSE_MS = 10000, WHO_SIZE = sizeof "node:" + EBB_NODE_NAME_SIZE };
+enum { DENIAL_PAUSE_MS = 10000, WHO_SIZE = sizeof "node:" + EBB_NODE_NAME_SIZE, HOLDER_SIZE = 2 * EBB_KEY_BYTES + 1, };
 
 /* An order, or the record of one that was denied. */
 struct order {
     struct ebb_network_job head;
     struct ebb_overlay_caller caller;
     char who[WHO_SIZE];
-    char holder[2 * EBB_KEY_BYTES + 1];
+    char holder[HOLDER_SIZE];
     struct ebb_offer offer;
     size_t capacity;
     struct ebb_arena arena;
     int64_t unaudited;
 };
 
-static void name_holder(const struct ebb_key *key, char holder[2 * EBB_KEY_BYTES + 1])
+static void name_holder(const struct ebb_key *key, char holder[HOLDER_SIZE])
 {
-    sodium_bin2hex(holder, 2 * EBB_KEY_BYTES + 1, key->bytes, sizeof key->bytes);
+    sodium_bin2hex(holder, HOLDER_SIZE, key->bytes, sizeof key->bytes);
 }
 
 static enum ebb_status read_holdings(struct ebb_db *db, const struct ebb_key *above,
                                      struct ebb_buffer *assignments, struct ebb_buffer *states,
                                      struct ebb_error *error)
 {
-    char holder[2 * EBB_KEY_BYTES + 1];
+    char holder[HOLDER_SIZE];
     name_holder(above, holder);
     struct ebb_rows rows = ebb_db_query(
         db,
@@ -150,6 +150,22 @@ static bool read_order(struct order *order, const char *giver, struct ebb_reader
     return !in->failed;
 }
 
+static const char *list_ancestors(const struct ebb_atlas *atlas, struct ebb_arena *arena)
+{
+    struct ebb_buffer list = {0};
+    for (size_t i = 1; i < ebb_atlas_count(atlas); i++) {
+        const struct ebb_peer *member = ebb_atlas_member(atlas, i);
+        char holder[HOLDER_SIZE];
+        if (!ebb_atlas_is_ancestor(atlas, member, ebb_atlas_member(atlas, 0)))
+            continue;
+        name_holder(&member->key, holder);
+        ebb_buffer_printf(&list, "%s ", holder);
+    }
+    const char *kept = ebb_arena_text(arena, ebb_buffer_text(&list)).bytes;
+    ebb_buffer_free(&list);
+    return kept;
+}
+
 static void take_order(struct ebb_network *network, const struct ebb_overlay_caller *caller,
                        const struct ebb_peer *above, struct ebb_reader *in)
 {
@@ -158,6 +174,7 @@ static void take_order(struct ebb_network *network, const struct ebb_overlay_cal
     snprintf(order->who, sizeof order->who, "node:%s", above->name);
     name_holder(&caller->key, order->holder);
     order->offer.holder = order->holder;
+    order->offer.ancestors = list_ancestors(ebb_overlay_atlas(network->overlay), &order->arena);
     if (read_order(order, above->name, in)) {
         order->head.job.bytes = order->arena.held;
         ebb_network_submit(order, EBB_WRITE_RULES);

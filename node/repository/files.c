@@ -122,6 +122,14 @@ static enum ebb_status keep_needed_ontologies(struct ebb_change *change, struct 
     return EBB_OK;
 }
 
+static enum ebb_status note_problem(struct ebb_change *change, const char *name, const char *problem,
+                                    struct ebb_error *error)
+{
+    return ebb_db_run(change->db, error,
+                      "UPDATE rule_documents SET problem = ? WHERE target = '' AND name = ?", "ss",
+                      problem, name);
+}
+
 static enum ebb_status set_aside_culprits(struct ebb_change *change, struct ebb_error *error)
 {
     for (;;) {
@@ -131,9 +139,7 @@ static enum ebb_status set_aside_culprits(struct ebb_change *change, struct ebb_
         if (culprit == NULL)
             return EBB_OK;
         fault.message[strcspn(fault.message, "\n")] = '\0';
-        EBB_TRY(ebb_db_run(change->db, error,
-                           "UPDATE rule_documents SET problem = ? WHERE target = '' AND name = ?",
-                           "ss", fault.message, culprit));
+        EBB_TRY(note_problem(change, culprit, fault.message, error));
     }
 }
 
@@ -200,11 +206,33 @@ enum ebb_status ebb_repository_open(const struct ebb_pipeline_setup *setup,
     return status;
 }
 
+static enum ebb_status restore_if_mended(struct ebb_change *change,
+                                         const struct ebb_document *document, struct ebb_error *error)
+{
+    struct ebb_rule_files rules = {0};
+    EBB_TRY(note_problem(change, document->name, "", error));
+    enum ebb_status status = ebb_change_gather(change, &rules, error);
+    bool loads = status == EBB_OK && ebb_change_try(change, &rules, error) == EBB_OK;
+    ebb_rule_files_free(&rules);
+    EBB_TRY(status);
+    if (!loads)
+        return note_problem(change, document->name, document->problem, error);
+    return ebb_edit_choose(change, document, document->version,
+                           (struct ebb_holding){document->holder, document->giver}, error);
+}
+
 static enum ebb_status take_files_again(struct ebb_change *change, const void *files,
                                         struct ebb_error *error)
 {
+    struct ebb_document_list documents = {0};
     EBB_TRY(take_files(change, files, error));
-    return warn(change->db, NULL, error);
+    enum ebb_status status = ebb_documents_list(change->db, "", &documents, error);
+    for (size_t i = 0; status == EBB_OK && i < documents.count; i++) {
+        if (documents.all[i].problem[0] != '\0')
+            status = restore_if_mended(change, &documents.all[i], error);
+    }
+    ebb_document_list_free(&documents);
+    return status == EBB_OK ? warn(change->db, NULL, error) : status;
 }
 
 enum ebb_status ebb_repository_reload(struct ebb_writer *writer, const struct ebb_rule_files *files,

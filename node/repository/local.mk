@@ -1,7 +1,7 @@
 # The simulation runs these too.
 REPOSITORY_CORE = \
 	node/network/orders.c \
-	node/network/rollout.c node/network/rollout.h \
+	node/network/rollout.c node/network/rollout.h node/network/rollout_list.c \
 	node/network/rule_calls.c node/network/rule_calls.h \
 	node/repository/change.c node/repository/change.h \
 	node/repository/documents.c node/repository/documents.h \
@@ -18,5 +18,4 @@ ebbtide_SOURCES += $(REPOSITORY_CORE) \
 	node/http/backtest.c \
 	node/http/documents.c node/http/documents_body.c \
 	node/http/rules_call.h node/http/rules_soap.c \
-	node/network/rollout_list.c \
 	node/repository/backtest.c node/repository/backtest.h

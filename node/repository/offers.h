@@ -23,6 +23,7 @@ struct ebb_offer {
     const char *holder;
     struct ebb_offered *documents; /* No name is in it twice. */
     size_t count;
+    const char *ancestors; /* The holders that are still above this node, or NULL if unknown. */
 };
 
 ebb_edits_fn ebb_offer_take; /* Its context is an offer. */

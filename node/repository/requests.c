@@ -154,6 +154,19 @@ static enum ebb_status undo_last_change(struct ebb_change *change, struct ebb_er
                       "si", change->to, last);
 }
 
+static enum ebb_status roll_back_sole_document(struct ebb_change *change, int64_t version,
+                                               struct ebb_error *error)
+{
+    struct ebb_document_list documents = {0};
+    enum ebb_status status = ebb_documents_list(change->db, change->to, &documents, error);
+    if (status == EBB_OK)
+        status = documents.count == 1
+                     ? return_to(change, documents.all, version, error)
+                     : ebb_fail(error, EBB_INVALID, "each document has its own versions; name one");
+    ebb_document_list_free(&documents);
+    return status;
+}
+
 enum ebb_status ebb_rules_roll_back(struct ebb_change *change, const void *context,
                                      struct ebb_error *error)
 {
@@ -161,7 +174,7 @@ enum ebb_status ebb_rules_roll_back(struct ebb_change *change, const void *conte
     struct ebb_named named;
     const struct ebb_document *current = &named.document;
     if (request->edit_count == 0 && request->version > 0)
-        return ebb_fail(error, EBB_INVALID, "a version needs the name of its document");
+        return roll_back_sole_document(change, request->version, error);
     if (request->edit_count == 0)
         return undo_last_change(change, error);
     EBB_TRY(ebb_name_resolve(change->db, change->to, request->edits[0].name, EBB_PREFER_DOCUMENT,

@@ -21,7 +21,8 @@ struct ebb_rules_request {
 /* Stores and removes documents. */
 ebb_edits_fn ebb_rules_push;
 
-/* Of the one edit's document or, with no edit, of the last change. */
+/* Of the one edit's document or, with no edit, of the last change. A version needs no name where
+ * there is only one document. */
 ebb_edits_fn ebb_rules_roll_back;
 
 /* A name with no extension is that of a rule file. */

@@ -25,7 +25,7 @@ void host_install(struct host *host)
     randombytes_buf(&host->key_seed, sizeof host->key_seed);
     memset(host->invitations, 0, sizeof host->invitations);
     host->life++;
-    host->read_up_to = 0;
+    host->read_up_to = host->revision = 0;
 }
 
 void host_uninstall(struct host *host)
@@ -62,6 +62,8 @@ static void take_turn(struct host *host, void *unused)
     clocks_check(host);
     schedule(host, world->now + (worked ? chance_between(&world->chance, 50, SLOWEST_DISK) : 0),
              true, end_turn, NULL);
+    if (worked && world->has_pushes)
+        pushes_check(host);
     if (worked && ledger_read_commit(host))
         faults_note_commit(host);
 }

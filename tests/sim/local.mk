@@ -17,6 +17,7 @@ tests_sim_sim_SOURCES = \
 	tests/sim/plan.c tests/sim/plan.h \
 	tests/sim/plan_faults.c \
 	tests/sim/plan_readings.c \
+	tests/sim/pushes.c \
 	tests/sim/results.c \
 	tests/sim/rules.c \
 	tests/sim/schedule.c \

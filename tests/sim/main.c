@@ -5,7 +5,7 @@ struct series {
     int64_t seed, seeds;
     int64_t nodes; /* With 0, each seed has a small number of its own. */
     int64_t duration;
-    bool is_faultless;
+    bool is_faultless, has_pushes;
 };
 
 static const struct series usual_set[] = {
@@ -18,6 +18,7 @@ static const struct series usual_set[] = {
     {320, 1, 0, 30000}, /* Horizons that are a day ahead remain from an earlier start. */
     {410, 1, 0, 30000}, /* A wiped gateway's events overtake its card. */
     {617, 1, 0, 30000}, /* A fallback falls back on its guest's parent. */
+    {7, 4, 0, 30000, .has_pushes = true},
     {1, 1, 200, 12000},
 };
 
@@ -26,7 +27,7 @@ static void run_series(const struct series *series, bool is_verbose)
     for (int64_t seed = series->seed; seed < series->seed + series->seeds; seed++) {
         int64_t nodes = series->nodes != 0 ? series->nodes : 3 + seed % 10;
         struct plan *plan = plan_new(seed, (int)nodes, series->duration);
-        world_run(&(struct world){plan, !series->is_faultless, is_verbose});
+        world_run(&(struct world){plan, !series->is_faultless, is_verbose, series->has_pushes});
         plan_free(&plan);
     }
 }
@@ -34,7 +35,12 @@ static void run_series(const struct series *series, bool is_verbose)
 static enum ebb_status read_series(const struct ebb_args *args, struct series *series,
                                    struct ebb_error *error)
 {
-    *series = (struct series){-1, -1, 0, 0, ebb_args_value(args, "faultless") != NULL};
+    *series = (struct series){-1,
+                              -1,
+                              0,
+                              0,
+                              ebb_args_value(args, "faultless") != NULL,
+                              ebb_args_value(args, "pushes") != NULL};
     EBB_TRY(ebb_args_number(args, "seed", &series->seed, error));
     EBB_TRY(ebb_args_number(args, "seeds", &series->seeds, error));
     EBB_TRY(ebb_args_number(args, "nodes", &series->nodes, error));
@@ -54,7 +60,7 @@ static int run(const struct ebb_args *args)
     if (read_series(args, &series, &error) != EBB_OK)
         return ebb_cli_misuse(args, "%s", error.message);
     bool is_usual = series.seed < 0 && series.seeds < 0 && series.nodes == 0 &&
-                    series.duration == 0 && !series.is_faultless;
+                    series.duration == 0 && !series.is_faultless && !series.has_pushes;
     series.seed = series.seed < 0 ? 1 : series.seed;
     series.seeds = series.seeds < 0 ? 1 : series.seeds;
     series.duration = series.duration == 0 ? usual_set[0].duration : series.duration;
@@ -71,6 +77,7 @@ int main(int argc, char **argv)
         {"nodes", "N", "The size of the network (3 to 12, by the seed)"},
         {"duration", "D", "For how much virtual time faults occur (30s)"},
         {"faultless", NULL, "Leaves the faults out"},
+        {"pushes", NULL, "Also pushes rules from the root to the gateways"},
         {"verbose", NULL, "Tells of each fault, result and report"},
         {NULL},
     };

@@ -141,7 +141,8 @@ void results_count_late(struct host *host)
 {
     const struct ebb_engine *engine = ebb_pipeline_engine(ebb_writer_pipeline(host->writer));
     struct ebb_statement_summary summary;
-    for (int rule = 0; ebb_engine_statement(engine, (size_t)rule, &summary); rule++) {
+    for (int rule = 0; rule < RULES && ebb_engine_statement(engine, (size_t)rule, &summary);
+         rule++) {
         uint64_t before = host->late_as_read[rule];
         host->late_as_read[rule] = summary.late;
         if (summary.late == before || summary.late == 0)

@@ -39,9 +39,9 @@ void fail(const char *format, ...)
     print(format, arguments);
     va_end(arguments);
     printf("FAILED. Replay with: tests/sim/sim --seed %" PRId64 " --nodes %d --duration %" PRId64
-           "ms%s --verbose\n",
-           plan->seed, plan->site_count, plan->duration,
-           followed->has_faults ? "" : " --faultless");
+           "ms%s%s --verbose\n",
+           plan->seed, plan->site_count, plan->duration, followed->has_faults ? "" : " --faultless",
+           followed->has_pushes ? " --pushes" : "");
     fflush(stdout);
     _Exit(EXIT_FAILURE); /* A list of all that is still allocated would bury the cause. */
 }

@@ -36,6 +36,7 @@ static enum ebb_status is_settled(struct world *world, struct ebb_error *error)
                             world->plan->sites[i].name);
     }
     EBB_TRY(calls_settled(world, error));
+    EBB_TRY(pushes_settled(world, error));
     EBB_TRY(ledger_settled(world, error));
     EBB_TRY(results_settled(world, error));
     return hids_settled(world, error);
@@ -95,6 +96,7 @@ void world_run(struct world *world)
     devices_start(world);
     hids_start(world);
     calls_start(world);
+    pushes_start(world);
     faults_start(world);
 
     schedule_run_until(world, MS(plan->work_until + LAST_RESULT_MS));

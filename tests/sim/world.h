@@ -51,6 +51,9 @@ struct host { // NOLINT(clang-analyzer-optin.performance.Padding): grouped by wh
     int64_t read_up_to;
     struct ebb_map last_numbers; /* By origin. */
 
+    /* pushes.c */
+    int64_t revision;
+
     /* clocks.c */
     bool clock_was_set;
     int64_t last_time, started_ahead;
@@ -64,7 +67,7 @@ struct host { // NOLINT(clang-analyzer-optin.performance.Padding): grouped by wh
 
 struct world {
     const struct plan *plan;
-    bool has_faults, is_verbose;
+    bool has_faults, is_verbose, has_pushes;
     struct chance chance;
     int64_t now;
     struct host *hosts;
@@ -79,6 +82,7 @@ struct world {
     struct results *results, *expected;
     struct hids *hids;
     struct calls *calls;
+    int64_t last_revision;
 };
 
 static inline int64_t world_ms(const struct world *world)
@@ -218,6 +222,11 @@ void hids_check(void *context); /* A host. */
 void hids_note_wipe(struct host *host);
 enum ebb_status hids_settled(struct world *world, struct ebb_error *error);
 void hids_free(struct world *world);
+
+/* pushes.c */
+void pushes_start(struct world *world);
+void pushes_check(struct host *host);
+enum ebb_status pushes_settled(struct world *world, struct ebb_error *error);
 
 /* calls.c */
 void calls_start(struct world *world);

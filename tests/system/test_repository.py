@@ -53,6 +53,7 @@ def test_each_text_is_a_version_and_a_rollback_walks_back_through_them(node):
         assert running(node) == {"hot": ("hot.ebb", version)}
     assert "no version before 1" in node.command("rules", "rollback", "hot", status=1).stderr
     assert "no version 9" in node.command("rules", "rollback", "hot", 9, status=1).stderr
+    assert node.command("rules", "rollback", 3).stdout == "hot.ebb: changed, version 3\n"
     node.command("rules", "rollback", "hot", 4)
     node.kill()
     assert (fires(node.start(), 41), fires(node, 39)) == (["hot"], [])
@@ -67,6 +68,7 @@ def test_a_rollback_with_no_name_undoes_whole_pushes(node):
         node.command("rules", "rollback")
         assert running(node) == rules
     assert "no change left" in node.command("rules", "rollback", status=1).stderr
+    assert "name one" in node.command("rules", "rollback", 1, status=1).stderr
 
 
 def test_one_wrong_file_refuses_the_whole_push_and_says_where(node):
@@ -78,7 +80,8 @@ def test_one_wrong_file_refuses_the_whole_push_and_says_where(node):
     assert (reply.status, problem["file"], problem["line"], problem["column"]) == (
         400, "b.ebb", 2, 23)
     assert "thne" in problem["message"] and "\n" not in problem["message"]
-    assert "already used in a.ebb" in push(node, b=rule("a", 1), status=1).stderr
+    clash = push(node, b=rule("a", 1), status=1).stderr
+    assert "already used in a.ebb" in clash and "--remove" in clash
     assert documents(node) == {"a.ebb": (1, "running", "push")}
     assert fires(node, 2) == ["a"] and len(audit(node)) == 1
     assert node.sql("SELECT count(*) FROM rule_texts") == [(1,)]
@@ -194,9 +197,11 @@ def test_a_stored_document_never_stops_a_start(start_node):
     assert ("rules.set-aside", "start", "clash.ebb") in audit(node)
     push(node, more=rule("more", 100))
     push(node, clash=rule("twice", 1), status=1)
-    node.stop()
-    node.args = []
-    assert running(node.start())["twice"] == ("clash.ebb", 1)
+    node.command("rules", "reload")
+    assert documents(node)["clash.ebb"][1] == "set aside"
+    node.rules.write_text("")
+    node.command("rules", "reload")
+    assert running(node)["twice"] == ("clash.ebb", 1)
 
 
 def test_a_wrong_file_still_stops_a_start_and_loses_nothing(start_node):
@@ -249,6 +254,21 @@ def test_changes_are_audited(start_node):
     assert audit(node.start()) == [
         *[(f"rules.{verb}", "local", "a.ebb") for verb in ("push", "push", "rollback", "remove")],
         ("rules.pause", "local", "default"), ("rules.reload", "start", "rules.ebb")]
+
+
+def test_a_monitor_may_look_but_neither_change_rules_nor_backtest(node):
+    node.guard()
+    push(node, a=rule("a", 1))
+    assert audit(node)[0][1].startswith("token:")
+    monitor = node.new_token("watch", "--monitor")
+    assert monitor.command("rules", "show", "a").stdout == rule("a", 1)
+    for path in "/api/v1/documents", "/api/v1/backtest", "/api/v1/rollback":
+        assert post(monitor, {"name": "a", "text": ""}, path=path).status == 403
+    removal = ('<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>'
+               "<remove><name>a</name></remove></s:Body></s:Envelope>")
+    soap = "POST", "/services/RuleRepository", removal, {"Content-Type": "text/xml"}
+    assert "admin" in monitor.request(*soap).text and running(node) == {"a": ("a.ebb", 1)}
+    assert node.request(*soap).status == 200 and running(node) == {}
 
 
 def test_wrong_requests_are_refused_with_their_cause(node):

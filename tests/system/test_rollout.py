@@ -137,6 +137,10 @@ def test_a_parent_that_was_left_and_a_fallback_set_no_rules(network):
     wait_for_link(depot.start(), central)
     wait_until(lambda: rollout(first) == {}, "the old parent to let go")
     assert fires(depot, 1) == ["first"]
+    push(central, "--to", "gateway", first=rule("taken_over", 0))
+    wait_for_rollout(central, "first.ebb", depot=runs(1))
+    central.command("rules", "remove", "first.ebb", "--to", "gateway", "--wait", "60s")
+    assert fires(depot, 1) == []
 
 
 class Caller(Peer):
