@@ -18,9 +18,9 @@ struct ebb_ways_out {
 
 struct ebb_attempt_setup {
     const struct ebb_ways_out *ways;
-    const struct ebb_service *service;
+    const struct ebb_service *service; /* Copied, since a reload may replace it. */
     int64_t timeout;
-    struct ebb_arena *arena; /* For the outcome. */
+    struct ebb_arena *arena; /* For that, and for the outcome. */
     void (*done)(void *context, struct ebb_call_outcome outcome);
     void *context;
 };

@@ -17,7 +17,8 @@ enum {
 
 struct ebb_dispatcher {
     struct ebb_dispatcher_setup setup;
-    const struct ebb_services *services;
+    struct ebb_services services;
+    struct ebb_arena service_texts;
     struct ebb_ways_out ways;
     struct ebb_map lanes;
     int64_t failed_attempts;
@@ -169,7 +170,7 @@ static void make_attempt(struct errand *errand, int64_t time_left)
 {
     struct ebb_dispatcher *dispatcher = errand->lane->dispatcher;
     const struct ebb_service *service =
-        ebb_service_named(dispatcher->services, errand->lane->service);
+        ebb_service_named(&dispatcher->services, errand->lane->service);
     struct ebb_call_outcome failure = {
         EBB_CALL_UNREACHABLE, .error = EBB_TEXT("this node's settings no longer name the service")};
     if (service != NULL) {
@@ -301,7 +302,7 @@ static int64_t review_errands(struct lane *lane, struct front *front)
 static enum ebb_status fill(struct lane *lane, struct ebb_error *error)
 {
     const struct ebb_service *service =
-        ebb_service_named(lane->dispatcher->services, lane->service);
+        ebb_service_named(&lane->dispatcher->services, lane->service);
     int64_t concurrency = service != NULL ? service->concurrency : 1, last = 0;
     struct front front = {0};
     struct ebb_rows rows =
@@ -374,7 +375,7 @@ enum ebb_status ebb_dispatcher_start(const struct ebb_dispatcher_setup *setup,
 {
     struct ebb_dispatcher *made = *dispatcher = ebb_alloc(sizeof *made);
     made->setup = *setup;
-    made->services = &setup->settings->services;
+    ebb_dispatcher_set_services(made, &setup->settings->services);
     made->ways =
         (struct ebb_ways_out){ebb_poster_new(setup->base, EBB_USUAL_CALL_TIMEOUT, setup->outbound),
                               setup->tunnel, setup->db, setup->parser};
@@ -387,7 +388,12 @@ enum ebb_status ebb_dispatcher_start(const struct ebb_dispatcher_setup *setup,
 void ebb_dispatcher_set_services(struct ebb_dispatcher *dispatcher,
                                  const struct ebb_services *services)
 {
-    dispatcher->services = services;
+    struct ebb_arena *arena = &dispatcher->service_texts;
+    ebb_arena_free(arena);
+    dispatcher->services.all = ebb_arena_alloc(arena, services->count * sizeof *services->all);
+    dispatcher->services.count = services->count;
+    for (size_t i = 0; i < services->count; i++)
+        dispatcher->services.all[i] = ebb_service_copy(&services->all[i], arena);
 }
 
 void ebb_dispatcher_stop(struct ebb_dispatcher *dispatcher)
@@ -410,6 +416,7 @@ void ebb_dispatcher_free(struct ebb_dispatcher **dispatcher)
         free(lane);
     }
     ebb_map_free(&(*dispatcher)->lanes);
+    ebb_arena_free(&(*dispatcher)->service_texts);
     ebb_poster_free(&(*dispatcher)->ways.poster);
     free(*dispatcher);
     *dispatcher = NULL;

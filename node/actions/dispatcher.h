@@ -38,7 +38,7 @@ void ebb_dispatcher_free(struct ebb_dispatcher **dispatcher);
 
 void ebb_dispatcher_announce(struct ebb_dispatcher *dispatcher, const struct ebb_notice *notice);
 
-/* For the attempts from now on. Both these and the earlier ones are borrowed until the end. */
+/* Copies them, for the attempts from now on. */
 void ebb_dispatcher_set_services(struct ebb_dispatcher *dispatcher,
                                  const struct ebb_services *services);
 

@@ -311,3 +311,26 @@ enum ebb_status ebb_add_service(const struct ebb_given *given, struct ebb_error 
     keep(given->field, &service, given->arena);
     return EBB_OK;
 }
+
+static struct ebb_strings copy_list(struct ebb_strings list, struct ebb_arena *arena)
+{
+    list.all = ebb_arena_copy(arena, list.all, list.count * sizeof(char *));
+    for (size_t i = 0; i < list.count; i++)
+        list.all[i] = ebb_arena_text(arena, ebb_text_of(list.all[i])).bytes;
+    return list;
+}
+
+struct ebb_service ebb_service_copy(const struct ebb_service *service, struct ebb_arena *arena)
+{
+    struct ebb_service copy = *service;
+    const char **texts[] = {&copy.name, &copy.url, &copy.hid_description, &copy.soap_namespace,
+                            &copy.soap_action};
+    for (size_t i = 0; i < EBB_COUNT(texts); i++) {
+        if (*texts[i] != NULL)
+            *texts[i] = ebb_arena_text(arena, ebb_text_of(*texts[i])).bytes;
+    }
+    copy.headers = copy_list(copy.headers, arena);
+    copy.secrets = copy_list(copy.secrets, arena);
+    copy.suspects = copy_list(copy.suspects, arena);
+    return copy;
+}

@@ -23,7 +23,7 @@ struct ebb_service {
 
     int64_t timeout;
     int64_t concurrency;
-    int64_t max_queue;
+    _Atomic int64_t max_queue; /* The writer reads it, and a reload changes it. */
 };
 
 struct ebb_services {
@@ -34,6 +34,8 @@ struct ebb_services {
 
 extern const struct ebb_config_key ebb_service_keys[];
 ebb_setting_reader ebb_add_service; /* struct ebb_services */
+
+struct ebb_service ebb_service_copy(const struct ebb_service *service, struct ebb_arena *arena);
 
 /* NULL if there is none. */
 static inline const struct ebb_service *ebb_service_named(const struct ebb_services *services,

@@ -194,6 +194,54 @@ def test_a_section_sets_concurrency_and_bounds_the_queue(configured, new_receive
     assert "ebbtide_overflowed_calls_total 2\n" in node.get("/metrics").text
 
 
+def test_a_reload_gives_waiting_calls_a_new_address(configured, new_receiver, tmp_path):
+    answer = threading.Event()
+    old, new = new_receiver(script(close=[answer])).start(), new_receiver().start()
+    node = configured(f'service lock {{ url = "{old.url}" token = "first" }}', closer("timeout 1h"))
+    open_windows(node, 1, 2)
+    wait_for_requests(old, 1)
+    assert 'ebbtide_service_backlog{service="lock"} 2\n' in node.get("/metrics").text
+    (tmp_path / "node.conf").write_text(f'service lock {{ url = "{new.url}" token = "second" }}')
+    assert "applied: service" in node.command("reload").stdout
+    (tmp_path / "node.conf").write_text('service lock { hid = "a" } service more { hid = "b" }')
+    assert "needs a restart: service" in node.command("reload").stdout
+    answer.set()
+    outcomes(node, "$call/lock/close/succeeded", 2)
+    assert [(request.json(), request.headers["Authorization"]) for request in new.requests] == [
+        ({"window": 2}, "Bearer second")]
+
+
+@pytest.mark.parametrize("keys, message", [
+    ("", "either a url, or a hid"), ('url = "http://h" hid = "a"', "either a url, or a hid"),
+    ('hid = "a" token = "SECRET"', "passes no credentials"),
+    ('url = "http://me:SECRET@h" token = "SECRET"', "in one place"),
+    ('url = "http://h" password = "SECRET"', "needs a username"),
+    ('url = "http://h" headers = {"SECRET"}', "Name: value"),
+    ('url = "http://h" token = "SECRET\\nX: y"', "line break"),
+    ('url = "http://h" protocol = json namespace = "urn:a"', "need protocol = soap"),
+    ('url = "http://h" protocol = rest', "not json or soap"),
+    ('url = "http://h" concurrency = 65', "the limit is 64"),
+])
+def test_a_wrong_section_is_refused_with_its_line(tmp_path, keys, message):
+    (tmp_path / "node.conf").write_text(f"\nservice lock {{ {keys} }}\n")
+    refusal = ebbtide("run", "--check", "--config", tmp_path / "node.conf", status=2).stderr
+    assert message in refusal and "node.conf:2" in refusal and "SECRET" not in refusal
+
+
+def test_the_actions_of_an_event_are_narrowed_to_a_token_s_topics(calling):
+    node, _ = calling(closer())
+    open_windows(node, 1)
+    outcomes(node, "$call/lock/close/succeeded")
+    [cause] = node.history("open")
+    node.guard()
+    reader = node.new_token("reader", "--history", "open", "--history", "$call/+/+/succeeded")
+    [shown] = actions_after(reader, cause)
+    assert (shown["topic"], shown["effect_of"]) == ("$call/lock/close/succeeded", cause["id"])
+    assert "hidden" in reader.command("why", shown["id"]).stdout
+    stranger = node.new_token("stranger", "--history", "other")
+    assert stranger.request("GET", f"/api/v1/events/{cause['id']}/actions").status == 403
+
+
 def test_a_soap_call_is_an_envelope_and_a_fault_is_a_failure(configured, new_receiver):
     answers = iter([soap('<closeResponse xmlns="urn:w"><result><bolt>2</bolt></result><note/>'
                          "</closeResponse>"),

@@ -189,3 +189,13 @@ def test_flows_that_start_each_other_through_a_slash_come_to_an_end(running):
     node.publish({"topic": "a/b", "t": "a/b"})
     assert "without end" in outcomes(node, "$flow/f/failed")[0]["error"]
     assert node.command("flows", "--state", "failed").stdout
+
+
+def test_what_a_flow_emits_is_enriched(start_node, tmp_path):
+    (tmp_path / "o.ttl").write_text(
+        "@prefix ebb: <urn:ebbtide:core#> . @prefix x: <urn:x#> .\n"
+        "x:Held <http://www.w3.org/2000/01/rdf-schema#subClassOf> ebb:Event .\n")
+    node = start_node("--ontology", tmp_path / "o.ttl",
+                      rules='flow f(device) step emit "held" as Held (d = device) end')
+    node.command("flows", "start", "f", "device=7")
+    assert [(it["class"], it["parts"]) for it in node.history()] == [("urn:x#Held", {"d": 7})]
