@@ -24,6 +24,12 @@ struct reload {
     struct ebb_tls *tls;
 };
 
+/* Rules are checked against the names that the node started with. */
+static bool has_same_services(const struct ebb_settings *running, const struct ebb_settings *fresh)
+{
+    return ebb_text_equal(running->services.names, fresh->services.names);
+}
+
 /* These come with the rules, or with take_over. */
 static bool can_change(const char *name)
 {
@@ -49,6 +55,11 @@ static void take_over(struct ebb_reloader *reloader, const struct ebb_settings *
     running->delivery_timeout = fresh->delivery_timeout;
     running->max_backoff = fresh->max_backoff;
     ebb_delivery_retime(reloader->node->delivery, fresh->delivery_timeout, fresh->max_backoff);
+    if (!has_same_services(running, fresh))
+        return;
+    for (size_t i = 0; i < fresh->services.count; i++)
+        running->services.all[i].max_queue = fresh->services.all[i].max_queue;
+    ebb_dispatcher_set_services(reloader->node->dispatcher, &fresh->services);
 }
 
 static void free_reload(struct reload *reload)
@@ -75,13 +86,16 @@ void ebb_reloader_free(struct ebb_reloader **reloader)
     *reloader = NULL;
 }
 
-static struct ebb_strings list_changes(const struct ebb_settings *before,
+static struct ebb_strings list_changes(const struct ebb_reloader *reloader,
+                                       const struct ebb_settings *before,
                                        struct ebb_settings *fresh, bool live)
 {
     struct ebb_strings names = {0};
     const char *name;
     for (size_t next = 0; (name = ebb_settings_next_change(before, fresh, &next)) != NULL;) {
-        if (can_change(name) != live)
+        bool is_live = strcmp(name, "service") == 0 ? has_same_services(reloader->running, fresh)
+                                                    : can_change(name);
+        if (is_live != live)
             continue;
         names.all = ebb_list_grown(&fresh->arena, names.all, names.count, sizeof name);
         names.all[names.count++] = name;
@@ -121,9 +135,9 @@ static void finish(struct ebb_job *job)
     struct ebb_reload_outcome outcome = {0};
     if (job->status == EBB_OK) {
         spent = reloader->last;
-        outcome.applied =
-            list_changes(spent != NULL ? &spent->fresh : reloader->running, &reload->fresh, true);
-        outcome.need_restart = list_changes(reloader->running, &reload->fresh, false);
+        outcome.applied = list_changes(reloader, spent != NULL ? &spent->fresh : reloader->running,
+                                       &reload->fresh, true);
+        outcome.need_restart = list_changes(reloader, reloader->running, &reload->fresh, false);
         take_over(reloader, &reload->fresh);
         ebb_server_renew_tls(reloader->node->server, &reload->tls);
         reloader->last = reload;

@@ -61,6 +61,24 @@ static enum ebb_status measure(void *context, const struct ebb_subscription *sub
     return EBB_OK;
 }
 
+static enum ebb_status write_call_queues(struct ebb_buffer *out, struct ebb_db *db,
+                                         struct ebb_error *error)
+{
+    static const struct ebb_metric backlog = {"service_backlog", false,
+                                              "Calls that wait for a service"};
+    struct ebb_buffer label = {0};
+    struct ebb_rows rows = ebb_db_query(db, "SELECT service, waiting FROM call_queues", "");
+    while (ebb_rows_next(&rows)) {
+        if (label.length == 0)
+            ebb_metric_heading(out, &backlog);
+        ebb_buffer_truncate(&label, 0);
+        ebb_label_add(&label, "service", ebb_rows_text(&rows, 0));
+        ebb_metric_count(out, &backlog, ebb_buffer_text(&label), ebb_rows_integer(&rows, 1));
+    }
+    ebb_buffer_free(&label);
+    return ebb_rows_close(&rows, error);
+}
+
 static enum ebb_status write_long_part(struct ebb_exchange *exchange, struct ebb_db *db,
                                        struct ebb_error *error)
 {
@@ -87,7 +105,7 @@ static enum ebb_status write_long_part(struct ebb_exchange *exchange, struct ebb
     }
     if (scrape->copy != NULL && scrape->copy->is_taken)
         ebb_rule_metrics_write(&scrape->copy->rules, &exchange->reply);
-    return EBB_OK;
+    return write_call_queues(&exchange->reply, db, error);
 }
 
 static void write_figure(struct ebb_buffer *out, const struct ebb_figure *figure)

@@ -6,6 +6,7 @@
 
 #include "core/map.h"
 #include "core/memory.h"
+#include "fusion/flow/intent.h"
 #include "ontology/ontology.h"
 
 enum { ID_BYTES = 24 };
@@ -47,7 +48,9 @@ static void on_emit(void *context, struct ebb_event *event)
 {
     struct ebb_replay *replay = context;
     event->id = next_id(&replay->derived);
-    if (replay->options.take != NULL && event->topic.bytes[0] != '$')
+    if (replay->options.take != NULL &&
+        (event->topic.bytes[0] != '$' ||
+         (replay->options.with_intents && ebb_stage_of(event->topic) != EBB_STAGES)))
         replay->options.take(replay->options.context, event,
                              ebb_map_find(&replay->tracks, event->rule) != NULL);
 }

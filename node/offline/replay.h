@@ -13,6 +13,7 @@ typedef void ebb_derived_fn(void *context, const struct ebb_event *event, bool f
 struct ebb_replay_options {
     struct ebb_engine_settings settings;
     bool stored;          /* The events have already been through the ingress rules. */
+    bool with_intents;    /* What the rules would call and run is passed on too. */
     ebb_derived_fn *take; /* May be NULL. */
     void *context;
 };

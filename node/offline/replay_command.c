@@ -136,6 +136,7 @@ static int run_replay(const struct ebb_args *args)
     struct printer printer = {.shows_tracks = ebb_args_value(args, "tracks") != NULL};
     struct ebb_replay_options options = {EBB_ENGINE_DEFAULTS, .context = &printer};
     options.take = ebb_args_value(args, "count") == NULL ? print_event : NULL;
+    options.with_intents = ebb_args_value(args, "actions") != NULL;
     options.settings.all_collections = printer.shows_tracks;
     int64_t until = EBB_NO_TIME;
     if (ebb_args_value(args, "rules") == NULL)
@@ -191,6 +192,7 @@ static const struct ebb_option replay_options[] = {
     {"until", "TIME", "After the last event, let deadlines fire up to this time"},
     {"count", NULL, "Print each rule's number of matches instead of events"},
     {"tracks", NULL, "Also print the events of tracks"},
+    {"actions", NULL, "Also print what the rules would call and run"},
     {"explain", "RULE", "At the end, say on stderr what this rule saw and turned away"},
     {NULL},
 };

@@ -16,6 +16,7 @@ import mqtt
 import operating
 import plotting
 import publishing
+import reflex
 import replay
 import restart
 import scaling
@@ -42,6 +43,7 @@ PARTS = {
     "epc": ("Counting EPCs", epc.measure),
     "drain": ("Draining a backlog", draining.measure),
     "tunnel": ("A tunnelled call", tunnelling.measure),
+    "reflex": ("A reflex action", reflex.measure),
     "clocks": ("Clocks", clocks.measure),
     "fog": ("From source to rule to subscriber", fog.measure),
     "ale": ("Pushed ALE reports against polled ones", ale.measure),

@@ -24,8 +24,8 @@ class Overlay(ExitStack):
     def add_root(self, name, port, *args, **options):
         return self._add(name, "--overlay", f"tcp://127.0.0.1:{port}", *args, **options)
 
-    def add_child(self, name, parent, **options):
-        child = self._add(name, "--join", invite(parent), **options)
+    def add_child(self, name, parent, *args, **options):
+        child = self._add(name, "--join", invite(parent), *args, **options)
         wait_for_link(child, parent)
         wait_until(lambda: peers(child)[name]["clock"] == "set", f"the clock of {name}")
         return child

@@ -60,3 +60,8 @@ def test_a_replay_counts_matches_that_act_and_prints_only_what_is_emitted(tmp_pa
     assert [(event["topic"], event["parts"]) for event in printed] == [
         ("b", {"k": k}) for k in range(3)]
     assert ebbtide(*replay, "--count", input=events).stdout == "hold\t3\nboth\t3\n"
+    asked = json_lines(ebbtide(*replay, "--actions", input=events).stdout)[:2]
+    assert [(event["topic"], event["parts"]) for event in asked] == [
+        ("$flow/hold/started", {"args.batch": 0, "args.why": "x", "flow": "hold"}),
+        ("$call/window-lock/close/requested",
+         {"args.k": 0, "service": "window-lock", "operation": "close"})]
