@@ -10,15 +10,20 @@ enum { BLOOM_BITS_PER_SOURCE = 10, BLOOM_PROBES = 4 };
 
 enum { BEFORE_CLASS = 0x1F };
 
+/* The rows of one topic with one class. Most topics have only one. */
+struct line {
+    struct ebb_text topic, class_name;
+    int64_t count, first;
+};
+
 struct summary {
     int64_t earliest;
     int64_t latest;
     int64_t first_stored;
     struct ebb_map sources;
+    struct ebb_map topics; /* To a line. A topic's further classes are keyed with the class. */
     struct ebb_buffer key;
-    struct ebb_map topics; /* With their classes. Each entry's number is its count. */
-    int64_t *topic_first;  /* By the index of the entry. */
-    size_t topic_capacity;
+    struct ebb_arena lines;
 };
 
 static size_t bloom_bit(uint64_t hash, unsigned probe, size_t bytes)
@@ -69,8 +74,6 @@ bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic
 struct ebb_text ebb_topic_with_class(struct ebb_buffer *room, struct ebb_text topic,
                                      struct ebb_text class_name)
 {
-    if (class_name.length == 0)
-        return topic;
     ebb_buffer_truncate(room, 0);
     ebb_buffer_add_text(room, topic);
     ebb_buffer_add_char(room, BEFORE_CLASS);
@@ -78,27 +81,40 @@ struct ebb_text ebb_topic_with_class(struct ebb_buffer *room, struct ebb_text to
     return ebb_buffer_text(room);
 }
 
-/* A publisher's class may be any text, and one with a line break is left unsaid. */
-static void add_key(struct ebb_buffer *topics, struct ebb_text key)
+static struct line *line_for(struct summary *summary, struct ebb_text key, struct line wanted)
 {
-    const char *separator = strchr(key.bytes, BEFORE_CLASS);
-    if (separator != NULL && strchr(separator, '\n') != NULL)
-        key.length = (size_t)(separator - key.bytes);
-    ebb_buffer_add_text(topics, key);
-    if (separator == NULL)
-        ebb_buffer_add_char(topics, BEFORE_CLASS);
+    struct ebb_map_entry *entry = ebb_map_put(&summary->topics, key);
+    if (entry->pointer == NULL) {
+        wanted.topic = (struct ebb_text){entry->key.bytes, wanted.topic.length};
+        wanted.class_name = ebb_arena_text(&summary->lines, wanted.class_name);
+        entry->pointer = ebb_arena_copy(&summary->lines, &wanted, sizeof wanted);
+    }
+    return entry->pointer;
+}
+
+/* A publisher's class may be any text, and one with a line break is left unsaid. */
+static void write_line(struct ebb_buffer *out, const struct line *line)
+{
+    ebb_buffer_add_integer(out, line->count);
+    ebb_buffer_add_char(out, ' ');
+    ebb_buffer_add_integer(out, line->first);
+    ebb_buffer_add_char(out, ' ');
+    ebb_buffer_add_text(out, line->topic);
+    if (strchr(line->class_name.bytes, '\n') == NULL) {
+        ebb_buffer_add_char(out, BEFORE_CLASS);
+        ebb_buffer_add_text(out, line->class_name);
+    }
+    ebb_buffer_add_char(out, '\n');
 }
 
 static void add_row(struct summary *summary, struct ebb_rows *rows)
 {
-    struct ebb_map_entry *topic =
-        ebb_map_put(&summary->topics, ebb_topic_with_class(&summary->key, ebb_rows_text(rows, 1),
-                                                           ebb_rows_text(rows, 6)));
-    if (topic->number++ == 0) {
-        summary->topic_first = ebb_grow(summary->topic_first, &summary->topic_capacity,
-                                        summary->topics.count, sizeof *summary->topic_first);
-        summary->topic_first[summary->topics.count - 1] = ebb_rows_integer(rows, 0);
-    }
+    struct line own = {ebb_rows_text(rows, 1), ebb_rows_text(rows, 6)};
+    struct line *line = line_for(summary, own.topic, own);
+    if (!ebb_text_equal(line->class_name, own.class_name))
+        line = line_for(summary, ebb_topic_with_class(&summary->key, own.topic, own.class_name), own);
+    if (line->count++ == 0)
+        line->first = ebb_rows_integer(rows, 0);
     int64_t time = ebb_rows_integer(rows, 2), end = ebb_rows_integer(rows, 3);
     int64_t stored = ebb_rows_integer(rows, 4);
     summary->earliest = time < summary->earliest ? time : summary->earliest;
@@ -110,17 +126,11 @@ static void add_row(struct summary *summary, struct ebb_rows *rows)
 static enum ebb_status store(struct ebb_db *db, int64_t first, int64_t last,
                              const struct summary *summary, struct ebb_error *error)
 {
-    if (summary->topic_first == NULL)
+    if (summary->topics.count == 0)
         return ebb_db_run(db, error, "DELETE FROM blocks WHERE last = ?", "i", last);
     struct ebb_buffer topics = {0};
-    for (size_t i = 0; i < summary->topics.count; i++) {
-        ebb_buffer_add_integer(&topics, summary->topics.entries[i].number);
-        ebb_buffer_add_char(&topics, ' ');
-        ebb_buffer_add_integer(&topics, summary->topic_first[i]);
-        ebb_buffer_add_char(&topics, ' ');
-        add_key(&topics, summary->topics.entries[i].key);
-        ebb_buffer_add_char(&topics, '\n');
-    }
+    for (size_t i = 0; i < summary->topics.count; i++)
+        write_line(&topics, summary->topics.entries[i].pointer);
     size_t bloom_bytes = summary->sources.count * BLOOM_BITS_PER_SOURCE / 8 + 8;
     unsigned char *bloom = make_bloom(&summary->sources, bloom_bytes);
     enum ebb_status status = ebb_db_run(
@@ -149,7 +159,7 @@ enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t las
     ebb_buffer_free(&summary.key);
     ebb_map_free(&summary.sources);
     ebb_map_free(&summary.topics);
-    free(summary.topic_first);
+    ebb_arena_free(&summary.lines);
     return status;
 }
 

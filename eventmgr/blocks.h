@@ -38,7 +38,7 @@ enum ebb_status ebb_blocks_refresh_after(struct ebb_db *db, int64_t position,
 /* Takes the next line off `*topics`. Returns false at the end. */
 bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic);
 
-/* One text for a topic and a class together. It is the topic itself, or else is in `room`. */
+/* One text for a topic and a class together. It is in `room`. */
 struct ebb_text ebb_topic_with_class(struct ebb_buffer *room, struct ebb_text topic,
                                      struct ebb_text class_name);
 

@@ -49,15 +49,16 @@ static const struct ebb_term *device_called(const struct ebb_ontology *ontology,
     return entry != NULL ? entry->pointer : NULL;
 }
 
-struct ebb_text ebb_ontology_device(const struct ebb_ontology *ontology,
-                                    const struct ebb_event *event)
+struct ebb_text ebb_ontology_device(const struct ebb_ontology *ontology, struct ebb_text name)
 {
-    bool names_one = event->device.length > 0;
-    const struct ebb_term *device =
-        device_called(ontology, names_one ? event->device : event->source);
-    if (device == NULL && !names_one)
-        device = ebb_topic_tree_find(&ontology->device_topics, event->topic);
-    return device != NULL ? device->text : event->device;
+    const struct ebb_term *device = device_called(ontology, name);
+    return device != NULL ? device->text : EBB_TEXT("");
+}
+
+struct ebb_text ebb_ontology_device_at(const struct ebb_ontology *ontology, struct ebb_text topic)
+{
+    const struct ebb_term *device = ebb_topic_tree_find(&ontology->device_topics, topic);
+    return device != NULL ? device->text : EBB_TEXT("");
 }
 
 static const struct ebb_term *stated_of(const struct ebb_term *subject, struct ebb_text name)

@@ -43,7 +43,7 @@ static inline bool ebb_ontology_is_bare(const struct ebb_ontology *ontology)
 struct ebb_text ebb_last_part(struct ebb_text iri);
 
 /* Text that the ontology does not give is empty. */
-struct ebb_result {
+struct ebb_result_spec {
     struct ebb_text key;
     struct ebb_text property;
     struct ebb_text unit;
@@ -58,10 +58,11 @@ struct ebb_classes {
 
 struct ebb_class {
     struct ebb_text iri;
-    struct ebb_text topics;       /* Its own filters, as a list. */
-    struct ebb_classes ancestors; /* Itself, its equivalents, and then the nearest first. */
-    struct ebb_classes members;   /* Every class that has it among those. */
-    struct ebb_result *results;   /* Its own and those that it inherits. */
+    size_t index; /* Among the ontology's classes. */
+    struct ebb_text topics;          /* Its own filters, as a list. */
+    struct ebb_classes ancestors;    /* Itself, its equivalents, and then the nearest first. */
+    struct ebb_classes members;      /* Every class that has it among those. */
+    struct ebb_result_spec *results; /* Its own and those that it inherits. */
     size_t result_count;
     uint64_t digest; /* Of its members and their topics: which events are of this class. */
     bool is_event;
@@ -94,10 +95,10 @@ enum ebb_status ebb_ontology_admit(const struct ebb_ontology *ontology,
 const struct ebb_class *ebb_ontology_classify(const struct ebb_ontology *ontology,
                                               struct ebb_text topic);
 
-/* The IRI of the device that an event names, or else has as its source, or else that has its topic.
- * An event that names an unknown one keeps it. Empty if there is none. */
-struct ebb_text ebb_ontology_device(const struct ebb_ontology *ontology,
-                                    const struct ebb_event *event);
+/* The IRI of the device with this source, name or IRI, and of that whose filter matches a topic.
+ * Each is empty if there is none. */
+struct ebb_text ebb_ontology_device(const struct ebb_ontology *ontology, struct ebb_text name);
+struct ebb_text ebb_ontology_device_at(const struct ebb_ontology *ontology, struct ebb_text topic);
 
 /* Reads a device's description. `path` is the names of properties with dots between, such as
  * location.floor. False if the ontology does not say. */

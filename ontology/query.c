@@ -169,7 +169,7 @@ static enum ebb_status list_results(struct ebb_asking *asking)
 {
     const struct ebb_class *own = asking->term->as_class;
     for (size_t i = 0; i < own->result_count; i++) {
-        const struct ebb_result *result = &own->results[i];
+        const struct ebb_result_spec *result = &own->results[i];
         ebb_json_open(asking->out, NULL, '{');
         ebb_json_text(asking->out, "key", result->key);
         ebb_json_optional(asking->out, "property", result->property);

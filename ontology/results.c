@@ -27,7 +27,7 @@ static bool same_unit(struct ebb_text a, struct ebb_text b)
 }
 
 static enum ebb_status agree_on_unit(struct ebb_build *build, const struct ebb_fact *limit,
-                                     struct ebb_text unit, struct ebb_result *result)
+                                     struct ebb_text unit, struct ebb_result_spec *result)
 {
     if (result->unit.length == 0)
         result->unit = unit;
@@ -42,7 +42,7 @@ static enum ebb_status agree_on_unit(struct ebb_build *build, const struct ebb_f
 
 /* A limit is 60, "60 Cel", "60"^^unit:Cel, or a node with a value and a unit. */
 static enum ebb_status read_limit(struct ebb_build *build, const struct ebb_fact *limit,
-                                  struct ebb_result *result, double *number)
+                                  struct ebb_result_spec *result, double *number)
 {
     const struct ebb_term *value = limit->object, *unit = object_named(value, "unit", "unitCode");
     if (unit != NULL)
@@ -80,7 +80,7 @@ static enum ebb_status only_fact(struct ebb_build *build, const struct ebb_term 
     return EBB_OK;
 }
 
-static enum ebb_status check_range(struct ebb_build *build, const struct ebb_result *result,
+static enum ebb_status check_range(struct ebb_build *build, const struct ebb_result_spec *result,
                                    struct ebb_turtle_place place)
 {
     if (result->minimum > result->maximum)
@@ -90,7 +90,7 @@ static enum ebb_status check_range(struct ebb_build *build, const struct ebb_res
 }
 
 static enum ebb_status read_result(struct ebb_build *build, const struct ebb_term *term,
-                                   struct ebb_result *result)
+                                   struct ebb_result_spec *result)
 {
     const struct ebb_fact *key, *unit, *minimum, *maximum;
     const struct ebb_term *property = ebb_object_of(build->ontology, term, EBB_WORD_FOR_PROPERTY);
@@ -98,7 +98,7 @@ static enum ebb_status read_result(struct ebb_build *build, const struct ebb_ter
     EBB_TRY(only_fact(build, term, EBB_WORD_UNIT, &unit));
     EBB_TRY(only_fact(build, term, EBB_WORD_MINIMUM, &minimum));
     EBB_TRY(only_fact(build, term, EBB_WORD_MAXIMUM, &maximum));
-    *result = (struct ebb_result){
+    *result = (struct ebb_result_spec){
         key != NULL ? key->object->text : EBB_TEXT(""),
         property != NULL && property->kind == EBB_TERM_IRI ? property->text : EBB_TEXT(""),
         unit != NULL ? unit->object->text : EBB_TEXT(""), -INFINITY, INFINITY};
@@ -113,7 +113,7 @@ static enum ebb_status read_result(struct ebb_build *build, const struct ebb_ter
 }
 
 /* Limits in another unit say nothing of this result. */
-static void inherit(struct ebb_result *result, const struct ebb_result *above)
+static void inherit(struct ebb_result_spec *result, const struct ebb_result_spec *above)
 {
     if (result->property.length == 0)
         result->property = above->property;
@@ -129,9 +129,9 @@ static void inherit(struct ebb_result *result, const struct ebb_result *above)
 
 /* `results` has room for EBB_MAX_PARTS. */
 static enum ebb_status add_result(struct ebb_build *build, const struct ebb_fact *produces,
-                                  struct ebb_result *results, size_t *count)
+                                  struct ebb_result_spec *results, size_t *count)
 {
-    struct ebb_result result;
+    struct ebb_result_spec result;
     if (produces->object->kind == EBB_TERM_LITERAL)
         return ebb_build_fail(build, produces->place,
                               "a result is a node, such as [ ebb:key \"T\" ; ebb:unit \"Cel\" ]");
@@ -153,7 +153,7 @@ static enum ebb_status add_result(struct ebb_build *build, const struct ebb_fact
 enum ebb_status ebb_build_results(struct ebb_build *build)
 {
     struct ebb_ontology *ontology = build->ontology;
-    struct ebb_result results[EBB_MAX_PARTS];
+    struct ebb_result_spec results[EBB_MAX_PARTS];
     size_t total = 0;
     for (size_t i = 0; i < build->fact_count; i++) { /* Also those that no class produces. */
         const struct ebb_fact *fact = build->facts[i];

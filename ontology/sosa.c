@@ -54,7 +54,7 @@ static void add_string(struct ebb_buffer *out, struct ebb_text text)
 /* JSON's numbers and truths are Turtle's too. Hydra sends all as text, so that is read as a number
  * where a unit says that it is one. */
 static void add_value(struct ebb_buffer *out, const struct ebb_part *part,
-                      const struct ebb_result *result)
+                      const struct ebb_result_spec *result)
 {
     bool is_measured = result != NULL && result->unit.length > 0 && ebb_json_is_number(part->value);
     if (is_measured || part->kind == EBB_NUMBER ||
@@ -97,7 +97,7 @@ static void add_times(struct ebb_buffer *out, const struct ebb_event *event)
     ebb_buffer_printf(out, "\"%s\"^^xsd:dateTime", end);
 }
 
-static const struct ebb_result *result_for(const struct ebb_class *own, struct ebb_text key)
+static const struct ebb_result_spec *result_for(const struct ebb_class *own, struct ebb_text key)
 {
     for (size_t i = 0; own != NULL && i < own->result_count; i++) {
         if (ebb_text_equal(own->results[i].key, key))
@@ -107,7 +107,7 @@ static const struct ebb_result *result_for(const struct ebb_class *own, struct e
 }
 
 static void add_result(struct ebb_buffer *out, const struct ebb_part *part,
-                       const struct ebb_result *result)
+                       const struct ebb_result_spec *result)
 {
     add_predicate(out, "sosa:hasResult");
     ebb_buffer_add_string(out, "[ a sosa:Result ; ebb:key ");
@@ -136,7 +136,7 @@ static void add_results(struct ebb_buffer *out, const struct ebb_class *own,
     size_t described = 0;
     for (size_t i = 0; i < event->part_count; i++) {
         const struct ebb_part *part = &event->parts[i];
-        const struct ebb_result *result = result_for(own, part->key);
+        const struct ebb_result_spec *result = result_for(own, part->key);
         if (ebb_part_is_null(part))
             continue;
         add_result(out, part, result);

@@ -100,8 +100,8 @@ static enum ebb_ingress apply(struct ebb_statement *statement, struct ebb_event 
 
 void ebb_engine_enrich(const struct ebb_engine *engine, struct ebb_event *event)
 {
-    if (engine->enriches)
-        ebb_enrich(engine->rules.ontology, event);
+    if (engine->enricher != NULL)
+        ebb_enrich(engine->enricher, event);
 }
 
 /* After a `set`, what enrichment gave the event may be wrong. */

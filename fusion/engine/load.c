@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "core/topic.h"
+#include "fusion/enrich/enrich.h"
 #include "fusion/enrich/sources.h"
 #include "fusion/language/parser.h"
 
@@ -243,7 +244,9 @@ static void install(struct draft *draft)
     ebb_park_all(engine);
     free_rule_set(rules);
     *rules = draft->rules;
-    engine->enriches = !ebb_ontology_is_bare(rules->ontology);
+    ebb_enricher_free(&engine->enricher);
+    if (!ebb_ontology_is_bare(rules->ontology))
+        engine->enricher = ebb_enricher_new(rules->ontology);
     ebb_link(rules);
     ebb_children_link(engine);
     ebb_unpark(engine);
@@ -324,6 +327,7 @@ void ebb_engine_free(struct ebb_engine **engine)
     ebb_free_routers(ended);
     ebb_park_all(ended);
     free_rule_set(&ended->rules);
+    ebb_enricher_free(&ended->enricher);
     ebb_children_free(&ended->children);
     ebb_agenda_free(&ended->agenda);
     ebb_agenda_free(&ended->chores);

@@ -1,41 +1,125 @@
 #include "fusion/enrich/enrich.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core/limits.h"
+#include "core/memory.h"
 #include "core/topic.h"
+#include "fusion/engine/short_number.h"
 #include "fusion/language/name.h"
 #include "fusion/language/value.h"
 
-static bool is_out_of_range(const struct ebb_result *result, const struct ebb_event *event)
+enum { MEMORIES = 4096 };
+
+/* What the ontology said of a topic. Finding that again would cost a fifth of storing the event. */
+struct memory {
+    const struct ebb_class *found;
+    struct ebb_text device;
+    uint8_t length;
+    char topic[103];
+};
+
+/* A result that has a limit. */
+struct range {
+    struct ebb_text key;
+    ebb_short_number short_least, short_span;
+    double least, most;
+    const struct range *next;
+};
+
+struct ebb_enricher {
+    const struct ebb_ontology *ontology;
+    const struct range **ranges; /* A list for each class. */
+    struct ebb_arena arena;
+    struct memory memories[MEMORIES]; /* By the hash of the topic. A newer one takes the place. */
+};
+
+static const struct range *list_ranges(const struct ebb_class *own, struct ebb_arena *arena)
 {
-    double number;
-    if (isinf(result->minimum) && isinf(result->maximum))
-        return false;
-    for (size_t i = 0; i < event->part_count; i++) {
-        const struct ebb_part *part = &event->parts[i];
-        if (ebb_name_equal(part->key, result->key) && ebb_number_read(part->value, &number) &&
-            (number < result->minimum || number > result->maximum))
-            return true;
+    const struct range *list = NULL;
+    for (size_t i = 0; i < own->result_count; i++) {
+        const struct ebb_result_spec *result = &own->results[i];
+        ebb_short_number least = ebb_short_number_from(result->minimum);
+        ebb_short_number past = ebb_short_number_from(nextafter(result->maximum, INFINITY));
+        struct range range = {result->key, least, past - least, result->minimum, result->maximum, list};
+        if (isfinite(result->minimum) || isfinite(result->maximum))
+            list = ebb_arena_copy(arena, &range, sizeof range);
     }
-    return false;
+    return list;
 }
 
-void ebb_enrich(const struct ebb_ontology *ontology, struct ebb_event *event)
+struct ebb_enricher *ebb_enricher_new(const struct ebb_ontology *ontology)
+{
+    struct ebb_enricher *enricher = ebb_alloc(sizeof *enricher);
+    struct ebb_classes classes = ebb_ontology_classes(ontology);
+    enricher->ontology = ontology;
+    enricher->ranges = ebb_arena_alloc(&enricher->arena, classes.count * sizeof(void *));
+    for (size_t i = 0; i < classes.count; i++)
+        enricher->ranges[i] = list_ranges(classes.all[i], &enricher->arena);
+    return enricher;
+}
+
+void ebb_enricher_free(struct ebb_enricher **enricher)
+{
+    if (*enricher != NULL)
+        ebb_arena_free(&(*enricher)->arena);
+    free(*enricher);
+    *enricher = NULL;
+}
+
+static const struct memory *recall(struct ebb_enricher *enricher, struct ebb_text topic)
+{
+    struct memory *memory = &enricher->memories[ebb_name_hash(topic) % MEMORIES];
+    if (ebb_name_equal(topic, (struct ebb_text){memory->topic, memory->length}))
+        return memory;
+    memory->found = ebb_ontology_classify(enricher->ontology, topic);
+    memory->device = ebb_ontology_device_at(enricher->ontology, topic);
+    memory->length = topic.length <= sizeof memory->topic ? (uint8_t)topic.length : 0;
+    memcpy(memory->topic, topic.bytes, memory->length);
+    return memory;
+}
+
+static bool is_outside(const struct range *range, struct ebb_text text)
+{
+    ebb_short_number short_number;
+    double number;
+    if (ebb_short_number_read(text, &short_number))
+        return short_number - range->short_least >= range->short_span;
+    return ebb_number_read(text, &number) && (number < range->least || number > range->most);
+}
+
+static bool is_out_of_range(const struct range *range, const struct ebb_event *event)
+{
+    bool outside = false;
+    for (; range != NULL; range = range->next) {
+        for (size_t i = 0; i < event->part_count; i++) {
+            if (ebb_name_equal(event->parts[i].key, range->key))
+                outside |= is_outside(range, event->parts[i].value);
+        }
+    }
+    return outside;
+}
+
+void ebb_enrich(struct ebb_enricher *enricher, struct ebb_event *event)
 {
     if (ebb_topic_is_reserved(event->topic))
         return;
-    struct ebb_text class_name = event->class_name, device = event->device;
-    const struct ebb_class *own = class_name.length > 0
-                                      ? ebb_ontology_class(ontology, class_name)
-                                      : ebb_ontology_classify(ontology, event->topic);
-    event->device = ebb_ontology_device(ontology, event);
-    if (own != NULL)
+    const struct memory *memory = recall(enricher, event->topic);
+    struct ebb_text named_class = event->class_name, named_device = event->device;
+    const struct ebb_class *own = named_class.length > 0
+                                      ? ebb_ontology_class(enricher->ontology, named_class)
+                                      : memory->found;
+    struct ebb_text device = ebb_ontology_device(
+        enricher->ontology, named_device.length > 0 ? named_device : event->source);
+    if (device.length > 0 || named_device.length == 0)
+        event->device = device.length > 0 ? device : memory->device;
+    if (own != NULL) {
         event->class_name = own->iri;
-    for (size_t i = 0; own != NULL && i < own->result_count; i++)
-        event->flags |= is_out_of_range(&own->results[i], event) ? EBB_OUT_OF_RANGE : 0;
+        event->flags |= is_out_of_range(enricher->ranges[own->index], event) ? EBB_OUT_OF_RANGE : 0;
+    }
     if (ebb_event_size(event) > EBB_MAX_EVENT_BYTES) { /* A parent would refuse it for ever. */
-        event->class_name = class_name;
-        event->device = device;
+        event->class_name = named_class;
+        event->device = named_device;
     }
 }

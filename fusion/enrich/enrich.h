@@ -4,8 +4,15 @@
 
 #include "ontology/ontology.h"
 
+/* It belongs to one thread at a time. */
+struct ebb_enricher;
+
+/* Borrows `ontology`. */
+struct ebb_enricher *ebb_enricher_new(const struct ebb_ontology *ontology);
+void ebb_enricher_free(struct ebb_enricher **enricher);
+
 /* An event keeps the class and the device that it names, as their IRIs if they are known. So
  * enriching it again changes nothing. It borrows the ontology's text. */
-void ebb_enrich(const struct ebb_ontology *ontology, struct ebb_event *event);
+void ebb_enrich(struct ebb_enricher *enricher, struct ebb_event *event);
 
 #endif
