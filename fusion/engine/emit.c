@@ -149,7 +149,7 @@ EBB_INLINE void emit_draft(struct ebb_statement *statement, const struct ebb_mat
         ebb_note_refusal(statement, "an emit", "the event is past the size limit of 1 MiB");
     } else {
         statement->counts[EBB_COUNT_EMITTED]++;
-        if (engine->enriches)
+        if (engine->enricher != NULL)
             ebb_engine_enrich(engine, event);
         ebb_publish(statement, event, statement->feeds);
     }

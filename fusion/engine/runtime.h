@@ -55,7 +55,7 @@ struct ebb_engine {
     struct ebb_derived *first_derived, *last_derived; /* Emitted, and not yet fed. */
     struct ebb_warm_up *warm_up;
     bool has_fresh;
-    bool enriches; /* Its ontology is more than the core. */
+    struct ebb_enricher *enricher; /* NULL while the ontology is only the core. */
     ebb_emit_fn *emit;
     void *context;
     struct ebb_scope scope;

@@ -7,6 +7,7 @@ import ale
 import clocks
 import draining
 import engine
+import enrichment
 import epc
 import files
 import fog
@@ -28,6 +29,7 @@ from running import CACHE, WrongResult
 
 PARTS = {
     "http": ("Publishing over HTTP", publishing.measure),
+    "enrich": ("Enrichment", enrichment.measure),
     "soap": ("Publishing over SOAP", soap.measure),
     "mqtt": ("Intake from MQTT", mqtt.measure),
     "idle": ("An idle node", footprint.measure),
