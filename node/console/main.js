@@ -48,20 +48,18 @@ const main = h("main", { class: "stack" });
 let caller;
 let leaving = new AbortController();
 let shownPlace = "";
-let signInProblem = "";
 
 /** @param {Page} page @returns {Child} */
 function content(page) {
-  if (!caller?.admitted) return signIn(signInProblem);
   return VIEWS.get(page.view)?.show(page) ?? [heading("Not found"),
     empty("The console has no such page", link("Go to the overview", ""))];
 }
 
 /**
  * A new search keeps the focus where it was; a new page takes it.
- * @param {string} place
+ * @param {string} place @param {Element | null} was
  */
-function moveFocus(place, /** @type {Element | null} */ was) {
+function moveFocus(place, was) {
   const isSame = (/** @type {Element} */ control) => control.nodeName === was?.nodeName &&
     (was.hasAttribute("name") ? control.getAttribute("name") === was.getAttribute("name")
       : control.textContent === was.textContent);
@@ -74,7 +72,8 @@ function moveFocus(place, /** @type {Element | null} */ was) {
   shownPlace = place;
 }
 
-function showPage() {
+/** @param {string} [refusal] If given, a token is asked for with it. */
+function showPage(refusal) {
   leaving.abort();
   leaving = new AbortController();
   const page = currentPage(leaving.signal);
@@ -84,9 +83,8 @@ function showPage() {
     h("a", { href: address(key), "aria-current": key === (view?.under ?? page.view) && "page" },
       title)));
   main.replaceChildren();
-  update(main, content(page));
+  update(main, caller?.admitted && refusal === undefined ? content(page) : signIn(refusal));
   moveFocus(`${page.view}/${page.subject}`, focused);
-  menu.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   showTitle();
 }
 
@@ -96,7 +94,6 @@ function showTitle() {
 }
 
 function signOut() {
-  signInProblem = "";
   setToken(null);
   refresh();
 }
@@ -106,14 +103,15 @@ function showAccount(known) {
   update(account, known.policy && known.admitted && [
     h("span", { class: "muted" }, known.name.replace(/^token:/, "")),
     token() ? h("button", { onclick: signOut }, "Sign out")
-      : h("button", { onclick: () => update(main, signIn("")) }, "Use a token")]);
+      : h("button", { onclick: () => showPage("") }, "Use a token")]);
 }
 
 /** @param {AbortSignal} signal */
 async function checkIn(signal) {
+  let refusal;
   const known = await identify(signal).catch((error) => {
     if (!hasStatus(error, 401)) throw error;
-    signInProblem = "The node does not know this token. It may have been revoked.";
+    refusal = "The node does not know this token. It may have been revoked.";
     setToken(null);
     caller = undefined;
     return identify(signal);
@@ -122,7 +120,7 @@ async function checkIn(signal) {
   update(nodeName, may("monitor") ? (await json("status", { signal })).name : location.host);
   caller = known;
   showAccount(known);
-  showPage();
+  showPage(refusal);
 }
 
 async function watch() {

@@ -40,7 +40,7 @@ export function duration(ms) {
 
 /** @param {number} ms */
 export function signedDuration(ms) {
-  return `${ms < 0 ? "−" : "+"}${duration(Math.abs(ms))}`;
+  return `${ms < 0 ? "−" : ms > 0 ? "+" : ""}${duration(Math.abs(ms))}`;
 }
 
 /** @param {number} time */

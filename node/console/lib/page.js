@@ -51,7 +51,7 @@ export function refresh() {
 export function pause(ms) {
   const waiting = new AbortController();
   return new Promise((resolve) => {
-    if (ms < Infinity) setTimeout(resolve, ms);
+    setTimeout(resolve, ms);
     addEventListener(REFRESH, resolve, { signal: waiting.signal });
     document.addEventListener("visibilitychange", resolve, { signal: waiting.signal });
   }).then(() => waiting.abort());

@@ -34,17 +34,16 @@ export function eventTable(events, areStored = true) {
     Topic: (event) => topicLink(event, areStored),
     Source: (event) => clipped(event.source ?? "", LONGEST_VALUE),
     Parts: (event) => [brief(event.parts), flags(event)],
-  });
+  }, "events");
 }
 
 /** @param {Stored[]} alarms */
 export function alarmList(alarms) {
   return h("ul", { class: "alarms" }, alarms.map((alarm) => h("li", { "data-key": alarm.id },
-    h("div", { class: "row spread" },
-      h("strong", {}, topicLink(alarm), flags(alarm)),
-      h("span", { class: "muted small" }, age(alarm.end))),
+    h("strong", {}, topicLink(alarm), flags(alarm)),
     h("div", {}, alarm.source && h("bdi", { class: "source" }, clipped(alarm.source, 40)),
-      brief(alarm.parts)))));
+      brief(alarm.parts)),
+    age(alarm.end))));
 }
 
 /** @param {string} filter */

@@ -48,9 +48,7 @@ export function hasWrongClock(peer) {
 /** @param {Peer} peer */
 function figures(peer) {
   if (peer.state !== "up") {
-    const heard = peer.heard_seconds_ago;
-    return svg("tspan", { class: "state" }, peer.state === "joining" ? "joining"
-      : `out of reach${heard ? ` for ${duration(heard * 1000)}` : ""}`);
+    return svg("tspan", { class: "state" }, peer.state === "joining" ? "joining" : "out of reach");
   }
   const offset = peer.clock_offset_ms;
   return [

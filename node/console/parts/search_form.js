@@ -53,7 +53,7 @@ export function searchForm(query, range) {
   const ranges = RANGES.map(([name, words]) => [name, words]);
   return form(search, h("div", { class: "stack tight" },
     h("div", { class: "fields" },
-      field("Topic filter", "topic", { value: query.topic, placeholder: "# or fridge/+/temp" }),
+      field("Topic filter", "topic", { value: query.topic, placeholder: "all, or fridge/+/temp" }),
       field("Containing", "text", { value: query.text, placeholder: "any text" }),
       choice("Time", "range", [...ranges, ["between", "From … to …"]], range,
         { onchange: (event) => { times.hidden = event.target.value !== "between"; } }),

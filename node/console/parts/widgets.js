@@ -87,12 +87,13 @@ export function tiles(figures) {
  * @template Row
  * @param {Row[]} rows @param {(row: Row) => string | number} keyOf
  * @param {Record<string, (row: Row) => Child>} columns By title. A number is set to the right.
+ * @param {"events" | "figures"} [kind] These have a closer layout at phone width.
  */
-export function table(rows, keyOf, columns) {
+export function table(rows, keyOf, columns, kind) {
   const titles = Object.keys(columns);
   const cells = rows.map((row) => titles.map((title) => columns[title](row)));
   const classes = titles.map((_, i) => cells.some((row) => typeof row[i] === "number") && "number");
-  return h("table", {},
+  return h("table", { class: kind },
     h("thead", {}, h("tr", {}, titles.map((title, i) =>
       h("th", { scope: "col", class: classes[i] }, title)))),
     h("tbody", {}, rows.map((row, at) => h("tr", { "data-key": keyOf(row) },

@@ -55,8 +55,9 @@ export function devices(page) {
     const [heard, directory] = await Promise.all([
       may("all history") && json("sources", { query: { text, limit: MATCHED }, signal }),
       json("hids", { signal })]);
-    const hids = directory.sort((a, b) => Number(a.own) - Number(b.own)).filter((entry) =>
+    const hids = directory.filter((entry) =>
       namesOf(entry).some((name) => name.toLowerCase().includes(text.toLowerCase())));
+    const [own, registered] = [true, false].map((is) => hids.filter((entry) => entry.own === is));
     return [
       card("Sources, longest silent first", !heard ? lacking("history of every topic")
         : heard.total > 0 ? sourceTable(heard.sources)
@@ -64,8 +65,15 @@ export function devices(page) {
             "A device appears here once an event names it as its source.",
             `ebbtide pub fridge/7/temp source=logger-7 T=4.5 --url ${location.origin}`),
       heard && tally(heard.total)),
-      card("HIDs", hids.length > 0 ? hidTable(hids, heard ? heard.sources : []) : nothing,
-        tally(hids.length)),
+      card("HIDs", [
+        registered.length > 0 ? hidTable(registered, heard ? heard.sources : [])
+          : text ? nothing : empty("No service is registered",
+            "A device or service with a HID can be called from any node.",
+            "ebbtide hid create DESCRIPTION URL"),
+        own.length > 0 && h("details", { class: "divided" },
+          h("summary", { class: "padded" }, `The nodes' own services (${count(own.length)})`),
+          hidTable(own, []))],
+      tally(registered.length)),
     ];
   }
 

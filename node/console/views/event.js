@@ -69,7 +69,7 @@ function actionRow(effect) {
 /** @param {Stored} event */
 function details(event) {
   const isPoint = event.time === event.end;
-  return h("div", { class: "columns even" },
+  return h("div", { class: "columns" },
     card("Parts", event.parts.length > 0 ? facts(event.parts.map(([key, text]) =>
       [key, h("bdi", { class: "verbatim" }, text)]))
       : h("div", { class: "padded" }, aside("It has none."))),

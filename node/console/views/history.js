@@ -48,6 +48,7 @@ async function download(selection, format, suffix) {
 /** @param {Series} series @param {Stored[]} alarms */
 function legend(series, alarms) {
   const shown = series.series.reduce((sum, line) => sum + line.points.length, 0);
+  const count = series.series.reduce((sum, line) => sum + line.count, 0);
   return [
     table([...series.series.entries()], ([i]) => i, {
       Line: ([i, line]) => h("span", { class: `swatch ${lineClass(line, i)}` }, lineName(line)),
@@ -55,9 +56,9 @@ function legend(series, alarms) {
       Mean: ([, line]) => rounded(line.mean, 4),
       Highest: ([, line]) => rounded(line.max, 15),
       Readings: ([, line]) => line.count,
-    }),
-    h("div", { class: "padded" }, aside(`${counted(series.count, "reading")}. `,
-      shown < series.count &&
+    }, "figures"),
+    h("div", { class: "padded" }, aside(`${counted(count, "reading")}. `,
+      shown < count &&
         `Each line shows its lowest and highest of every ${duration(series.bucket_ms)}. `,
       series.not_numeric > 0 && `Not a number: ${counted(series.not_numeric, "value")}. `,
       alarms.length === MOST_ALARMS ? `Only the newest ${counted(MOST_ALARMS, "alarm")} are marked.`
@@ -81,6 +82,9 @@ async function plotted({ query, signal }, selection, part, width) {
     source: selection.source, since: query.since || new Date(first).toISOString(),
     until: query.until || new Date(last + Math.max((last - first) / 4, SECOND)).toISOString(),
     last: MOST_ALARMS } }).catch(ignoring(403)) ?? [];
+  const marked = new Set(alarms.map((alarm) => alarm.topic)); // They often repeat the reading.
+  const readings = series.series.filter((line) => !marked.has(line.topic ?? ""));
+  if (readings.length > 0) series.series = readings;
   const from = Date.parse(query.since ?? "") || first - (first === last ? SECOND : 0);
   const to = Math.max(from + 1, Date.parse(query.until ?? "") ||
     Math.max(last + (first === last ? SECOND : 0), ...alarms.map(({ end }) => Date.parse(end))));

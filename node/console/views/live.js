@@ -59,7 +59,7 @@ export function livePage(page) {
     heading("Live", `The newest ${KEPT} events, as they come.`, pauseButton),
     form(watch, h("div", { class: "fields" },
       field("Topic filter", "topic",
-        { value: page.query.topic, placeholder: "# or fridge/+/temp" }),
+        { value: page.query.topic, placeholder: "all, or fridge/+/temp" }),
       field("Alarms are under", "alarms", { value: alarmTopic }), submit("Watch"))),
     h("div", { class: "columns side-first" },
       card("Alarms", feed(alarmTopic, (alarms) =>

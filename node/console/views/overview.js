@@ -23,7 +23,8 @@ function concerns(node, peers, rules, feeds) {
     node.cause && notice("bad", `Publishers are refused: ${node.cause}`),
     ...peers.filter((peer) => peer.parent_link === "cut").map((peer) => notice("bad",
       link(`The link from ${peer.name} to ${peer.parent} is cut.`, "network"),
-      " Events wait below it, and go on when it is back.")),
+      peer.fallback_link === "up" ? ` Its fallback, ${peer.fallback}, is in reach.`
+        : " Events wait below it, and go on when it is back.")),
     ...rules.filter((rule) => rule.state === "stopped").map((rule) => notice("bad",
       link(`The rule ${rule.name} has stopped`, "rules", rule.name), `: ${rule.problem}`)),
     node.used_bytes >= node.quota_bytes * NEARLY_FULL && !node.cause &&
@@ -107,6 +108,6 @@ export function overview(page) {
     link("Watch live", "live"));
   }
 
-  return [heading("Overview"), may("monitor") && [live(page, health), live(page, picture)],
-    live(page, alarms)];
+  return [heading("Overview"), may("monitor") && live(page, health), live(page, alarms),
+    may("monitor") && live(page, picture)];
 }

@@ -22,7 +22,7 @@ function ruleTable(rules) {
     Matches: (rule) => rule.matches,
     Late: (rule) => rule.late,
     Memory: (rule) => bytes(rule.state_bytes),
-  });
+  }, "figures");
 }
 
 /** @param {Rule} channel */

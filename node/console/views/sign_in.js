@@ -5,7 +5,7 @@ import { refresh } from "../lib/page.js";
 import { field, form, submit } from "../parts/forms.js";
 import { aside, heading, notice } from "../parts/widgets.js";
 
-/** @param {string} problem */
+/** @param {string} [problem] */
 export function signIn(problem) {
   /** @param {Record<string, string>} values */
   function take({ secret, lasting }) {

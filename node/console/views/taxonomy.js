@@ -42,7 +42,7 @@ function deviceTable(devices) {
     Device: (device) => device.label ?? device.name,
     Observes: (device) => listed((device.observes ?? []).map(localName)),
     Description: (device) => brief(Object.entries(device.description)
-      .map(([key, value]) => [key, String(value)])),
+      .map(([key, value]) => [key, String(value).replace(/^(urn|https?):\S*#/, "")])),
   });
 }
 
@@ -74,7 +74,8 @@ async function describe(chosen, signal) {
       Lowest: (result) => result.minimum?.toString(),
       Highest: (result) => result.maximum?.toString(),
     })),
-    devices.length > 0 && card("Devices", deviceTable(devices)),
+    devices.length > 0 && card(about.iri === ROOT ? "Devices" : "Devices that observe its properties",
+      deviceTable(devices)),
   ] };
 }
 
@@ -90,7 +91,8 @@ export function taxonomy(page) {
         "With one, events get a class and a device, and a value out of range is flagged.",
         "ebbtide rules push plant.ttl")),
       h("div", { class: "columns side-first" },
-        card("Classes", tree(classes, iri)), h("div", { class: "stack" }, cards)),
+        card("Classes", tree(classes, iri)),
+        h("div", { class: subject ? "stack foremost" : "stack" }, cards)),
     ];
   }
   return [heading("Taxonomy", "A rule or a search for a class also takes the classes below it."),
