@@ -10,9 +10,11 @@ enum {
 
 enum direction { FORWARD, BACK };
 
-#define SELECT_ROWS                                                                                \
-    "SELECT position, topic, time, duration, stored, source, class, id, device, rule, flags,"      \
-    " causes_omitted, causes, parts FROM log WHERE position > ? AND position <= ?"
+#define SELECT_COLUMNS(more)                                                                       \
+    "SELECT position, topic, time, duration, parts, source, class" more                            \
+    " FROM log WHERE position > ? AND position <= ? ORDER BY position"
+
+#define SELECT_ROWS SELECT_COLUMNS(", id, device, rule, flags, causes_omitted, causes, stored")
 
 #define SELECT_BLOCKS "SELECT first, last, earliest, latest, sources, topics FROM blocks"
 
@@ -43,8 +45,10 @@ static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
         !text_fits(query->source, rows, 5))
         return false;
     record->position = ebb_rows_integer(rows, 0);
-    event->stored = ebb_rows_integer(rows, 4);
+    record->parts = ebb_rows_text(rows, 4);
     event->source = ebb_rows_text(rows, 5);
+    if (query->brief)
+        return true;
     event->class_name = ebb_rows_text(rows, 6);
     event->id = ebb_rows_text(rows, 7);
     event->device = ebb_rows_text(rows, 8);
@@ -52,7 +56,7 @@ static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
     event->flags = (unsigned)ebb_rows_integer(rows, 10);
     event->causes_omitted = (uint64_t)ebb_rows_integer(rows, 11);
     record->causes = ebb_rows_text(rows, 12);
-    record->parts = ebb_rows_text(rows, 13);
+    event->stored = ebb_rows_integer(rows, 13);
     return true;
 }
 
@@ -127,11 +131,11 @@ static enum ebb_status scan(struct ebb_db *db, const struct ebb_query *query,
     if (query->topics != NULL)
         EBB_TRY(ebb_selector_refresh(query->topics, db, error));
     EBB_TRY(plan(db, query, direction, *span, &next, error));
-    struct ebb_rows rows =
-        ebb_db_query(db,
-                     direction == FORWARD ? SELECT_ROWS " ORDER BY position"
-                                          : SELECT_ROWS " ORDER BY position DESC",
-                     "ii", next.after, next.through);
+    struct ebb_rows rows = ebb_db_query(db,
+                                        direction == BACK ? SELECT_ROWS " DESC"
+                                        : query->brief    ? SELECT_COLUMNS("")
+                                                          : SELECT_ROWS,
+                                        "ii", next.after, next.through);
     struct ebb_record record = {0};
     while (ebb_rows_next(&rows)) {
         if (read_row(&rows, query, &record) && !visit(context, &record)) {

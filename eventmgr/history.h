@@ -13,6 +13,7 @@ struct ebb_query {
     struct ebb_text source;
     int64_t since; /* Both inclusive: an event is taken if time..end overlaps since..until. */
     int64_t until;
+    bool brief; /* Quicker: a record has only its position, topic, time, end, source and parts. */
 };
 
 #define EBB_QUERY_ALL ((struct ebb_query){.since = INT64_MIN, .until = INT64_MAX})

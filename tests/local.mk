@@ -32,7 +32,7 @@ SYSTEM_TESTS = check-system
 check-local: $(SYSTEM_TESTS)
 check-system: ebbtide tests/system/restoring_replay tests/system/library_host
 	EBBTIDE='$(abs_builddir)/ebbtide' PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
-		-q -rsf -n 3 -p no:cacheprovider -W 'ignore::DeprecationWarning:zeep.utils' \
+		-q -rsf -n 3 --dist loadgroup -p no:cacheprovider -W 'ignore::DeprecationWarning:zeep.utils' \
 		$(srcdir)/tests/system $(PYTEST_FLAGS)
 
 installcheck-local:

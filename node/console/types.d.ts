@@ -162,7 +162,6 @@ interface Hid {
   description: string;
   endpoint: string;
   attributes?: Pairs;
-  own: boolean;
   node: string;
   reachable: boolean;
 }

@@ -77,6 +77,7 @@ enum ebb_status ebb_route_series(struct ebb_exchange *exchange, struct ebb_db *d
         return ebb_fail(error, EBB_INVALID, "\"points\" must be from %d to %d", EBB_FEWEST_POINTS,
                         EBB_MOST_POINTS);
     EBB_TRY(ebb_search_open(&plot->search, exchange, db, error));
+    plot->search.query.brief = ebb_parameter(&exchange->parameters, "where").length == 0;
     ebb_json_key(&plot->key, part);
     plot->series = ebb_series_new((size_t)points);
     return go_on(exchange, db, error);

@@ -6,6 +6,12 @@ import { go } from "../lib/page.js";
 import { comparison } from "./code.js";
 import { action, aside, badge, card, clockTime, table } from "./widgets.js";
 
+/** @param {RuleDocument} version */
+export function originOf({ origin, from, author }) {
+  return origin === "push" ? author
+    : h("span", { title: from }, origin === "file" ? "a file" : from);
+}
+
 /** @param {RuleDocument} current @param {string | undefined} to @param {AbortSignal} signal */
 export async function versionsCard(current, to, signal) {
   const { name } = current;
@@ -40,7 +46,7 @@ export async function versionsCard(current, to, signal) {
   return card("Versions", [table(versions, (each) => each.version, {
     Version: (each) => [`${each.version} `, each.state !== "earlier" && badge(each.state)],
     Saved: (each) => clockTime(each.stored),
-    By: (each) => each.author ?? each.from,
+    From: originOf,
     Actions: ({ version }) => version !== base && h("div", { class: "row" },
       action("Compare", () => compare(version)),
       may("admin") && action("Roll back", () => rollBack(version),

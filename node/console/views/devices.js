@@ -28,6 +28,11 @@ function namesOf(entry) {
   return [entry.hid, entry.description, ...ids.map(([, id]) => id)];
 }
 
+/** @param {Hid} entry */
+function isNodesOwn({ description, node }) {
+  return [`EventManager:${node}`, `NetworkManager:${node}`].includes(description);
+}
+
 /** @param {Hid[]} entries @param {Sighting[]} sources */
 function hidTable(entries, sources) {
   const seen = new Map(sources.map((each) => [each.source, each.last_seen]));
@@ -57,7 +62,8 @@ export function devices(page) {
       json("hids", { signal })]);
     const hids = directory.filter((entry) =>
       namesOf(entry).some((name) => name.toLowerCase().includes(text.toLowerCase())));
-    const [own, registered] = [true, false].map((is) => hids.filter((entry) => entry.own === is));
+    const own = hids.filter(isNodesOwn);
+    const registered = hids.filter((entry) => !isNodesOwn(entry));
     return [
       card("Sources, longest silent first", !heard ? lacking("history of every topic")
         : heard.total > 0 ? sourceTable(heard.sources)

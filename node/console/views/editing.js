@@ -10,7 +10,7 @@ import { versionsCard } from "../parts/versions.js";
 import { action, card, heading, link, notice } from "../parts/widgets.js";
 
 const CHECK_AFTER_MS = 400;
-const EXAMPLE = `rule too_warm per source
+const EXAMPLE = `rule new_rule per source
   when r: "fridge/+/temp" (T > 8)
   cooldown 10m
   then emit "alarm/warm" (T = r.T)

@@ -12,6 +12,7 @@ import { numericParts } from "./history.js";
 /** @typedef {import("../parts/timeline.js").Row} Row */
 
 const MOST_CAUSES = 200;
+const ACTION_NAMES = ["service", "operation", "flow"];
 const FLAGS = new Map([
   ["late", "It came after the rules had moved past its time, so some could not use it."],
   ["future", "Its time is far ahead of the network's clock. Check the device's clock."],
@@ -55,15 +56,24 @@ async function causesOf(root, signal) {
 }
 
 /** @param {Effect} effect @returns {Row} */
-function actionRow(effect) {
-  const [, kind, outcome] = /^\$(call|flow)\/.*\/(\w+)$/.exec(effect.topic) ?? [];
-  const { pending } = effect;
-  return { event: effect, depth: effect.depth, note: [
-    pending ? [badge("waiting"), pending.last_error &&
-      aside(`${counted(pending.attempts, "attempt")}: ${pending.last_error}`)]
-      : outcome && badge(outcome),
-    kind === "flow" && outcome === "started" && [" ", link("Steps", "flows", effect.id)],
-  ] };
+function effectRow(effect) {
+  const { id, depth, pending, stored } = effect;
+  const [, kind, subject, outcome] = /^\$(call|flow)\/(.*)\/(\w+)$/.exec(effect.topic) ?? [];
+  if (!kind) return { event: effect, depth };
+  const parts = effect.parts.filter(([key]) => !ACTION_NAMES.includes(key) &&
+    (!key.startsWith("args.") || ["requested", "started", "withheld"].includes(outcome)));
+  return {
+    depth,
+    // An action has the time of its match, but is of interest for when it was done.
+    event: { id, topic: `${kind} ${subject.replace("/", ".")}`, time: stored, end: stored, stored,
+      parts: parts.map(([key, text]) => [key.replace(/^args\./, ""), text]) },
+    note: [
+      badge(pending ? "waiting" : outcome),
+      pending?.last_error &&
+        aside(`${counted(pending.attempts, "attempt")}: ${pending.last_error}`),
+      kind === "flow" && outcome === "started" && [" ", link("Steps", "flows", id)],
+    ],
+  };
 }
 
 /** @param {Stored} event */
@@ -123,7 +133,7 @@ export function eventPage(page) {
         timeline(event, [
           { title: "This event", kind: "subject", rows: [{ event, depth: 0 }] },
           { title: "What caused it", kind: "causes", rows: causes },
-          { title: "What followed", kind: "effects", rows: effects.map(actionRow) },
+          { title: "What followed", kind: "effects", rows: effects.map(effectRow) },
         ]),
         (causes.length === 0 || effects.length === 0) && h("div", { class: "padded" }, aside(
           causes.length === 0 && !event.rule && "No rule made it. ",

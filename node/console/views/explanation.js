@@ -106,6 +106,11 @@ export function explanation(page) {
   const { subject, signal } = page;
 
   async function show() {
+    /** @type {FlowDefinition[]} The events of a flow name it as their rule. */
+    const flows = may("monitor") ? await json("flow-definitions", { signal }) : [];
+    if (flows.some((flow) => flow.name === subject)) {
+      return notice("plain", "This is a flow. ", link("See its runs.", "flows"));
+    }
     /** @type {Explanation} */
     const rule = await json(pathOf("rules", subject, "explain"), { signal });
     return [
@@ -126,7 +131,7 @@ export function explanation(page) {
 
   async function source() {
     /** @type {RuleDocument | undefined} */
-    const found = await json(pathOf("documents", subject), { signal }).catch(ignoring(403, 404));
+    const found = await json(pathOf("documents", subject), { signal }).catch(ignoring(404));
     return found && card("Text", listing(found.text),
       aside(`${found.name}, version ${found.version}`),
       linkButton(may("admin") ? "Edit" : "Versions", "documents", found.name));
@@ -134,5 +139,5 @@ export function explanation(page) {
 
   return [heading(subject, link("All rules", "rules")),
     may("all history") ? live(page, show) : lacking("history of every topic"),
-    live(page, source, Infinity)];
+    may("monitor") && live(page, source, Infinity)];
 }

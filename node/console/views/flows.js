@@ -102,7 +102,7 @@ async function showRun(id, signal) {
     card("Steps", table([...run.steps.entries()], ([i]) => i, {
       Step: ([i, step]) => [`${i + 1}. `, h("code", {}, step.action),
         step.undo && aside("undo: ", h("code", {}, step.undo))],
-      State: ([, step]) => badge(step.state),
+      State: ([, step]) => badge(run.ended && step.state === "pending" ? "not run" : step.state),
       Result: ([, step]) => step.error ?? brief(step.results),
     })),
     card("Text", listing(run.definition)),

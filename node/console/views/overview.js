@@ -8,17 +8,18 @@ import { preference } from "../lib/preferences.js";
 import { alarmList, noAlarms } from "../parts/events.js";
 import { hasWrongClock, networkPicture } from "../parts/network_picture.js";
 import { card, empty, heading, lacking, link, notice, tiles } from "../parts/widgets.js";
-import { subscriberOf } from "./subscriptions.js";
+import { isFailing, subscriberOf } from "./subscriptions.js";
 
 const NEARLY_FULL = 0.8;
 const MOST_CONCERNS = 6;
 const RATE_SAMPLES = 5;
 
 /**
- * @param {Status} node @param {Peer[]} peers
- * @param {Rule[]} rules @param {Subscription[]} feeds
+ * @param {Status} node @param {Peer[]} peers @param {Rule[]} rules
+ * @param {RuleDocument[]} documents @param {Subscription[]} feeds @param {WaitingCall[]} calls
  */
-function concerns(node, peers, rules, feeds) {
+function concerns(node, peers, rules, documents, feeds, calls) {
+  const failingServices = new Set(calls.flatMap((call) => call.last_error ? call.service : []));
   return [
     node.cause && notice("bad", `Publishers are refused: ${node.cause}`),
     ...peers.filter((peer) => peer.parent_link === "cut").map((peer) => notice("bad",
@@ -27,9 +28,13 @@ function concerns(node, peers, rules, feeds) {
         : " Events wait below it, and go on when it is back.")),
     ...rules.filter((rule) => rule.state === "stopped").map((rule) => notice("bad",
       link(`The rule ${rule.name} has stopped`, "rules", rule.name), `: ${rule.problem}`)),
+    ...documents.filter((each) => each.state === "set aside").map((each) => notice("bad",
+      link(`${each.name} does not run`, "documents", each.name), `: ${each.problem}`)),
+    ...[...failingServices].map((service) =>
+      notice("warn", link(`Calls to ${service} fail.`, "flows"), " They are being tried again.")),
     node.used_bytes >= node.quota_bytes * NEARLY_FULL && !node.cause &&
       notice("warn", "Storage is nearly full. At the quota, publishers are refused."),
-    ...feeds.filter((feed) => ["retrying", "rejecting"].includes(feed.state)).map((feed) =>
+    ...feeds.filter(isFailing).map((feed) =>
       notice("warn", link(`Delivery to ${subscriberOf(feed)} fails.`, "subscriptions"),
         ` It is ${counted(feed.backlog, "event")} behind.`)),
     ...rules.filter((rule) => rule.kind === "channel" && rule.state === "paused").map((rule) =>
@@ -79,9 +84,10 @@ export function overview(page) {
 
   async function health() {
     survey = json("peers", { query: { survey: 1 }, signal });
-    const [node, peers, rules, feeds] = await Promise.all([json("status", { signal }), survey,
-      lines("rules", { signal }), json("subscriptions", { signal })]);
-    const all = concerns(node, peers, rules, feeds);
+    const [node, peers, rules, documents, feeds, calls] = await Promise.all([
+      json("status", { signal }), survey, lines("rules", { signal }), json("documents", { signal }),
+      json("subscriptions", { signal }), may("all history") ? json("calls", { signal }) : []]);
+    const all = concerns(node, peers, rules, documents, feeds, calls);
     return [
       h("div", { class: "concerns", role: "status" }, all.slice(0, MOST_CONCERNS),
         all.length > MOST_CONCERNS && notice("plain", `And ${all.length - MOST_CONCERNS} more.`),

@@ -4,6 +4,7 @@ import { may } from "../lib/caller.js";
 import { h } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
 import { live } from "../lib/page.js";
+import { originOf } from "../parts/versions.js";
 import { action, age, aside, badge, card, empty, heading, lacking, link, linkButton, table }
   from "../parts/widgets.js";
 import { explanation } from "./explanation.js";
@@ -40,7 +41,7 @@ function documentTable(documents) {
       each.problem && aside(each.problem)],
     State: (each) => badge(each.state),
     Changed: (each) => age(each.stored),
-    By: (each) => each.author ?? each.from,
+    From: originOf,
     Version: (each) => each.version,
   });
 }

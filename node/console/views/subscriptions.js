@@ -12,7 +12,7 @@ export function subscriberOf({ url, name, description, hid }) {
 }
 
 /** @param {Subscription} subscription */
-function isFailing({ state }) {
+export function isFailing({ state }) {
   return state === "retrying" || state === "rejecting";
 }
 

@@ -74,7 +74,7 @@ async function describe(chosen, signal) {
       Lowest: (result) => result.minimum?.toString(),
       Highest: (result) => result.maximum?.toString(),
     })),
-    devices.length > 0 && card(about.iri === ROOT ? "Devices" : "Devices that observe its properties",
+    devices.length > 0 && card(about.iri === ROOT ? "Devices" : "Devices that observe the same",
       deviceTable(devices)),
   ] };
 }
