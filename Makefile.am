@@ -1,6 +1,7 @@
 # One non-recursive build. Each folder's local.mk lists its own files.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(POSTGRES_CFLAGS) $(KAFKA_CFLAGS) \
+	$(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(SHARABLE) $(WARNINGS) $(SANITIZERS)
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = libebbtide.a $(DEPS_LIBS) -lm
@@ -39,6 +40,7 @@ include node/console/local.mk
 include node/demo/local.mk
 include node/mqtt/local.mk
 include node/repository/local.mk
+include node/sinks/local.mk
 include node/tunnel/local.mk
 include packaging/local.mk
 include tests/local.mk

@@ -28,6 +28,19 @@ AS_IF([test "$with_mqtt" != no],
       [PKG_CHECK_MODULES([MQTT], [libmosquitto >= 2.0], [DEPS_LIBS="$DEPS_LIBS $MQTT_LIBS"],
                          [AC_MSG_ERROR([$MQTT_PKG_ERRORS; run ./bootstrap deps])])])
 AM_CONDITIONAL([WITH_MQTT], [test "$with_mqtt" != no])
+
+dnl These two are loaded at their first use (core/dynamic.h), so only their headers are needed.
+AC_ARG_WITH([postgres], [AS_HELP_STRING([--without-postgres], [leave out PostgreSQL, and libpq])])
+AS_IF([test "$with_postgres" != no],
+      [PKG_CHECK_MODULES([POSTGRES], [libpq], [],
+                         [AC_MSG_ERROR([$POSTGRES_PKG_ERRORS; run ./bootstrap deps])])])
+AM_CONDITIONAL([WITH_POSTGRES], [test "$with_postgres" != no])
+AC_ARG_WITH([kafka], [AS_HELP_STRING([--without-kafka], [leave out Kafka, and librdkafka])])
+AS_IF([test "$with_kafka" != no],
+      [PKG_CHECK_MODULES([KAFKA], [rdkafka >= 2.0], [],
+                         [AC_MSG_ERROR([$KAFKA_PKG_ERRORS; run ./bootstrap deps])])])
+AM_CONDITIONAL([WITH_KAFKA], [test "$with_kafka" != no])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
 AC_PATH_PROG([SOAPCPP2], [soapcpp2])
 AS_IF([test -z "$SOAPCPP2"], [AC_MSG_ERROR([gSOAP's soapcpp2 is missing; run ./bootstrap deps])])

@@ -77,6 +77,15 @@ void ebb_cursor_advance(struct ebb_cursor *cursor, int64_t position)
         cursor->spans[0].after = position;
 }
 
+void ebb_cursor_rewind(struct ebb_cursor *cursor, int64_t position)
+{
+    int64_t last =
+        cursor->span_count > 0 ? cursor->spans[cursor->span_count - 1].through : cursor->position;
+    cursor->position = position;
+    cursor->span_count = 0;
+    ebb_cursor_offer(cursor, (struct ebb_span){position, last});
+}
+
 size_t ebb_cursor_batch_size(const struct ebb_cursor *cursor)
 {
     return cursor->batch_size;

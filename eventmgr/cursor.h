@@ -2,7 +2,7 @@
  *
  *   (1) Every event that the subscriber may still need lies in one of the cursor's spans, which
  *       are in order and above its position. A span may also hold events that it does not need.
- *   (2) The position moves only forward.
+ *   (2) The position moves only forward, unless it is rewound.
  *   (3) Memory is bounded: past EBB_CURSOR_SPANS, the last span just grows. */
 #ifndef EBB_EVENTMGR_CURSOR_H
 #define EBB_EVENTMGR_CURSOR_H
@@ -26,6 +26,9 @@ struct ebb_span ebb_cursor_span(const struct ebb_cursor *cursor, size_t index);
 
 /* Nothing up to `position` is needed any more. */
 void ebb_cursor_advance(struct ebb_cursor *cursor, int64_t position);
+
+/* Everything above `position`, an earlier one, is needed again. */
+void ebb_cursor_rewind(struct ebb_cursor *cursor, int64_t position);
 
 /* How many events the next attempt may carry. After a failure it is one, which singles out an
  * event that the subscriber will not take, and it doubles with each success. */

@@ -66,11 +66,11 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
     ebb_selector_narrow(setup.topics, subscription->scope);
     ebb_selector_want_class(setup.topics, subscription->class_name);
     struct entry *entry = setup.owner = *added = ebb_alloc(sizeof *entry);
-    setup.transport =
-        subscription->kind == EBB_TO_READER ? &delivery->reader_transport
-        : subscription->kind == EBB_TO_BROKER
-            ? delivery->setup.reach_broker(delivery->setup.context, subscription->target)
-            : ebb_callback_new(&delivery->callbacks, subscription);
+    setup.transport = subscription->kind == EBB_TO_READER
+                          ? &delivery->reader_transport
+                          : delivery->setup.reach(delivery->setup.context, subscription);
+    if (setup.transport == NULL)
+        setup.transport = ebb_callback_new(&delivery->callbacks, subscription);
     *entry = (struct entry){.delivery = delivery,
                             .id = subscription->id,
                             .feed = ebb_feed_new(&delivery->feeds, &setup)};

@@ -19,8 +19,8 @@ struct ebb_delivery_setup {
 
     int64_t (*now)(void *context); /* By the clock that stamps events. */
 
-    /* For a subscription of the kind EBB_TO_BROKER. */
-    struct ebb_transport *(*reach_broker)(void *context, struct ebb_text url);
+    /* For a subscription to a broker or a database; NULL for any other. */
+    struct ebb_transport *(*reach)(void *context, const struct ebb_subscription *subscription);
 
     /* Leads to one later ebb_delivery_saved. `progress` is valid during the call. */
     void (*save)(void *context, int64_t subscription, const struct ebb_progress *progress);

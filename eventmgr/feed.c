@@ -12,6 +12,7 @@
 enum {
     BATCH_BYTES = 256 * 1024,
     ROWS_PER_TURN = 4096,
+    READ_BYTES_PER_TURN = 4 * 1024 * 1024, /* For a transport that puts little in the body. */
     REJECTIONS_TO_SHOW = 3,
     EXPIRY_CHECK_MS = 1000,
     SAVE_RETRY_MS = 1000,
@@ -46,6 +47,7 @@ struct reading {
     int64_t expired_before;
     int64_t expired;
     int64_t passed; /* Nothing up to here needs sending. */
+    size_t bytes;
     bool complete;
     enum ebb_status status;
     struct ebb_error error;
@@ -113,7 +115,9 @@ static bool take_record(void *context, const struct ebb_record *record)
     feed->batch_through = record->position;
     if (transport->send != NULL)
         reading->status = transport->encode(transport, record, &feed->body, &reading->error);
+    reading->bytes += record->parts.length;
     reading->complete = reading->status != EBB_OK || feed->body.length >= BATCH_BYTES ||
+                        reading->bytes >= READ_BYTES_PER_TURN ||
                         feed->batch_events == ebb_cursor_batch_size(feed->cursor);
     return !reading->complete;
 }
@@ -292,6 +296,14 @@ void ebb_feed_adopt(struct ebb_feed *feed, int64_t position, int64_t max_age)
                                : moved && feed->state == SENDING)
         run_after(feed, READY, 0);
     feed->max_age = max_age;
+}
+
+void ebb_feed_rewind(struct ebb_feed *feed, int64_t position)
+{
+    cancel_batch(feed);
+    ebb_cursor_rewind(feed->cursor, position);
+    if (feed->state != SAVING)
+        run_after(feed, READY, 0);
 }
 
 void ebb_feed_retry_now(struct ebb_feed *feed)

@@ -92,6 +92,9 @@ void ebb_feed_saved(struct ebb_feed *feed, bool saved);
 /* Takes over what an operator or a reader has changed in the table. */
 void ebb_feed_adopt(struct ebb_feed *feed, int64_t position, int64_t max_age);
 
+/* For a subscriber that has lost what followed `position`. The table must say so already. */
+void ebb_feed_rewind(struct ebb_feed *feed, int64_t position);
+
 /* The new transport passes to the feed. A batch in flight is sent again through it. */
 void ebb_feed_replace_transport(struct ebb_feed *feed, struct ebb_transport *transport);
 

@@ -29,6 +29,7 @@ struct run {
     int64_t needed_after;
     int64_t spared_after; /* See (3). */
     int64_t excess_bytes;
+    int64_t latest_gone; /* The latest end among the rows that were chosen. */
     bool thorough;
     struct ebb_space *space;
 };
@@ -182,7 +183,8 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
         "SELECT position, topic, stored, length(id) + length(topic) + length(CAST(parts AS BLOB)) +"
         " coalesce(length(source), 0) + coalesce(length(causes), 0) +"
         " 2 * coalesce(length(publisher_id), 0) + coalesce(length(class), 0) +"
-        " coalesce(length(device), 0), class FROM log WHERE position > ? AND position <= ?",
+        " coalesce(length(device), 0), class, time + duration FROM log"
+        " WHERE position > ? AND position <= ?",
         "ii", block.after, block.through);
     for (bool in_run = false; *count < EBB_BLOCK_ROWS && ebb_rows_next(&rows);) {
         int64_t position = ebb_rows_integer(&rows, 0);
@@ -193,20 +195,26 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
         if (goes) {
             gone[*count - 1].through = position;
             run->excess_bytes -= ebb_rows_integer(&rows, 3) + ROW_OVERHEAD_BYTES;
+            if (ebb_rows_integer(&rows, 5) > run->latest_gone)
+                run->latest_gone = ebb_rows_integer(&rows, 5);
         }
         in_run = goes;
     }
     return ebb_rows_close(&rows, error);
 }
 
-static enum ebb_status remove_rows(struct ebb_db *db, struct ebb_span span, struct ebb_error *error)
+static enum ebb_status remove_rows(struct run *run, struct ebb_span span, struct ebb_error *error)
 {
+    struct ebb_db *db = run->retention->db;
     EBB_TRY(forget_ids(db, span, true, error));
     EBB_TRY(ebb_effects_forget(db, span, error));
     EBB_TRY(ebb_db_run(db, error, "DELETE FROM log WHERE position > ? AND position <= ?", "ii",
                        span.after, span.through));
-    return ebb_db_run(db, error, "UPDATE log_state SET removed = removed + ?", "i",
-                      ebb_db_changes(db));
+    return ebb_db_run(db, error,
+                      "UPDATE log_state SET removed = removed + ?1,"
+                      " removed_through = max(removed_through, ?2),"
+                      " removed_latest = max(coalesce(removed_latest, ?3), ?3)",
+                      "iii", ebb_db_changes(db), span.through, run->latest_gone);
 }
 
 static enum ebb_status thin_block(struct run *run, struct ebb_span block, struct ebb_error *error)
@@ -216,7 +224,7 @@ static enum ebb_status thin_block(struct run *run, struct ebb_span block, struct
     size_t count = 0;
     enum ebb_status status = choose_rows(run, block, gone, &count, error);
     for (size_t i = 0; i < count && status == EBB_OK; i++)
-        status = remove_rows(db, gone[i], error);
+        status = remove_rows(run, gone[i], error);
     free(gone);
     EBB_TRY(status);
     if (count == 0) { /* What is old enough is held, and what is loose is young. */
@@ -264,6 +272,7 @@ enum ebb_status ebb_retention_run(struct ebb_retention *retention, int64_t now,
 {
     struct run run = {.retention = retention,
                       .stored_before = INT64_MIN,
+                      .latest_gone = INT64_MIN,
                       .needed_after = needed_after,
                       .thorough = thorough,
                       .space = space};

@@ -93,8 +93,15 @@ static const char version_4[] =
     "CREATE TABLE subclasses (class TEXT NOT NULL, member TEXT NOT NULL,"
     " PRIMARY KEY (class, member)) WITHOUT ROWID;";
 
+/* See recall.c. Of earlier removals it is known only that they were sealed. */
+static const char version_5[] =
+    "ALTER TABLE log_state ADD COLUMN removed_through INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE log_state ADD COLUMN removed_latest INTEGER;"
+    "UPDATE log_state SET removed_through = sealed, removed_latest = 9223372036854775807"
+    " WHERE removed > 0;";
+
 // clang-format on
 
-static const char *const steps[] = {version_1, version_2, version_3, version_4};
+static const char *const steps[] = {version_1, version_2, version_3, version_4, version_5};
 
 const struct ebb_schema ebb_events_schema = {"events", steps, EBB_COUNT(steps)};

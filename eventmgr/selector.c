@@ -13,7 +13,7 @@ struct ebb_selector {
     char *scope;             /* NULL if it is whole. */
     char *class_name;        /* NULL for any, or none. */
     struct ebb_map members;
-    bool is_list;
+    enum ebb_syntax syntax;
     bool names_reserved;
     size_t length;
     char pattern[];
@@ -30,7 +30,7 @@ enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern
                                            : ebb_filter_check(pattern, error));
     struct ebb_selector *made = ebb_alloc(sizeof *made + pattern.length);
     made->regex = regex;
-    made->is_list = syntax == EBB_SYNTAX_FILTERS;
+    made->syntax = syntax;
     made->names_reserved = ebb_text_starts_with(pattern, "\\$") ||
                            ebb_text_starts_with(pattern, "^\\$") ||
                            ebb_text_starts_with(pattern, "[$]");
@@ -63,8 +63,10 @@ bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic)
     struct ebb_text pattern = {selector->pattern, selector->length};
     if (selector->scope != NULL && !ebb_filters_match(ebb_text_of(selector->scope), topic))
         return false;
+    if (selector->syntax == EBB_SYNTAX_FILTER)
+        return ebb_filter_matches(pattern, topic);
     if (selector->regex == NULL)
-        return (selector->is_list ? ebb_filters_match : ebb_filter_matches)(pattern, topic);
+        return selector->syntax == EBB_SYNTAX_WHOLE || ebb_filters_match(pattern, topic);
     if (ebb_topic_is_reserved(topic) && !selector->names_reserved)
         return false;
     /* Where the match cannot be decided, an unwanted notification is better than a lost one. */
@@ -97,4 +99,20 @@ bool ebb_selector_takes(struct ebb_selector *selector, struct ebb_text topic,
     return (selector->class_name == NULL || ebb_map_find(&selector->members, class_name) != NULL ||
             ebb_text_equal(class_name, EBB_UNKNOWN_CLASS)) &&
            ebb_selector_matches(selector, topic);
+}
+
+struct ebb_text ebb_selector_prefix(const struct ebb_selector *selector)
+{
+    struct ebb_text prefix = {selector->pattern, 0};
+    size_t most = selector->syntax == EBB_SYNTAX_FILTER ? selector->length : 0;
+    while (prefix.length < most && strchr("+#", prefix.bytes[prefix.length]) == NULL)
+        prefix.length++;
+    if (prefix.length > 0 && prefix.length < most) /* "a/#" picks "a" too. */
+        prefix.length--;
+    return prefix;
+}
+
+const struct ebb_map *ebb_selector_classes(const struct ebb_selector *selector)
+{
+    return selector->class_name != NULL ? &selector->members : NULL;
 }

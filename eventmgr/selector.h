@@ -4,11 +4,13 @@
 #define EBB_EVENTMGR_SELECTOR_H
 
 #include "core/db.h"
+#include "core/map.h"
 
 enum ebb_syntax {
     EBB_SYNTAX_FILTER,  /* MQTT's + and #. */
     EBB_SYNTAX_FILTERS, /* Any of a list of those, one on each line. */
     EBB_SYNTAX_REGEX,   /* Hydra's whole-match regular expressions. */
+    EBB_SYNTAX_WHOLE,   /* Every topic, the node's own too, whatever the pattern. */
 };
 
 struct ebb_selector;
@@ -38,5 +40,10 @@ enum ebb_status ebb_selector_refresh(struct ebb_selector *selector, struct ebb_d
 /* As ebb_selector_matches, for an event whose class is `class_name`. */
 bool ebb_selector_takes(struct ebb_selector *selector, struct ebb_text topic,
                         struct ebb_text class_name);
+
+/* For an index to go by: what each topic that it picks starts with, and as keys the classes that it
+ * takes, or NULL for any. */
+struct ebb_text ebb_selector_prefix(const struct ebb_selector *selector);
+const struct ebb_map *ebb_selector_classes(const struct ebb_selector *selector);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "eventmgr/broker_url.h"
 #include "eventmgr/history.h"
+#include "eventmgr/kafka_url.h"
 #include "eventmgr/outbound.h"
 
 #define SELECT_SUBSCRIPTIONS                                                                       \
@@ -30,6 +31,8 @@ static enum ebb_status check(const struct ebb_subscription *subscription, struct
         EBB_TRY(ebb_url_check(target, error));
     if (subscription->kind == EBB_TO_BROKER)
         EBB_TRY(ebb_broker_url_check_target(target, error));
+    if (ebb_subscriber_is_kafka(subscription->kind))
+        EBB_TRY(ebb_kafka_url_check_target(target, error));
     struct ebb_selector *selector;
     EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
                              &selector, error));

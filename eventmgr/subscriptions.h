@@ -11,20 +11,28 @@ enum { EBB_MAX_SUBSCRIPTIONS = 10000, EBB_MAX_TARGET_BYTES = 2048, EBB_DEFAULT_P
 
 /* These values are stored. Each says what `target` is. */
 enum ebb_subscriber {
-    EBB_TO_WEBHOOK,     /* A URL that is POSTed JSON Lines. */
-    EBB_TO_READER,      /* The name of a client that reads and acknowledges by itself. */
-    EBB_TO_SOAP,        /* A URL that is called with Hydra's notify. */
-    EBB_TO_HID,         /* A HID, whose endpoint is called with notify. */
-    EBB_TO_DESCRIPTION, /* A description, whose newest HID is called with notify. */
-    EBB_TO_DOCUMENT,    /* A URL that is POSTed each event's part `document`, as XML. */
-    EBB_TO_BROKER,      /* An MQTT broker's URL; see broker_url.h. */
-    EBB_TO_CLOUDEVENT,  /* A URL that is POSTed one CloudEvent at a time. */
-    EBB_TO_CLOUDEVENTS, /* A URL that is POSTed batches of them. */
+    EBB_TO_WEBHOOK,           /* A URL that is POSTed JSON Lines. */
+    EBB_TO_READER,            /* The name of a client that reads and acknowledges by itself. */
+    EBB_TO_SOAP,              /* A URL that is called with Hydra's notify. */
+    EBB_TO_HID,               /* A HID, whose endpoint is called with notify. */
+    EBB_TO_DESCRIPTION,       /* A description, whose newest HID is called with notify. */
+    EBB_TO_DOCUMENT,          /* A URL that is POSTed each event's part `document`, as XML. */
+    EBB_TO_BROKER,            /* An MQTT broker's URL; see broker_url.h. */
+    EBB_TO_CLOUDEVENT,        /* A URL that is POSTed one CloudEvent at a time. */
+    EBB_TO_CLOUDEVENTS,       /* A URL that is POSTed batches of them. */
+    EBB_TO_KAFKA,             /* A Kafka topic's URL; see kafka_url.h. */
+    EBB_TO_KAFKA_CLOUDEVENTS, /* The same, for CloudEvents. */
+    EBB_TO_POSTGRES,          /* The name of the database that the whole log is copied to. */
 };
 
 static inline bool ebb_subscriber_is_webhook(enum ebb_subscriber kind)
 {
     return kind == EBB_TO_WEBHOOK || kind == EBB_TO_CLOUDEVENT || kind == EBB_TO_CLOUDEVENTS;
+}
+
+static inline bool ebb_subscriber_is_kafka(enum ebb_subscriber kind)
+{
+    return kind == EBB_TO_KAFKA || kind == EBB_TO_KAFKA_CLOUDEVENTS;
 }
 
 static inline bool ebb_subscriber_is_hydra(enum ebb_subscriber kind)
@@ -34,6 +42,8 @@ static inline bool ebb_subscriber_is_hydra(enum ebb_subscriber kind)
 
 static inline enum ebb_syntax ebb_subscriber_syntax(enum ebb_subscriber kind)
 {
+    if (kind == EBB_TO_POSTGRES)
+        return EBB_SYNTAX_WHOLE;
     return ebb_subscriber_is_hydra(kind) ? EBB_SYNTAX_REGEX : EBB_SYNTAX_FILTER;
 }
 

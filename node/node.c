@@ -103,9 +103,14 @@ static int64_t time_for_ages(void *node)
     return ebb_timekeeper_for_ages(((struct ebb_node *)node)->timekeeper);
 }
 
-static struct ebb_transport *reach_broker(void *node, struct ebb_text url)
+static struct ebb_transport *reach(void *context, const struct ebb_subscription *subscription)
 {
-    return ebb_mqtt_transport(((struct ebb_node *)node)->mqtt, url);
+    struct ebb_node *node = context;
+    if (subscription->kind == EBB_TO_BROKER)
+        return ebb_mqtt_transport(node->mqtt, subscription->target);
+    if (ebb_subscriber_is_kafka(subscription->kind))
+        return ebb_kafka_transport(&node->kafka, subscription);
+    return subscription->kind == EBB_TO_POSTGRES ? ebb_postgres_transport(node->postgres) : NULL;
 }
 
 static void take_outlook(void *context, const struct ebb_outlook *outlook)
@@ -308,6 +313,10 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(register_node(node, writing.db, error));
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->readers, error));
     EBB_TRY(ebb_readers_start(path, runtime->finished, &node->sql_readers, error));
+    struct ebb_postgres_setup archiving = {node->base,        settings,      path,
+                                           runtime->finished, &node->writer, &node->delivery};
+    EBB_TRY(ebb_postgres_start(&archiving, writing.db, &node->postgres, error));
+    node->kafka = (struct ebb_kafka){node->base, settings, &node->outbound};
 
     int64_t head; /* Before the writer adds to the log, as it announces all that it adds. */
     EBB_TRY(ebb_history_head(node->db, &head, error));
@@ -340,7 +349,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
                                             .longest_backoff = settings->max_backoff,
                                             .hids = ebb_tunnel_notifier(node->tunnel),
                                             .outbound = &node->outbound,
-                                            .reach_broker = reach_broker,
+                                            .reach = reach,
                                             .save = save_progress,
                                             .context = node};
     node->delivery = ebb_delivery_new(&delivering);
@@ -363,6 +372,7 @@ static void stop(struct runtime *runtime)
     ebb_dispatcher_stop(node->dispatcher);
     if (node->ale != NULL)
         ebb_ale_stop(node->ale);
+    ebb_postgres_stop(node->postgres);
     ebb_readers_stop(&node->sql_readers);
     ebb_readers_stop(&node->readers);
     ebb_writer_stop(&node->writer);
@@ -375,13 +385,14 @@ static void stop(struct runtime *runtime)
     ebb_sightings_free(&node->sightings);
     ebb_server_stop(&node->server);
     ebb_delivery_free(&node->delivery);
+    ebb_postgres_free(&node->postgres);
     ebb_attachment_free(&node->attachment);
     ebb_denials_free(&node->denials);
     ebb_policy_free(&node->policy);
     ebb_db_close(&node->db);
     ebb_data_folder_close(&node->folder);
     ebb_report_flush();
-    if (!ebb_mqtt_free(&node->mqtt)) {
+    if (!ebb_mqtt_free(&node->mqtt) || !ebb_kafka_producers_finish(&node->kafka.producers)) {
         ebb_report(EBB_INFO, "stopped, while still trying to reach a broker");
         _exit(runtime->refusal.status != EBB_OK ? EXIT_FAILURE : EXIT_SUCCESS);
     }

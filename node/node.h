@@ -17,6 +17,8 @@
 #include "node/actions/dispatcher.h"
 #include "node/mqtt/mqtt.h"
 #include "node/network/attachment.h"
+#include "node/sinks/kafka/kafka.h"
+#include "node/sinks/postgres/postgres.h"
 #include "node/store/data_folder.h"
 #include "node/store/readers.h"
 #include "node/store/writer.h"
@@ -46,6 +48,8 @@ struct ebb_node {
     struct ebb_soap_parser *soap_parser;
     struct ebb_overlay *overlay; /* NULL likewise. */
     struct ebb_mqtt *mqtt;
+    struct ebb_kafka kafka;
+    struct ebb_postgres *postgres; /* NULL without the setting. */
     struct ebb_tunnel *tunnel;
     struct ebb_tunnel_host *tunnel_host; /* NULL likewise. */
     struct ebb_sessions *sessions;

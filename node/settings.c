@@ -165,6 +165,11 @@ static enum ebb_status read_link_timeout(const struct ebb_given *given, struct e
       "Reads from a broker; may repeat")                                                           \
     X("service", "NAME=URL", ebb_add_service, services, SECTIONS(ebb_service_keys),                \
       "A service that rules may call; may repeat")                                                 \
+    X("kafka", "kafka://HOST?NAME=VALUE", ebb_add_kafka_cluster, kafka, SECTIONS(ebb_kafka_keys),  \
+      "Properties for its producers; may repeat")                                                  \
+    X("postgres", "URL", ebb_read_postgres, postgres, ONCE, "Keeps history in PostgreSQL too")     \
+    X("postgres-password-file", "FILE", ebb_read_secret, postgres.password, ONCE,                  \
+      "Its first line is the password")                                                            \
     X("ale-reader", "NAME=FILTER", add_ale_reader, ale_readers, MANY,                              \
       "A logical reader; may repeat")                                                              \
     X("lateness", "[FILTER=]D", add_lateness, engine, MANY, "How long rules wait for events (1s)") \
@@ -329,6 +334,9 @@ static enum ebb_status check_together(struct ebb_settings *settings, struct ebb_
 {
     if (settings->advertise != NULL && settings->overlay == NULL)
         return refuse(settings, "advertise", "it needs overlay, the address to listen on", error);
+    if (settings->postgres.password != NULL && settings->postgres.url == NULL)
+        return refuse(settings, "postgres-password-file", "it needs postgres, the database's URL",
+                      error);
     const struct ebb_invitation *const *invitations = settings->invitations;
     if (invitations[EBB_PARENT] != NULL && invitations[EBB_FALLBACK] != NULL &&
         ebb_key_equal(&invitations[EBB_PARENT]->parent, &invitations[EBB_FALLBACK]->parent))

@@ -10,6 +10,7 @@
 #include "node/mqtt/broker.h"
 #include "node/policy/settings.h"
 #include "node/setting.h"
+#include "node/sinks/settings.h"
 
 /* A name may repeat, for a reader with several filters. */
 struct ebb_logical_reader {
@@ -32,6 +33,8 @@ struct ebb_settings {
     struct ebb_strings ontology_paths;
     struct ebb_brokers brokers;
     struct ebb_services services;
+    struct ebb_kafka_clusters kafka;
+    struct ebb_postgres_settings postgres;
     struct ebb_logical_readers ale_readers;
     struct ebb_policy_settings policy;
 

@@ -61,14 +61,14 @@ static bool add_record(void *context, const struct ebb_record *record)
 }
 
 /* `after` is the `next` of an earlier page, or the id of an event. */
-static enum ebb_status read_start(struct ebb_db *db, const struct ebb_xml *after, int64_t *position,
-                                  struct ebb_error *error)
+static enum ebb_status read_start(const struct ebb_em_job *job, const struct ebb_xml *after,
+                                  int64_t *position, struct ebb_error *error)
 {
     struct ebb_text text;
     EBB_TRY(ebb_xml_string(after, &text, error));
     if (text.length == 0 || ebb_xml_text_to_integer(text, position))
         return EBB_OK;
-    return ebb_history_locate(db, text, position, error);
+    return ebb_recall_locate(job->recall, job->db, text, position, error);
 }
 
 /* On success the caller frees the query's selector. */
@@ -90,7 +90,7 @@ static enum ebb_status read_request(const struct ebb_em_job *job, struct page *p
     EBB_TRY(ebb_xml_integer(fields[LIMIT], &page->room, error));
     if (page->room < 1 || page->room > MAX_EVENTS)
         return ebb_fail(error, EBB_INVALID, "<limit> must be from 1 to %d", MAX_EVENTS);
-    EBB_TRY(read_start(job->db, fields[AFTER], &page->span.after, error));
+    EBB_TRY(read_start(job, fields[AFTER], &page->span.after, error));
     if (page->span.after < 0)
         return ebb_fail(error, EBB_INVALID, "<after> must not be negative");
     EBB_TRY(ebb_history_head(job->db, &page->span.through, error));
@@ -105,10 +105,11 @@ static enum ebb_status read_request(const struct ebb_em_job *job, struct page *p
 static enum ebb_status write_page(const struct ebb_em_job *job, struct page *page)
 {
     struct ebb_soap_wrapper wrapper = ebb_dialect_response(job->call);
+    struct ebb_scan scan = {&page->query, false, add_record, page};
     ebb_soap_open(page->out, &wrapper);
     ebb_xml_open(page->out, "queryHistoryReturn");
     while (!page->more && !ebb_span_is_empty(page->span)) {
-        EBB_TRY(ebb_history_scan(job->db, &page->query, &page->span, add_record, page, job->error));
+        EBB_TRY(ebb_recall_scan(job->recall, job->db, &scan, &page->span, job->error));
         EBB_TRY(page->status);
     }
     ebb_xml_write_integer(page->out, "next", page->next);

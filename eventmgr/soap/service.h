@@ -5,11 +5,13 @@
 #include "core/batch.h"
 #include "eventmgr/outbound.h"
 #include "eventmgr/policy/caller.h"
+#include "eventmgr/recall.h"
 #include "eventmgr/subscriptions.h"
 #include "wsdl/call.h"
 
 struct ebb_em_job {
     struct ebb_db *db;
+    struct ebb_recall *recall;
     const struct ebb_soap_call *call;
     const struct ebb_caller *caller;
     const struct ebb_outbound *outbound;

@@ -2,7 +2,6 @@
 #include "node/actions/routes.h"
 
 #include "core/json.h"
-#include "eventmgr/effects.h"
 #include "node/http/routes.h"
 
 enum ebb_status ebb_route_action_limit(const struct ebb_exchange *exchange, int64_t *limit,
@@ -102,8 +101,9 @@ static bool open_line(void *context, const struct ebb_record *record)
     return false;
 }
 
+/* The effects of the event at `position`, which has `id`, are shown as those of `shown`. */
 static enum ebb_status add_effects(struct walk *walk, int64_t position, struct ebb_text id,
-                                   int64_t depth, struct ebb_error *error);
+                                   struct ebb_text shown, int64_t depth, struct ebb_error *error);
 
 static enum ebb_status add_event(struct walk *walk, int64_t position, struct ebb_text cause,
                                  int64_t depth, struct ebb_error *error)
@@ -111,27 +111,31 @@ static enum ebb_status add_event(struct walk *walk, int64_t position, struct ebb
     struct ebb_buffer *out = &walk->exchange->reply;
     struct ebb_span span = {position - 1, position};
     walk->id = EBB_TEXT("");
-    EBB_TRY(ebb_history_scan(walk->db, &EBB_QUERY_ALL, &span, open_line, walk, error));
+    while (!ebb_span_is_empty(span))
+        EBB_TRY(ebb_recall_scan(&walk->exchange->recall, walk->db,
+                                &(struct ebb_scan){&EBB_QUERY_ALL, false, open_line, walk}, &span,
+                                error));
     walk->only_actions = false;
     if (walk->id.length == 0)
         return EBB_OK;
     if (!walk->is_shown)
-        return add_effects(walk, position, cause, depth, error);
+        return add_effects(walk, position, walk->id, cause, depth, error);
     ebb_json_integer(out, "depth", depth);
     ebb_json_text(out, "effect_of", cause);
     EBB_TRY(ebb_route_add_attempts(out, "pending", walk->db, position, error));
     ebb_buffer_add_string(out, "}\n");
-    return add_effects(walk, position, walk->id, depth + 1, error);
+    return add_effects(walk, position, walk->id, walk->id, depth + 1, error);
 }
 
 static enum ebb_status add_effects(struct walk *walk, int64_t position, struct ebb_text id,
-                                   int64_t depth, struct ebb_error *error)
+                                   struct ebb_text shown, int64_t depth, struct ebb_error *error)
 {
     for (int64_t effect = 0; walk->seen.count < EBB_MOST_LISTED_ACTIONS;) {
-        EBB_TRY(ebb_effects_next(walk->db, position, &effect, error));
+        EBB_TRY(ebb_recall_next_effect(&walk->exchange->recall, walk->db, position, id, &effect,
+                                       error));
         if (effect == 0)
             break;
-        EBB_TRY(add_event(walk, effect, id, depth, error));
+        EBB_TRY(add_event(walk, effect, shown, depth, error));
     }
     return EBB_OK;
 }
@@ -147,7 +151,7 @@ static bool look_at_root(void *context, const struct ebb_record *record)
 static enum ebb_status add_siblings(struct walk *walk, int64_t position, struct ebb_error *error)
 {
     struct ebb_span match;
-    EBB_TRY(ebb_effects_match_of(walk->db, position, &match, error));
+    EBB_TRY(ebb_recall_match_of(&walk->exchange->recall, walk->db, position, &match, error));
     for (int64_t sibling = match.after + 1; sibling <= match.through; sibling++) {
         walk->only_actions = true;
         EBB_TRY(add_event(walk, sibling, walk->exchange->operand, 1, error));
@@ -162,12 +166,12 @@ enum ebb_status ebb_route_actions_of_event(struct ebb_exchange *exchange, struct
     int64_t position;
     EBB_TRY(ebb_route_event(exchange, db, error)); /* The caller may see it. */
     ebb_buffer_truncate(&exchange->reply, 0);
-    EBB_TRY(ebb_history_get(db, exchange->operand, look_at_root, &walk, error));
-    EBB_TRY(ebb_history_locate(db, exchange->operand, &position, error));
+    EBB_TRY(ebb_recall_get(&exchange->recall, db, exchange->operand, look_at_root, &walk, error));
+    EBB_TRY(ebb_recall_locate(&exchange->recall, db, exchange->operand, &position, error));
     exchange->content_type = EBB_JSON_LINES_TYPE;
     enum ebb_status status = walk.is_action ? EBB_OK : add_siblings(&walk, position, error);
     if (status == EBB_OK)
-        status = add_effects(&walk, position, exchange->operand, 1, error);
+        status = add_effects(&walk, position, exchange->operand, exchange->operand, 1, error);
     ebb_map_free(&walk.seen);
     return status;
 }

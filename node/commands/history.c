@@ -151,6 +151,7 @@ static enum ebb_status read_options(const struct ebb_args *args, struct listing 
     ebb_path_add_parameter(path, "topic", ebb_args_operand(args, 0));
     for (const char *const *name = passed_on; *name != NULL; name++)
         ebb_path_add_parameter(path, *name, ebb_args_value(args, *name));
+    ebb_path_add_parameter(path, "local", ebb_args_value(args, "local") != NULL ? "true" : NULL);
     EBB_TRY(ebb_path_add_period(path, args, &until, error));
     if (ebb_args_value(args, "sql") != NULL && path->length > unfiltered)
         return ebb_fail(error, EBB_INVALID, "with --sql, the query alone selects the rows");
@@ -188,6 +189,7 @@ static const struct ebb_option options[] = {
     {"where", "EXPR", "Only those for which this holds, such as 'T > 8'"},
     {"limit", "N", "Only the first N"},
     {"last", "N", "Only the last N"},
+    {"local", NULL, "Leave out those that are now only in PostgreSQL"},
     {"format", "FORMAT", "table, jsonl, csv, or turtle for SOSA observations (table)"},
     {"sql", "QUERY", "Run a SELECT over the view \"events\" instead"},
     {NULL},

@@ -75,14 +75,14 @@ static const struct ebb_option add_options[] = {
     {"class", "CLASS", "Only events of this class, or one below it"},
     {"from", "start|now|TIME", "Where to begin (now)"},
     {"max-age", "D", "Let events expire that have waited this long (forever)"},
-    {"format", "FORMAT", "A webhook's: jsonl, cloudevents or cloudevents-batch (jsonl)"},
+    {"format", "FORMAT", "cloudevents, or for a webhook cloudevents-batch (plain JSON)"},
     {NULL},
 };
 
 static const struct ebb_command add_command = {
     .name = "add",
     .operands = "FILTER URL",
-    .summary = "Add a webhook or an mqtt:// broker, and print its id",
+    .summary = "Add a webhook, an mqtt:// broker or a kafka:// topic, and print its id",
     .least_operands = 2,
     .most_operands = 2,
     .options = {add_options, ebb_client_options},

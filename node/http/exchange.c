@@ -16,6 +16,7 @@ struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_reque
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
     exchange->node = node;
     exchange->request = request;
+    exchange->recall.has_archive = node->postgres != NULL;
     exchange->caller = ebb_anonymous_caller;
     exchange->body.length = evbuffer_get_length(body);
     exchange->body.bytes = exchange->body.length > 0 ? ebb_must(evbuffer_pullup(body, -1)) : "";
@@ -176,9 +177,27 @@ static enum ebb_status run_away(struct ebb_job *job, struct ebb_db *db, struct e
     return exchange->step(exchange, db, error);
 }
 
+static enum ebb_status run_with_archive(struct ebb_job *job, struct ebb_db *db,
+                                        struct ebb_error *error)
+{
+    struct ebb_exchange *exchange = (struct ebb_exchange *)job;
+    struct ebb_pg_readers *readers = ebb_postgres_readers(exchange->node->postgres);
+    exchange->recall.archive = ebb_pg_readers_borrow(readers, job);
+    enum ebb_status status = exchange->step(exchange, db, error);
+    ebb_pg_readers_give_back(readers, exchange->recall.archive);
+    exchange->recall.archive = NULL;
+    return status;
+}
+
 static void come_back(struct ebb_job *job)
 {
     struct ebb_exchange *exchange = (struct ebb_exchange *)job;
+    if (exchange->recall.wants_archive && !atomic_load(&exchange->node->stopping)) {
+        exchange->recall.wants_archive = false;
+        job->run = run_with_archive;
+        ebb_pg_readers_submit(ebb_postgres_readers(exchange->node->postgres), job);
+        return;
+    }
     exchange->away = false;
     exchange->node->open_requests--;
     if (job->status == EBB_OK && exchange->place == EBB_ON_WRITER_TABLES)

@@ -23,7 +23,7 @@ typedef enum ebb_status ebb_step_fn(struct ebb_exchange *exchange, struct ebb_db
 
 enum ebb_place {
     EBB_ON_LOOP,
-    EBB_ON_READER,
+    EBB_ON_READER, /* A step that finds it needs the archive is run again on one of its threads. */
     EBB_ON_SQL_READER,
     EBB_ON_WRITER_EVENTS,
     EBB_ON_WRITER_RULES,
@@ -41,7 +41,8 @@ struct ebb_exchange {
     struct ebb_text operand; /* What the route's wildcard stood for. */
     struct ebb_text body;
     struct ebb_parameters parameters;
-    struct ebb_arena arena; /* For whatever lasts as long as the exchange. */
+    struct ebb_recall recall; /* For steps on a reader. */
+    struct ebb_arena arena;   /* For whatever lasts as long as the exchange. */
 
     int code; /* 0 for the usual one. */
     const char *content_type;

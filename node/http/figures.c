@@ -86,6 +86,21 @@ static void write_broker_figures(struct ebb_exchange *exchange, ebb_figure_fn *w
     write_each(exchange, figures, EBB_COUNT(figures), write);
 }
 
+static void write_postgres_figures(struct ebb_exchange *exchange, int64_t head,
+                                   ebb_figure_fn *write)
+{
+    struct ebb_postgres_status status = ebb_postgres_status(exchange->node->postgres);
+    const struct ebb_figure figures[] = {
+        {"postgres_connected", false, status.problem == NULL, "1 while PostgreSQL answers"},
+        {"postgres_backlog", false, head - status.position,
+         "Events that are yet to be copied there"},
+        {"postgres_copied_events", true, status.copied_events, "Events that were copied"},
+        {"postgres_missing_events", false, status.missing_events,
+         "Events that were removed here and are not there"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
 static void write_ale_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
 {
     struct ebb_ale_totals totals = ebb_ale_totals(exchange->node->ale);
@@ -167,6 +182,8 @@ void ebb_write_figures(struct ebb_exchange *exchange, const struct ebb_writer_st
     write_action_figures(exchange, &writer->intake.actions, write);
     write_policy_figures(exchange, write);
     write_ale_figures(exchange, write);
+    if (exchange->node->postgres != NULL)
+        write_postgres_figures(exchange, writer->head, write);
     if (node->settings->brokers.count > 0)
         write_broker_figures(exchange, write);
     if (node->attachment != NULL)

@@ -156,7 +156,9 @@ static bool write_if_permitted(void *context, const struct ebb_record *record)
 enum ebb_status ebb_route_event(struct ebb_exchange *exchange, struct ebb_db *db,
                                 struct ebb_error *error)
 {
-    EBB_TRY(ebb_history_get(db, exchange->operand, write_if_permitted, exchange, error));
+    ebb_buffer_truncate(&exchange->reply, 0); /* The step may be run again; see recall.h. */
+    EBB_TRY(ebb_recall_get(&exchange->recall, db, exchange->operand, write_if_permitted, exchange,
+                           error));
     if (exchange->reply.length == 0) /* Not even its topic is told. */
         return ebb_fail(error, EBB_DENIED, "%s lacks the right \"history\" for the topic of %.*s",
                         exchange->caller.name, EBB_QUOTE(exchange->operand));

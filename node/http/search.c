@@ -59,16 +59,32 @@ static bool pass_on(void *context, const struct ebb_record *record)
     return turn->status == EBB_OK && !turn->has_enough;
 }
 
+static enum ebb_status locate_ends(struct ebb_search *search, struct ebb_db *db,
+                                   struct ebb_error *error)
+{
+    if (search->after.length > 0)
+        EBB_TRY(ebb_recall_locate(search->recall, db, search->after, &search->span.after, error));
+    if (search->before.length > 0) {
+        EBB_TRY(
+            ebb_recall_locate(search->recall, db, search->before, &search->span.through, error));
+        search->span.through--;
+    }
+    search->after = search->before = EBB_TEXT("");
+    search->back = search->span;
+    return EBB_OK;
+}
+
 enum ebb_status ebb_search_read(struct ebb_search *search, struct ebb_db *db, ebb_record_fn *visit,
                                 void *context, struct ebb_error *error)
 {
     struct turn turn = {search, visit, context, .error = error};
+    if (search->after.length > 0 || search->before.length > 0)
+        EBB_TRY(locate_ends(search, db, error));
     for (int i = 0; i < SCANS_PER_TURN && !ebb_search_is_over(search) && !turn.has_enough; i++) {
-        if (search->last > 0 && !ebb_span_is_empty(search->back))
-            EBB_TRY(
-                ebb_history_scan_back(db, &search->query, &search->back, count_back, &turn, error));
-        else
-            EBB_TRY(ebb_history_scan(db, &search->query, &search->span, pass_on, &turn, error));
+        bool back = search->last > 0 && !ebb_span_is_empty(search->back);
+        struct ebb_scan scan = {&search->query, back, back ? count_back : pass_on, &turn};
+        EBB_TRY(ebb_recall_scan(search->recall, db, &scan, back ? &search->back : &search->span,
+                                error));
         EBB_TRY(turn.status);
     }
     return EBB_OK;
@@ -107,21 +123,23 @@ static enum ebb_status read_content(struct ebb_search *search, const struct ebb_
 static enum ebb_status read_span(struct ebb_search *search, const struct ebb_parameters *parameters,
                                  struct ebb_db *db, struct ebb_error *error)
 {
-    struct ebb_text after = ebb_parameter(parameters, "after");
-    struct ebb_text before = ebb_parameter(parameters, "before");
+    struct ebb_text local = ebb_parameter(parameters, "local");
+    if (local.length > 0 && !ebb_text_is(local, "true") && !ebb_text_is(local, "false"))
+        return ebb_fail(error, EBB_INVALID, "\"local\" is true or false");
+    search->recall->has_archive &= !ebb_text_is(local, "true");
+    search->after = ebb_parameter(parameters, "after");
+    search->before = ebb_parameter(parameters, "before");
     EBB_TRY(ebb_parameter_count(parameters, "last", &search->last, error));
-    if (after.length > 0)
-        EBB_TRY(ebb_history_locate(db, after, &search->span.after, error));
-    EBB_TRY(before.length > 0 ? ebb_history_locate(db, before, &search->span.through, error)
-                              : ebb_history_head(db, &search->span.through, error));
-    search->span.through -= before.length > 0 ? 1 : 0;
+    EBB_TRY(ebb_history_head(db, &search->span.through, error));
     search->back = search->span;
-    return EBB_OK;
+    /* The loop cannot wait for an archive. */
+    return search->recall->has_archive ? EBB_OK : locate_ends(search, db, error);
 }
 
 enum ebb_status ebb_search_open(struct ebb_search *search, struct ebb_exchange *exchange,
                                 struct ebb_db *db, struct ebb_error *error)
 {
+    search->recall = &exchange->recall;
     EBB_TRY(read_query(search, &exchange->caller, &exchange->parameters, error));
     EBB_TRY(ebb_route_class(exchange, search->query.topics, error));
     EBB_TRY(read_content(search, exchange, error));

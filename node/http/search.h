@@ -6,7 +6,7 @@
 #include "eventmgr/history.h"
 #include "node/http/exchange.h"
 
-#define EBB_SEARCH_PARAMETERS "topic source class since until where text after before last"
+#define EBB_SEARCH_PARAMETERS "topic source class since until where text after before last local"
 
 /* A zeroed search can be closed. An open one must not move. */
 struct ebb_search {
@@ -14,7 +14,9 @@ struct ebb_search {
     struct ebb_span span; /* What is left to read. */
 
     /* Private. */
-    struct ebb_span back; /* What is left to search for the start of the last events. */
+    struct ebb_recall *recall;
+    struct ebb_text after, before; /* Ids, until they are located. */
+    struct ebb_span back;          /* What is left to search for the start of the last events. */
     int64_t last;
     struct ebb_text text;
     struct ebb_buffer text_as_json;
@@ -29,7 +31,8 @@ enum ebb_status ebb_search_open(struct ebb_search *search, struct ebb_exchange *
 void ebb_search_close(struct ebb_search *search);
 
 /* One turn on a reader: passes on the next events in log order, until `visit` returns false or
- * other queries should have their turn. */
+ * other queries should have their turn. If it fails for want of the archive (see recall.h), the
+ * next turn goes on where it stopped. */
 enum ebb_status ebb_search_read(struct ebb_search *search, struct ebb_db *db, ebb_record_fn *visit,
                                 void *context, struct ebb_error *error);
 

@@ -61,6 +61,7 @@ static enum ebb_status serve_events(struct ebb_exchange *exchange, struct ebb_db
 {
     struct soap_state *state = exchange->state;
     return ebb_em_serve((struct ebb_em_job){.db = db,
+                                            .recall = &exchange->recall,
                                             .call = state->call,
                                             .caller = &exchange->caller,
                                             .outbound = &exchange->node->outbound,

@@ -40,6 +40,10 @@ enum ebb_status ebb_route_status(struct ebb_exchange *exchange, struct ebb_db *d
         ebb_json_string(out, "cause", writer.refusal.message);
     ebb_write_figures(exchange, &writer, write_member);
     write_brokers(exchange);
+    if (exchange->node->postgres != NULL) {
+        const char *problem = ebb_postgres_status(exchange->node->postgres).problem;
+        ebb_json_string(out, "postgres", problem != NULL ? problem : "connected");
+    }
     ebb_buffer_add_string(out, "}\n");
     return EBB_OK;
 }

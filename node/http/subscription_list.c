@@ -47,6 +47,9 @@ static void describe(struct ebb_buffer *out, const struct ebb_subscription *subs
         [EBB_TO_BROKER] = {"mqtt", "url"},
         [EBB_TO_CLOUDEVENT] = {"webhook", "url", "cloudevents"},
         [EBB_TO_CLOUDEVENTS] = {"webhook", "url", "cloudevents-batch"},
+        [EBB_TO_KAFKA] = {"kafka", "url"},
+        [EBB_TO_KAFKA_CLOUDEVENTS] = {"kafka", "url", "cloudevents"},
+        [EBB_TO_POSTGRES] = {"postgresql", "url"},
     };
     ebb_json_open(out, NULL, '{');
     ebb_json_integer(out, "id", subscription->id);

@@ -8,6 +8,7 @@
 #include "node/http/guard.h"
 #include "node/http/ontology.h"
 #include "node/http/routes.h"
+#include "node/sinks/requests.h"
 
 enum ebb_status ebb_route_subscription_id(const struct ebb_exchange *exchange, int64_t *id,
                                           struct ebb_error *error)
@@ -64,7 +65,7 @@ static enum ebb_status read_format(struct ebb_text format, enum ebb_subscriber *
     if (format.length == 0 || ebb_text_is(format, "jsonl"))
         return EBB_OK;
     if (*kind != EBB_TO_WEBHOOK)
-        return ebb_fail(error, EBB_INVALID, "only a webhook has a \"format\"");
+        return ebb_fail(error, EBB_INVALID, "only a webhook or Kafka has a \"format\"");
     *kind = ebb_text_is(format, "cloudevents") ? EBB_TO_CLOUDEVENT : EBB_TO_CLOUDEVENTS;
     if (*kind == EBB_TO_CLOUDEVENTS && !ebb_text_is(format, "cloudevents-batch"))
         return ebb_fail(error, EBB_INVALID,
@@ -115,7 +116,7 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
     if ((url.length > 0) == (name.length > 0))
         return ebb_fail(error, EBB_INVALID,
                         "give either a \"url\" for a webhook or a \"name\" for a reader");
-    if (url.length > 0)
+    if (url.length > 0 && !ebb_is_sink_url(url))
         EBB_TRY(check_url(exchange, url, error));
     struct ebb_subscription *subscription =
         ebb_exchange_state(exchange, sizeof *subscription, NULL);
@@ -123,7 +124,10 @@ enum ebb_status ebb_route_subscribe(struct ebb_exchange *exchange, struct ebb_db
     subscription->kind = url.length == 0          ? EBB_TO_READER
                          : ebb_is_broker_url(url) ? EBB_TO_BROKER
                                                   : EBB_TO_WEBHOOK;
-    EBB_TRY(read_format(ebb_parameter(parameters, "format"), &subscription->kind, error));
+    if (ebb_is_sink_url(url))
+        EBB_TRY(ebb_sink_admit(exchange, url, &subscription->kind, error));
+    else
+        EBB_TRY(read_format(ebb_parameter(parameters, "format"), &subscription->kind, error));
     subscription->target = url.length > 0 ? url : name;
     subscription->topic = ebb_parameter(parameters, "topic");
     subscription->class_name = ebb_parameter(parameters, "class");
@@ -141,6 +145,7 @@ enum ebb_status ebb_route_unsubscribe(struct ebb_exchange *exchange, struct ebb_
     int64_t id;
     EBB_TRY(own_subscription(exchange, db, &id, error));
     exchange->code = 204;
+    EBB_TRY(ebb_sink_require_changeable(exchange, id, error));
     return ebb_subscriptions_delete(db, id, error);
 }
 
@@ -153,6 +158,7 @@ enum ebb_status ebb_route_change_subscription(struct ebb_exchange *exchange, str
     if (max_age < 0)
         return ebb_fail(error, EBB_INVALID, "give a \"max_age\", such as \"7d\" or \"forever\"");
     exchange->code = 204;
+    EBB_TRY(ebb_sink_require_changeable(exchange, id, error));
     return ebb_subscriptions_set_max_age(db, id, max_age, error);
 }
 
@@ -225,6 +231,7 @@ static enum ebb_status skip(struct ebb_exchange *exchange, struct ebb_db *db,
     struct move *move = exchange->state;
     struct ebb_text expected = ebb_parameter(&exchange->parameters, "event");
     move->db = db;
+    EBB_TRY(ebb_sink_require_changeable(exchange, move->id, error));
     EBB_TRY(ebb_history_head(db, &move->span.through, error));
     EBB_TRY(ebb_subscriptions_get(db, move->id, pass_events, move, error));
     if (move->events == 0)

@@ -5,7 +5,7 @@
 
 #include "core/memory.h"
 
-enum { THREADS = 2, MOST_QUEUED_BYTES = 32 * 1024 * 1024, LONG_WAIT_MS = 3600 * 1000 };
+enum { MOST_QUEUED_BYTES = 32 * 1024 * 1024, LONG_WAIT_MS = 3600 * 1000 };
 
 struct reader {
     struct ebb_readers *pool;
@@ -17,7 +17,7 @@ struct reader {
 struct ebb_readers {
     struct ebb_queue *queue;
     struct ebb_queue *finished;
-    struct reader readers[THREADS];
+    struct reader readers[EBB_READER_THREADS];
 };
 
 static void *serve(void *context)
@@ -50,7 +50,7 @@ enum ebb_status ebb_readers_start(const char *path, struct ebb_queue *finished,
     pool->queue = ebb_queue_new();
     pool->finished = finished;
     enum ebb_status status = EBB_OK;
-    for (size_t i = 0; i < THREADS && status == EBB_OK; i++) {
+    for (size_t i = 0; i < EBB_READER_THREADS && status == EBB_OK; i++) {
         pool->readers[i].pool = pool;
         status = start_reader(&pool->readers[i], path, error);
     }
@@ -66,7 +66,7 @@ void ebb_readers_stop(struct ebb_readers **readers)
     if (pool == NULL)
         return;
     ebb_queue_close(pool->queue);
-    for (size_t i = 0; i < THREADS; i++) {
+    for (size_t i = 0; i < EBB_READER_THREADS; i++) {
         if (pool->readers[i].running)
             pthread_join(pool->readers[i].thread, NULL);
         ebb_db_close(&pool->readers[i].db);

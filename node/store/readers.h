@@ -5,6 +5,8 @@
 
 #include "node/store/job.h"
 
+enum { EBB_READER_THREADS = 2 };
+
 struct ebb_readers;
 
 /* Jobs that have run go to `finished`. */

@@ -21,6 +21,7 @@ import reflex
 import replay
 import restart
 import scaling
+import sinks
 import soap
 import tracking
 import tunnelling
@@ -32,6 +33,7 @@ PARTS = {
     "enrich": ("Enrichment", enrichment.measure),
     "soap": ("Publishing over SOAP", soap.measure),
     "mqtt": ("Intake from MQTT", mqtt.measure),
+    "postgres": ("History in PostgreSQL", sinks.measure),
     "idle": ("An idle node", footprint.measure),
     "restart": ("Restart after SIGKILL", restart.measure),
     "operate": ("Scrapes and backups beside a publisher", operating.measure),

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import Node, Receiver  # noqa: E402
+from harness import Node, Receiver, reserve_port  # noqa: E402
 from network import Network  # noqa: E402
 
 
@@ -28,6 +28,12 @@ def start_node(tmp_path, cleanup):
         return cleanup.enter_context(closing(node)).start(wrapper)
 
     return start
+
+
+@pytest.fixture
+def dead_address(cleanup):
+    """HOST:PORT of the test's own, where connections are refused."""
+    return "127.0.0.1:%d" % cleanup.enter_context(reserve_port()).getsockname()[1]
 
 
 @pytest.fixture
