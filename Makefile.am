@@ -45,6 +45,8 @@ include node/tunnel/local.mk
 include packaging/local.mk
 include tests/local.mk
 include tests/bench/local.mk
+include tests/faults/local.mk
+include tests/fuzz/local.mk
 include tests/sim/local.mk
 
 # The compiler's flags are there.
