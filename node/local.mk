@@ -10,6 +10,7 @@ ebbtide_SOURCES += \
 	node/setting.c node/setting.h \
 	node/settings.c node/settings.h \
 	node/supervisor.c node/supervisor.h \
+	node/thread.c node/thread.h \
 	node/timekeeper.c node/timekeeper.h
 
 ebbtide_SOURCES += \

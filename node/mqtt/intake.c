@@ -9,7 +9,7 @@
 #include "core/report.h"
 #include "core/topic.h"
 #include "node/mqtt/connection.h"
-#include "node/mqtt/worker.h"
+#include "node/thread.h"
 
 #define BARRIER_FILTER "ebbtide/barrier"
 
@@ -31,7 +31,7 @@ struct barrier {
 struct ebb_mqtt_intake {
     struct ebb_job job; /* The one that it waits for. */
     struct ebb_mqtt_intake_setup setup;
-    struct ebb_mqtt_worker worker;
+    struct ebb_thread worker;
     bool job_done;                        /* Guarded by the worker's lock, */
     struct ebb_mqtt_intake_status status; /* as is this. */
 
@@ -286,7 +286,7 @@ static enum ebb_status open_session(struct ebb_mqtt_intake *intake, struct ebb_e
 static enum ebb_status listen_to(struct ebb_mqtt_intake *intake, struct ebb_error *error)
 {
     struct barrier *barrier = &intake->barrier;
-    for (int64_t answered = 0; ebb_mqtt_worker_rest(&intake->worker, 0);) {
+    for (int64_t answered = 0; ebb_thread_rest(&intake->worker, 0);) {
         int64_t now = elapsed(intake);
         if (barrier->request == 0 &&
             (!intake->drained || now - barrier->sent >= BARRIER_SPACING_MS)) {
@@ -320,7 +320,7 @@ static void *run(void *context)
 {
     struct ebb_mqtt_intake *intake = context;
     struct ebb_error error;
-    for (int64_t backoff = 0; ebb_mqtt_worker_rest(&intake->worker, backoff);) {
+    for (int64_t backoff = 0; ebb_thread_rest(&intake->worker, backoff);) {
         intake->is_loaded =
             intake->is_loaded || run_job(intake, EBB_WRITE_TABLES, load_session, &error) == EBB_OK;
         if (intake->is_loaded && try_connection(intake, &error) && intake->drained)
@@ -355,17 +355,17 @@ enum ebb_status ebb_mqtt_intake_start(const struct ebb_mqtt_intake_setup *setup,
     made->setup = *setup;
     made->status.state = "connecting";
     list_topics(&made->topics, setup->broker->filters);
-    return ebb_mqtt_worker_start(&made->worker, run, made, error);
+    return ebb_thread_start(&made->worker, run, made, error);
 }
 
 void ebb_mqtt_intake_stop(struct ebb_mqtt_intake *intake)
 {
-    ebb_mqtt_worker_stop(&intake->worker);
+    ebb_thread_stop(&intake->worker);
 }
 
 bool ebb_mqtt_intake_free(struct ebb_mqtt_intake **intake)
 {
-    if (!ebb_mqtt_worker_join(&(*intake)->worker))
+    if (!ebb_thread_join(&(*intake)->worker))
         return false;
     ebb_mqtt_session_free(&(*intake)->session);
     ebb_buffer_free(&(*intake)->topics);

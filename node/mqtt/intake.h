@@ -26,7 +26,7 @@ enum ebb_status ebb_mqtt_intake_start(const struct ebb_mqtt_intake_setup *setup,
 
 /* It submits no more jobs. Free it once the one that it may have submitted has come back. */
 void ebb_mqtt_intake_stop(struct ebb_mqtt_intake *intake);
-bool ebb_mqtt_intake_free(struct ebb_mqtt_intake **intake); /* As ebb_mqtt_worker_join. */
+bool ebb_mqtt_intake_free(struct ebb_mqtt_intake **intake); /* As ebb_thread_join. */
 
 struct ebb_mqtt_intake_status {
     const char *state; /* connecting, draining or connected. */

@@ -7,8 +7,7 @@ ebbtide_SOURCES += \
 	node/mqtt/intake.c node/mqtt/intake.h \
 	node/mqtt/mqtt.c node/mqtt/mqtt.h \
 	node/mqtt/sessions.c node/mqtt/sessions.h \
-	node/mqtt/sink.c node/mqtt/sink.h \
-	node/mqtt/worker.c node/mqtt/worker.h
+	node/mqtt/sink.c node/mqtt/sink.h
 
 if WITH_MQTT
 ebbtide_SOURCES += node/mqtt/connection.c

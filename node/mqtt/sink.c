@@ -5,7 +5,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "node/mqtt/connection.h"
-#include "node/mqtt/worker.h"
+#include "node/thread.h"
 
 enum { STEP_MS = 100, UPKEEP_MS = 1000 };
 
@@ -27,7 +27,7 @@ struct parcel {
 struct ebb_mqtt_sink {
     struct ebb_broker broker;
     const _Atomic int64_t *timeout;
-    struct ebb_mqtt_worker worker;
+    struct ebb_thread worker;
     struct ebb_queue *parcels, *finished;
 
     /* The thread's. */
@@ -102,7 +102,7 @@ static void *run(void *context)
 {
     struct ebb_mqtt_sink *sink = context;
     struct ebb_error error;
-    while (ebb_mqtt_worker_rest(&sink->worker, 0)) {
+    while (ebb_thread_rest(&sink->worker, 0)) {
         struct ebb_job *job = ebb_queue_take(sink->parcels, 0, UPKEEP_MS);
         if (sink->connection != NULL && exchange_packets(sink, 0, &error) != EBB_OK)
             ebb_mqtt_close(&sink->connection, false);
@@ -127,18 +127,18 @@ enum ebb_status ebb_mqtt_sink_start(const struct ebb_broker *broker, const _Atom
     struct ebb_mqtt_sink *made = *sink = ebb_alloc(sizeof *made);
     *made =
         (struct ebb_mqtt_sink){*broker, timeout, .parcels = ebb_queue_new(), .finished = finished};
-    return ebb_mqtt_worker_start(&made->worker, run, made, error);
+    return ebb_thread_start(&made->worker, run, made, error);
 }
 
 void ebb_mqtt_sink_stop(struct ebb_mqtt_sink *sink)
 {
-    ebb_mqtt_worker_stop(&sink->worker);
+    ebb_thread_stop(&sink->worker);
     ebb_queue_close(sink->parcels);
 }
 
 bool ebb_mqtt_sink_free(struct ebb_mqtt_sink **sink)
 {
-    if (!ebb_mqtt_worker_join(&(*sink)->worker))
+    if (!ebb_thread_join(&(*sink)->worker))
         return false;
     for (struct ebb_job *job; (job = ebb_queue_take((*sink)->parcels, 0, 0)) != NULL;)
         free_parcel((struct parcel *)job);

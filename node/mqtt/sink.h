@@ -18,7 +18,7 @@ enum ebb_status ebb_mqtt_sink_start(const struct ebb_broker *broker, const _Atom
 
 /* Nothing more is put in `finished`. Free the sink after its transports. */
 void ebb_mqtt_sink_stop(struct ebb_mqtt_sink *sink);
-bool ebb_mqtt_sink_free(struct ebb_mqtt_sink **sink); /* As ebb_mqtt_worker_join. */
+bool ebb_mqtt_sink_free(struct ebb_mqtt_sink **sink); /* As ebb_thread_join. */
 
 const struct ebb_broker *ebb_mqtt_sink_broker(const struct ebb_mqtt_sink *sink);
 

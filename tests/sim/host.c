@@ -12,9 +12,6 @@ enum { SLOWEST_DISK = 4000, RESTART_MS = 1000, CLOCK_PATIENCE_MS = 300000 };
 
 void host_install(struct host *host)
 {
-    static const struct ebb_schema *const schemas[] = {&ebb_events_schema, &ebb_directory_schema,
-                                                       &ebb_rules_schema, &ebb_overlay_schema,
-                                                       &ebb_repository_schema};
     static const struct ebb_schema *const schemas[] = {
         &ebb_events_schema, &ebb_effects_schema, &ebb_actions_schema,   &ebb_directory_schema,
         &ebb_rules_schema,  &ebb_overlay_schema, &ebb_repository_schema};

@@ -34,7 +34,7 @@ tests_sim_sim_SOURCES += $(ACTION_LEDGER) \
 	node/policy/audit.c \
 	node/store/job.c node/store/marks.c node/store/pipeline.c node/store/pipeline_network.c \
 	node/store/quota.c node/store/rule_state.c node/store/writer.c \
-	node/offline/rule_files.c node/policy/audit.c $(REPOSITORY_CORE)
+	node/offline/rule_files.c $(REPOSITORY_CORE)
 
 # See curve_cache.c.
 tests_sim_sim_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=crypto_sign_verify_detached \

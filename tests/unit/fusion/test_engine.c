@@ -200,10 +200,10 @@ UNIT_TEST(test_a_condition_is_tried_on_one_event)
     struct ebb_condition *condition = NULL;
     struct ebb_part part = {EBB_TEXT("T"), EBB_TEXT("9"), EBB_STRING};
     struct ebb_event event = {.topic = EBB_TEXT("a/b"), .parts = &part, .part_count = 1};
-    assert_int_equal(ebb_condition_compile(EBB_TEXT("T >"), &condition, &error), EBB_INVALID);
-    assert_ok(
-        ebb_condition_compile(EBB_TEXT("T > 8 and level(topic, 2) == \"b\""), &condition, &error),
-        error);
+    assert_int_equal(ebb_condition_compile(EBB_TEXT("T >"), NULL, &condition, &error), EBB_INVALID);
+    assert_ok(ebb_condition_compile(EBB_TEXT("T > 8 and level(topic, 2) == \"b\""), NULL,
+                                    &condition, &error),
+              error);
     assert_true(ebb_condition_holds(condition, &event));
     part.value = EBB_TEXT("8");
     assert_false(ebb_condition_holds(condition, &event));

@@ -1,6 +1,6 @@
 /* A thread that talks to a broker, and how it is ended. */
-#ifndef EBB_NODE_MQTT_WORKER_H
-#define EBB_NODE_MQTT_WORKER_H
+#ifndef EBB_NODE_THREAD_H
+#define EBB_NODE_THREAD_H
 
 #include <pthread.h>
 
@@ -8,25 +8,25 @@
 #include "core/text.h"
 
 /* The lock also guards what its owner shares with the thread. */
-struct ebb_mqtt_worker {
-    pthread_t thread;
+struct ebb_thread {
+    pthread_t handle;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     int stop; /* Readable from the stop on. */
     bool stopping, running;
 };
 
-enum ebb_status ebb_mqtt_worker_start(struct ebb_mqtt_worker *worker, void *(*run)(void *),
-                                      void *context, struct ebb_error *error);
+enum ebb_status ebb_thread_start(struct ebb_thread *thread, void *(*run)(void *), void *context,
+                                 struct ebb_error *error);
 
 /* Once this returns, the thread must touch nothing of the node's but to finish a job in hand. */
-void ebb_mqtt_worker_stop(struct ebb_mqtt_worker *worker);
+void ebb_thread_stop(struct ebb_thread *thread);
 
 /* False if the thread is stuck in the system's wait for a name or a connection. Whatever it uses
  * must then be left for the end of the process. */
-bool ebb_mqtt_worker_join(struct ebb_mqtt_worker *worker);
+bool ebb_thread_join(struct ebb_thread *thread);
 
 /* For the thread. Returns false, at once, if it is to stop. */
-bool ebb_mqtt_worker_rest(const struct ebb_mqtt_worker *worker, int64_t duration);
+bool ebb_thread_rest(const struct ebb_thread *thread, int64_t duration);
 
 #endif
