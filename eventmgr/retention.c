@@ -20,7 +20,8 @@ struct ebb_retention {
     struct ebb_db *db;
     struct ebb_retention_limits limits;
     struct ebb_holds holds;
-    int64_t passed; /* The blocks up to here held nothing that could go. */
+    int64_t passed;     /* The blocks up to here held nothing that could go. */
+    int64_t root_pages; /* One for each table and index, however empty. 0 until counted. */
 };
 
 struct run {
@@ -92,7 +93,12 @@ static enum ebb_status measure(struct run *run, struct ebb_error *error)
     EBB_TRY(ebb_db_integer(db, &pages, error, "PRAGMA page_count", ""));
     EBB_TRY(ebb_db_integer(db, &free_pages, error, "PRAGMA freelist_count", ""));
     EBB_TRY(ebb_db_integer(db, &page_bytes, error, "PRAGMA page_size", ""));
-    int64_t used = run->space->used_bytes = (pages - free_pages) * page_bytes;
+    /* Or each new table of an upgrade would take from a small quota, and in the end all of it. */
+    int64_t *root_pages = &run->retention->root_pages;
+    if (*root_pages == 0)
+        EBB_TRY(ebb_db_integer(db, root_pages, error,
+                               "SELECT count(*) FROM sqlite_master WHERE rootpage > 0", ""));
+    int64_t used = run->space->used_bytes = (pages - free_pages - *root_pages) * page_bytes;
     int64_t slack = limit / 16 < MOST_SLACK_BYTES ? limit / 16 : MOST_SLACK_BYTES;
     run->excess_bytes = used > limit ? used - limit + slack : 0;
     if (run->excess_bytes == 0 && !run->thorough)

@@ -37,6 +37,12 @@ def limit_file_size(node, size):
     resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
 
+def test_the_least_quota_is_not_taken_up_by_empty_tables(start_node):
+    node = start_node("--quota", "256KiB")
+    node.publish(batch(0))
+    assert node.status()["used_bytes"] < 128 * 1024 and node.history("$node/quota") == []
+
+
 def test_scenario_8_space_is_reclaimed_then_failed_writes_refuse_until_they_work(start_node,
                                                                                  new_receiver):
     node = start_node("--quota", "2MiB")
