@@ -42,7 +42,7 @@ enum ebb_status ebb_ownership_require_each(struct ebb_db *db, const struct ebb_c
         return EBB_OK;
     EBB_TRY(ebb_db_integer(db, &foreign, error,
                            "SELECT id FROM subscriptions WHERE owner != ? AND kind = ?"
-                           " AND (? OR target = ?) AND (? OR topic = ?)",
+                           " AND (? OR target = ?) AND (? OR (topic = ? AND class = ''))",
                            "siitit", caller->name, (int64_t)kind, (int64_t)(target == NULL),
                            target != NULL ? *target : EBB_TEXT(""), (int64_t)(topic == NULL),
                            topic != NULL ? *topic : EBB_TEXT("")));

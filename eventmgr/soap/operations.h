@@ -9,7 +9,7 @@ typedef enum ebb_status ebb_em_operation(const struct ebb_em_job *job);
 
 /* In subscribing.c. */
 ebb_em_operation ebb_em_subscribe, ebb_em_unsubscribe, ebb_em_clear, ebb_em_set_priority,
-    ebb_em_list_subscriptions;
+    ebb_em_list_subscriptions, ebb_em_subscribe_to_class, ebb_em_unsubscribe_from_class;
 
 /* In history_page.c. */
 ebb_em_operation ebb_em_query_history;

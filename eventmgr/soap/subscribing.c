@@ -4,6 +4,7 @@
 #include "eventmgr/soap/dialect.h"
 #include "eventmgr/soap/operations.h"
 #include "wsdl/hid.h"
+#include "wsdl/values.h"
 
 struct subscriber {
     enum ebb_subscriber kind;
@@ -41,14 +42,10 @@ static bool read_leaver(enum ebb_subscriber kind, struct ebb_text text, struct s
            (kind == EBB_TO_SOAP && read_subscriber(EBB_TO_HID, text, who));
 }
 
-enum ebb_status ebb_em_subscribe(const struct ebb_em_job *job)
+static enum ebb_status subscribe(const struct ebb_em_job *job, struct ebb_subscription subscription,
+                                 struct ebb_text target, int64_t priority)
 {
-    struct ebb_subscription subscription = EBB_NEW_SUBSCRIPTION;
-    struct ebb_text target;
     struct subscriber who;
-    int64_t priority = 0;
-    EBB_TRY(
-        ebb_soap_arguments(job->call, job->error, "SSi", &subscription.topic, &target, &priority));
     if (!read_subscriber(job->kind, target, &who) ||
         (who.kind == EBB_TO_SOAP &&
          ebb_outbound_check_url(job->outbound, who.target, job->denial) != EBB_OK))
@@ -61,6 +58,62 @@ enum ebb_status ebb_em_subscribe(const struct ebb_em_job *job)
         subscription.priority = priority;
     bool created;
     EBB_TRY(ebb_ownership_subscribe(job->db, job->caller, &subscription, &created, job->error));
+    return answer(job, true);
+}
+
+enum ebb_status ebb_em_subscribe(const struct ebb_em_job *job)
+{
+    struct ebb_subscription subscription = EBB_NEW_SUBSCRIPTION;
+    struct ebb_text target;
+    int64_t priority = 0;
+    EBB_TRY(
+        ebb_soap_arguments(job->call, job->error, "SSi", &subscription.topic, &target, &priority));
+    return subscribe(job, subscription, target, priority);
+}
+
+/* The class is left as the client wrote it. */
+static enum ebb_status read_class_subscription(const struct ebb_em_job *job,
+                                               struct ebb_subscription *subscription)
+{
+    enum { CLASS, ENDPOINT, FILTER, FIELDS };
+    static const char *const names[FIELDS] = {"eventClass", "endpoint", "topic"};
+    const struct ebb_xml *fields[FIELDS];
+    *subscription = EBB_NEW_SUBSCRIPTION;
+    subscription->kind = job->kind;
+    EBB_TRY(ebb_xml_fields(ebb_soap_operation(job->call), names, FIELDS, fields, job->error));
+    EBB_TRY(ebb_xml_string(fields[CLASS], &subscription->class_name, job->error));
+    EBB_TRY(ebb_xml_string(fields[ENDPOINT], &subscription->target, job->error));
+    EBB_TRY(ebb_xml_string(fields[FILTER], &subscription->topic, job->error));
+    if (subscription->class_name.length == 0 || subscription->target.length == 0)
+        return ebb_fail(job->error, EBB_INVALID, "give an <eventClass> and an <endpoint>");
+    subscription->target = ebb_text_trim(subscription->target);
+    if (subscription->topic.length == 0)
+        subscription->topic = EBB_TEXT(".*");
+    return EBB_OK;
+}
+
+enum ebb_status ebb_em_subscribe_to_class(const struct ebb_em_job *job)
+{
+    struct ebb_subscription subscription;
+    EBB_TRY(read_class_subscription(job, &subscription));
+    EBB_TRY(job->select_class(job->context, &subscription.class_name, job->error));
+    return subscribe(job, subscription, subscription.target, 0);
+}
+
+/* The whole IRI still names a subscription whose class has left the ontology. */
+enum ebb_status ebb_em_unsubscribe_from_class(const struct ebb_em_job *job)
+{
+    struct ebb_subscription subscription;
+    EBB_TRY(read_class_subscription(job, &subscription));
+    EBB_TRY(ebb_subscriptions_find(job->db, &subscription, job->error));
+    if (subscription.id == 0) {
+        EBB_TRY(job->select_class(job->context, &subscription.class_name, job->error));
+        EBB_TRY(ebb_subscriptions_find(job->db, &subscription, job->error));
+    }
+    if (subscription.id == 0)
+        return answer(job, false);
+    EBB_TRY(ebb_ownership_require(job->db, job->caller, subscription.id, job->error));
+    EBB_TRY(ebb_subscriptions_delete(job->db, subscription.id, job->error));
     return answer(job, true);
 }
 

@@ -68,6 +68,9 @@ def test_zeep_calls_every_event_manager_operation(node, new_receiver):
             ("a", 5, subscriber), ("b", 3, subscriber)]
         assert getattr(service, f"unsubscribe{suffix}")("a", subscriber) is True
         assert getattr(service, f"clearSubscriptions{suffix}")(subscriber) is True
+    of_class = "urn:c", new_receiver().url, "ty.*"
+    assert service.subscribeToClass(*of_class) is True
+    assert [service.unsubscribeFromClass(*of_class) for _ in range(2)] == [True, False]
     assert not service.getSubscriptions()
     assert service.triggerRetryQueue() is True
     with pytest.raises(zeep.exceptions.Fault, match="parenthesis"):
