@@ -18,6 +18,7 @@ import operating
 import plotting
 import publishing
 import reflex
+import relaying
 import replay
 import restart
 import scaling
@@ -29,6 +30,10 @@ from report import Skipped, print_table, skipped
 from running import CACHE, WrongResult
 
 PARTS = {
+    "peers": ("From publisher to subscriber", relaying.measure_rate),
+    "fruit": ("The same with rules", relaying.measure_rules),
+    "delay": ("Delay", relaying.measure_delay),
+    "fanout": ("Many subscriptions", relaying.measure_subscriptions),
     "http": ("Publishing over HTTP", publishing.measure),
     "enrich": ("Enrichment", enrichment.measure),
     "soap": ("Publishing over SOAP", soap.measure),

@@ -8,11 +8,12 @@ from running import expect, output_of, scratch, tool
 SYNCS = 100
 
 
-def fdatasync_ms():
+def fdatasync_ms(pause=0):
     """The median time to make an append of 4 KiB durable."""
     times = []
     with scratch() as folder, open(folder / "appended", "wb", buffering=0) as file:
         for _ in range(SYNCS):
+            time.sleep(pause)
             file.write(os.urandom(4096))
             started = time.perf_counter()
             os.fdatasync(file.fileno())

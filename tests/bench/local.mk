@@ -8,7 +8,11 @@ check_PROGRAMS += tests/unit/netmgr/test_network_clock
 tests_unit_netmgr_test_network_clock_SOURCES = tests/unit/netmgr/test_network_clock.c $(CLOCK_CHAIN)
 tests_unit_netmgr_test_network_clock_LDADD = $(UNIT_LIBS)
 
-BENCH_TOOLS = tests/bench/bare_sqlite tests/bench/clock_bench \
+EXTRA_PROGRAMS += tests/bench/load/load
+tests_bench_load_load_SOURCES = tests/bench/load/http.c tests/bench/load/link.c \
+	tests/bench/load/load.c tests/bench/load/load.h tests/bench/load/mqtt.c tests/bench/load/nats.c
+
+BENCH_TOOLS = tests/bench/bare_sqlite tests/bench/clock_bench tests/bench/load/load \
 	tests/bench/csv_yardstick \
 	tests/bench/engine_bench tests/bench/yardstick
 
