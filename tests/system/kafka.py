@@ -8,7 +8,7 @@ from harness import wait_until
 
 PRODUCE = 0
 NOT_LEADER, TOO_LARGE, NOT_ENOUGH_REPLICAS, TOPIC_FORBIDDEN, OUT_OF_ORDER = 6, 10, 19, 29, 45
-HANG_UP = -195
+NO_ERROR, NO_SUCH_TOPIC, HANG_UP = 0, 3, -195
 PARTITIONS = 3
 BEGINNING = -2
 
@@ -64,6 +64,9 @@ class Kafka:
         """The next requests to produce get these answers."""
         call("mock_push_request_errors_array", self.cluster, c_int16(PRODUCE),
              c_size_t(len(codes)), (c_int * len(codes))(*codes))
+
+    def set_topic_error(self, code):
+        call("mock_topic_set_error", self.cluster, b"events", code)
 
     def mend(self):
         call("mock_clear_request_errors", self.cluster, c_int16(PRODUCE))

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import kafka as codes
 import pytest
+from access import refusal
 from harness import ebbtide, wait_until
 
 QUICK = "--max-backoff", "200ms", "--delivery-timeout", "1s"
@@ -102,6 +103,18 @@ def test_a_brokers_errors_lose_nothing(kafka, start_node, code):
     assert {record.event["parts"]["n"] for record in kafka.records()} == set(range(200))
 
 
+def test_a_topic_that_is_made_later_gets_everything(kafka, start_node):
+    kafka.set_topic_error(codes.NO_SUCH_TOPIC)
+    node = start_node(*QUICK, "--kafka",
+                      f"kafka://{kafka.brokers}?topic.metadata.propagation.max.ms=0")
+    node.subscribe("#", kafka.url)
+    node.publish(readings(0, 50))
+    wait_until(lambda: "nknown topic" in node.subscriptions()[0].get("last_error", ""))
+    kafka.set_topic_error(codes.NO_ERROR)
+    wait_for(node, backlog=0, skipped=0)
+    assert numbers(kafka) == list(range(50))
+
+
 def test_a_killed_node_loses_nothing(kafka, node):
     node.subscribe("#", kafka.url)
     for first in range(0, 9000, 3000):
@@ -160,12 +173,62 @@ def test_an_expired_event_does_not_arrive_later(kafka, start_node):
 def test_allow_outbound_holds_for_brokers_that_the_first_one_names(kafka, start_node):
     first, *others = kafka.brokers.split(",")
     node = start_node(*QUICK, "--allow-outbound", first)
-    refusal = node.request("POST", "/api/v1/subscriptions", {"topic": "#", "url": kafka.url})
-    assert (refusal.status, "allow-outbound" in refusal.text) == (403, True)
+    assert "allow-outbound" in refusal(node.request("POST", "/api/v1/subscriptions",
+                                                    {"topic": "#", "url": kafka.url}))
     node.subscribe("#", f"kafka://{first}/events")
     node.publish(readings(0, 50))
     wait_until(lambda: "allow-outbound" in node.subscriptions()[0].get("last_error", ""))
     assert {record.partition for record in kafka.records()} <= {0}
+    wait_until(lambda: any(entry["who"] == "outbound" for entry in node.audit("denied")))
+
+
+def test_allow_outbound_holds_for_a_brokers_name(kafka, start_node, dead_address):
+    node = start_node(*QUICK, "--allow-outbound", dead_address)
+    node.subscribe("#", kafka.url.replace("127.0.0.1", "localhost"))
+    node.publish(readings(0, 5))
+    wait_until(lambda: "allow-outbound" in node.subscriptions()[0].get("last_error", ""))
+    assert kafka.records() == []
+
+
+def test_a_token_sends_only_its_topics_and_cannot_borrow_a_section(kafka, start_node):
+    first = kafka.brokers.split(",")[0]
+    node = start_node("--kafka", f"kafka://{first}").guard()
+    duty = node.new_token("duty", "--subscribe", "plant/#")
+    assert "node's own" in refusal(duty.request("POST", "/api/v1/subscriptions",
+                                                {"topic": "#", "url": f"kafka://{first}/events"}))
+    duty.subscribe("#", kafka.url)
+    node.publish([{"topic": "payroll", "n": -1}] + readings(0, 5))
+    wait_for(node, delivered=5, backlog=0)
+    assert numbers(kafka) == list(range(5))
+
+
+def test_a_section_is_outside_allow_outbound(kafka, start_node, dead_address):
+    node = start_node("--kafka", f"kafka://{kafka.brokers}", "--allow-outbound", dead_address)
+    node.subscribe("#", kafka.url)
+    node.publish(readings(0, 20))
+    wait_for(node, delivered=20)
+
+
+def test_a_producer_that_cannot_be_made_says_why(dead_address, start_node, tmp_path):
+    node = start_node(*QUICK, "--kafka", f"kafka://{dead_address}?security.protocol=ssl"
+                      f"&ssl.ca.location={tmp_path}/absent.pem")
+    node.subscribe("#", f"kafka://{dead_address}/events")
+    node.publish(readings(0, 1))
+    assert "ssl.ca.location" in wait_for(node, state="retrying", backlog=1)["last_error"]
+
+
+def test_a_producer_past_the_limit_waits_for_another_to_end(dead_address, start_node):
+    node = start_node(*QUICK)
+    for n in range(65):
+        node.subscribe("#", f"kafka://{dead_address}/topic-{n}")
+    node.publish(readings(0, 1))
+
+    def refused():
+        return [row["id"] for row in node.subscriptions() if "limit" in row.get("last_error", "")]
+
+    waiting, = wait_until(refused)
+    node.command("subscriptions", "remove", waiting % 65 + 1)
+    wait_until(lambda: not refused())
 
 
 def test_a_section_lends_its_properties_to_its_own_brokers_and_shows_no_secret(

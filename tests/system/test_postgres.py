@@ -2,14 +2,16 @@
 import json
 import random
 import shutil
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
 
 import pytest
+from access import refusal, soap
 from harness import ebbtide, json_lines, wait_until
-from hydra import EM_PATH, post, request
+from hydra import EM_PATH, body_of, post, request
 from network import wait_for_events
 from postgres import PASSWORD, Postgres
 
@@ -105,7 +107,8 @@ def test_the_whole_log_is_copied_and_shows_as_a_subscription(database, start_cop
     assert database.rows("SELECT id FROM ebbtide.events ORDER BY position") == node.sql(
         "SELECT id FROM events")
     row, = node.subscriptions()
-    assert (row["kind"], row["url"]) == ("postgresql", database.url.replace(f":{PASSWORD}", ""))
+    assert (row["kind"], row["url"]) == ("postgresql",
+                                         f"postgresql://127.0.0.1:{database.port}/postgres")
     metrics = node.get("/metrics").text
     assert "ebbtide_postgres_connected 1" in metrics
     assert PASSWORD not in node.log + metrics + str(node.status())
@@ -305,13 +308,77 @@ def test_every_query_answers_as_a_node_that_forgets_nothing(
         after, more = {"after": page.findtext("next")}, page.findtext("more")
     assert found == [event["id"] for event in events if event["topic"] != "plant/1/t"]
 
-    admin = node.command("token", "create", "admin", "--admin").stdout.strip()
-    token = node.command("token", "create", "one", "--history", "plant/2/#", "--token",
-                         admin).stdout.strip()
-    allowed = json_lines(node.command("history", "--json", "--token", token).stdout)
-    assert allowed == events[2::3]
-    assert "lacks the right" in node.command("why", events[0]["id"], "--token", token,
-                                             status=1).stderr
+
+def test_rights_hold_for_what_only_the_database_has(database, start_copier):
+    node = start_copier(*FORGETFUL, rules=RULE).guard()
+    node.publish([{"topic": "fridge/1", "T": 9, "n": 0, "door": "hunter2"}])
+    (cause,), (alarm,) = node.history("fridge/1"), node.history("alarm/warm")
+    node.publish(readings(0, 9000))
+    wait_for_removal(node)
+    duty = node.new_token("duty", "--history", "alarm/#", "--history", "plant/2/#",
+                          "--subscribe", "#")
+    allowed = [alarm, *node.history("plant/%23")[2::3]]
+    assert duty.history() == allowed
+    assert duty.get(f"{EVENTS}?text=hunter2").lines() == []
+    page = body_of(soap(duty, "queryHistory", topic=".*", limit=5).body)
+    assert [id.text for id in page.iter("id")] == [event["id"] for event in allowed[:5]]
+    assert "hunter2" in node.command("why", alarm["id"]).stdout
+    explained = duty.command("why", alarm["id"]).stdout
+    assert "hidden" in explained and "hunter2" not in explained
+    assert "lacks the right" in duty.command("why", cause["id"], status=1).stderr
+    assert duty.subscriptions() == []
+    refusal(duty.request("DELETE", f"/api/v1/subscriptions/{node.subscriptions()[0]['id']}"))
+    node.command("token", "revoke", "duty")
+    node.publish(readings(9000, 1))
+    wait_for_copy(node)
+    assert copied_numbers(database)[-1] == 9000
+
+
+def test_odd_text_in_a_query_is_no_outage(database, start_copier, start_node):
+    node, whole = start_copier(*FORGETFUL), start_node()
+    for each in node, whole:
+        each.publish(readings(0, 6000))
+    wait_for_removal(node)
+    own = node.history()[0]["id"].rpartition(".")[0]
+    for text in "%FF", "a%00b", "%ED%A0%80", quote("'; --\\"), "%25":
+        for path in ("?source={}", "?topic={}", "?after={}", "?class={}", "/{}", "/{}.x.1",
+                     "/{}/actions"):
+            path = EVENTS + path.format(text)
+            assert node.request("GET", path).status == whole.request("GET", path).status, path
+        assert node.request("GET", f"{EVENTS}/{own}{text}.1").status in (400, 404)
+    assert "ERROR" not in (database.folder / "log").read_text()
+
+
+def test_a_dropped_month_is_forgotten(database, start_copier):
+    node = start_copier(*FORGETFUL)
+    node.publish([{"topic": "old", "time": f"2021-0{n}-01T00:00:00Z", "n": n} for n in (1, 2, 3)])
+    node.publish(readings(0, 6000))
+    wait_for_removal(node)
+    database.run("DROP TABLE ebbtide.events_2021_02")
+    assert numbers(node.history("old")) == [1, 3]
+
+
+def test_a_node_with_a_role_of_its_own_needs_only_the_stated_grants(
+        database, start_copier, start_node):
+    wait_for_copy(start_copier())
+    database.run(f"CREATE ROLE south LOGIN PASSWORD '{PASSWORD}';"
+                 "GRANT USAGE ON SCHEMA ebbtide TO south;"
+                 "GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA ebbtide TO south")
+    node = start_node("--postgres", database.url.replace("ebbtide:", "south:"), *FORGETFUL)
+    node.command("reload")
+    node.publish(readings(0, 6000))
+    wait_for_removal(node)
+    assert numbers(node.history()) == list(range(6000))
+    assert database.column("SELECT count(*) FROM ebbtide.events_2023_11") == [6000]
+
+
+def test_a_silent_first_host_gives_way_to_the_next(database, start_node, cleanup):
+    silent = cleanup.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+    node = start_node("--postgres", database.url.replace("@", f"@127.0.0.1:{silent},"), *QUICK,
+                      "--delivery-timeout", "1s")
+    node.publish(readings(0, 10))
+    wait_for_copy(node)
+    assert copied_numbers(database) == list(range(10))
 
 
 def test_no_event_is_missed_or_repeated_while_retention_moves_the_seam(database, start_copier):
@@ -427,6 +494,16 @@ def test_a_newer_schema_or_another_encoding_is_refused(database, start_copier, s
 def test_a_bad_url_is_refused_and_not_quoted(dead_address, url):
     said = ebbtide("run", "--check", "--postgres", url.format(dead_address), status=2).stderr
     assert "postgresql://[USER" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize("line, status", [
+    ('postgres "postgresql://u:hunter2@{}/db"', 2), ('postgres = "user=u password=hunter2"', 2),
+    ('postgres = "postgresql://u:hunter2@{}/db', 2),
+    ("postgres = postgresql://u:hunter2@{}/db", 0)])
+def test_a_password_in_the_file_is_not_quoted(dead_address, tmp_path, line, status):
+    (tmp_path / "conf").write_text(line.format(dead_address) + "\n")
+    done = ebbtide("run", "--check", "--config", tmp_path / "conf", status=status)
+    assert "hunter2" not in done.stdout + done.stderr
 
 
 def test_a_subscription_to_a_database_points_to_the_setting(node, dead_address):

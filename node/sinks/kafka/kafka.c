@@ -174,16 +174,13 @@ static enum ebb_status watch_reports(struct transport *transport, struct ebb_err
 static enum ebb_status open_producer(struct transport *transport, struct ebb_error *error)
 {
     struct ebb_kafka *kafka = transport->kafka;
-    struct ebb_destinations allowed =
-        transport->cluster != NULL ? (struct ebb_destinations){0} : kafka->outbound->allowed;
-    if (transport->producer != NULL && ebb_kafka_producer_obeys(transport->producer, allowed))
+    if (transport->producer != NULL)
         return EBB_OK;
-    close_producer(transport);
     if (transport->wake == NULL)
         EBB_TRY(watch_reports(transport, error));
     struct ebb_kafka_producer_setup setup = {&transport->url,
                                              transport->cluster,
-                                             allowed,
+                                             transport->cluster != NULL ? NULL : kafka->outbound,
                                              transport->as_cloudevents ? EBB_CLOUDEVENT_TYPE
                                                                        : "application/json",
                                              kafka->settings->max_backoff,

@@ -35,7 +35,7 @@ struct ebb_kafka_producer {
     bool is_cut_off;
 
     /* For the library's threads. */
-    struct ebb_outbound outbound;
+    const struct ebb_outbound *outbound;
     pthread_mutex_t lock;
     struct ebb_error denial;
 };
@@ -95,7 +95,7 @@ static int connect_if_allowed(int socket, const struct sockaddr *address, int le
     (void)broker;
     struct ebb_kafka_producer *producer = context;
     struct ebb_error denial;
-    if (ebb_outbound_check(&producer->outbound, address, &denial) == EBB_OK)
+    if (ebb_outbound_check(producer->outbound, address, &denial) == EBB_OK)
         return connect(socket, address, (socklen_t)length) == 0 || errno == EINPROGRESS ? 0 : errno;
     pthread_mutex_lock(&producer->lock);
     producer->denial = denial;
@@ -193,15 +193,12 @@ enum ebb_status ebb_kafka_producer_new(const struct ebb_kafka_producer_setup *se
                                        struct ebb_error *error)
 {
     struct library rd;
-    struct ebb_destinations allowed = setup->allowed;
     EBB_TRY(load(&rd, error));
     struct ebb_kafka_producer *made = ebb_alloc(sizeof *made);
     *made = (struct ebb_kafka_producer){rd, .content_type = setup->content_type,
-                                        .on_report = setup->on_report,
+                                        .on_report = setup->on_report, .outbound = setup->outbound,
                                         .lock = PTHREAD_MUTEX_INITIALIZER};
     made->topic = ebb_arena_text(&made->arena, setup->url->topic).bytes;
-    allowed.all = ebb_arena_copy(&made->arena, allowed.all, allowed.count * sizeof *allowed.all);
-    made->outbound.allowed = allowed;
     rd_kafka_conf_t *conf = rd.rd_kafka_conf_new(); /* It passes to a handle that is made. */
     if (start(made, conf, setup, error) != EBB_OK) {
         rd.rd_kafka_conf_destroy(conf);
@@ -259,13 +256,4 @@ void ebb_kafka_poll(struct ebb_kafka_producer *producer, struct ebb_kafka_news *
 const char *ebb_kafka_trouble(const struct ebb_kafka_producer *producer)
 {
     return producer->trouble.status != EBB_OK ? producer->trouble.message : NULL;
-}
-
-bool ebb_kafka_producer_obeys(const struct ebb_kafka_producer *producer,
-                              struct ebb_destinations allowed)
-{
-    struct ebb_destinations own = producer->outbound.allowed;
-    return ebb_text_equal(
-        (struct ebb_text){(const char *)own.all, own.count * sizeof *own.all},
-        (struct ebb_text){(const char *)allowed.all, allowed.count * sizeof *allowed.all});
 }

@@ -13,7 +13,7 @@ struct ebb_kafka_producer;
 struct ebb_kafka_producer_setup {
     const struct ebb_kafka_url *url;
     const struct ebb_kafka_cluster *cluster; /* May be NULL. */
-    struct ebb_destinations allowed;         /* It is copied. */
+    const struct ebb_outbound *outbound; /* May be NULL. Other threads read it, until the free. */
     const char *content_type;
     int64_t longest_backoff;
     int wake; /* An eventfd, which is written to when a poll is due. */
@@ -50,8 +50,5 @@ void ebb_kafka_poll(struct ebb_kafka_producer *producer, struct ebb_kafka_news *
 
 /* The last thing that went wrong since a message was delivered, or NULL. */
 const char *ebb_kafka_trouble(const struct ebb_kafka_producer *producer);
-
-bool ebb_kafka_producer_obeys(const struct ebb_kafka_producer *producer,
-                              struct ebb_destinations allowed);
 
 #endif

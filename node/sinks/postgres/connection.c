@@ -38,6 +38,7 @@ struct ebb_pg {
     PGconn *connection;
     PGresult *result;
     int64_t gave_up;
+    size_t silent_hosts; /* How often connecting has ended at the timeout. */
 };
 
 static enum ebb_status load(struct library *pq, struct ebb_error *error)
@@ -55,10 +56,10 @@ static const char *option(const PQconninfoOption *options, const char *keyword)
 /* A bare '@' or '/' in a password would make the rest of it the host, the port or the database. */
 static bool add_name(struct ebb_buffer *name, const PQconninfoOption *options)
 {
-    const char *user = option(options, "user"), *host = option(options, "host");
-    const char *port = option(options, "port"), *database = option(options, "dbname");
-    ebb_buffer_printf(name, "postgresql://%s%s%s%s%s/%s", user, *user != '\0' ? "@" : "", host,
-                      *port != '\0' ? ":" : "", port, database);
+    const char *host = option(options, "host"), *port = option(options, "port");
+    const char *database = option(options, "dbname");
+    ebb_buffer_printf(name, "postgresql://%s%s%s/%s", host, *port != '\0' ? ":" : "", port,
+                      database);
     ebb_text_scrub_line(name->bytes);
     return strchr(host, '@') == NULL && strchr(database, '@') == NULL &&
            port[strspn(port, "0123456789,")] == '\0';
@@ -150,17 +151,56 @@ static void ignore_notice(void *context, const char *message)
     (void)context, (void)message;
 }
 
-enum ebb_status ebb_pg_open(struct ebb_pg *pg, struct ebb_error *error)
+/* Moves the first item of a list to its end, `turns` times. */
+static const char *rotated(const char *list, size_t turns, struct ebb_buffer *out)
 {
-    const char *const keys[] = {"dbname", "password", "client_encoding",
-                                "fallback_application_name", NULL};
-    const char *const values[] = {pg->setup.url, pg->setup.password, "UTF8", "ebbtide", NULL};
-    EBB_TRY(load(&pg->pq, error));
+    size_t count = 1;
+    for (const char *at = list; *at != '\0'; at++)
+        count += *at == ',';
+    const char *first = list;
+    for (turns %= count; turns > 0; turns--)
+        first += strcspn(first, ",") + 1;
+    if (first == list)
+        return list;
+    ebb_buffer_printf(out, "%s,%.*s", first, (int)(first - list - 1), list);
+    return out->bytes;
+}
+
+/* When it is polled, libpq goes on to the next host if one refuses, but never if one is silent. */
+static void start_connecting(struct ebb_pg *pg)
+{
+    PQconninfoOption *options = ebb_must(pg->pq.PQconninfoParse(pg->setup.url, NULL));
+    struct ebb_buffer hosts = {0}, addresses = {0}, ports = {0};
+    const char *const keys[] = {
+        "dbname", "password", "client_encoding", "fallback_application_name", "host", "hostaddr",
+        "port",   NULL};
+    const char *const values[] = {
+        pg->setup.url,
+        pg->setup.password,
+        "UTF8",
+        "ebbtide",
+        rotated(option(options, "host"), pg->silent_hosts, &hosts),
+        rotated(option(options, "hostaddr"), pg->silent_hosts, &addresses),
+        rotated(option(options, "port"), pg->silent_hosts, &ports),
+        NULL};
     pg->connection = ebb_must(pg->pq.PQconnectStartParams(keys, values, true));
     pg->pq.PQsetNoticeProcessor(pg->connection, ignore_notice, NULL);
+    pg->pq.PQconninfoFree(options);
+    ebb_buffer_free(&hosts);
+    ebb_buffer_free(&addresses);
+    ebb_buffer_free(&ports);
+}
+
+enum ebb_status ebb_pg_open(struct ebb_pg *pg, struct ebb_error *error)
+{
+    EBB_TRY(load(&pg->pq, error));
+    start_connecting(pg);
     EBB_TRY(require(pg, pg->pq.PQstatus(pg->connection) != CONNECTION_BAD, error));
     for (PostgresPollingStatusType state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;) {
-        EBB_TRY(await(pg, state == PGRES_POLLING_READING ? POLLIN : POLLOUT, error));
+        if (await(pg, state == PGRES_POLLING_READING ? POLLIN : POLLOUT, error) != EBB_OK) {
+            pg->silent_hosts++;
+            return error->status;
+        }
         state = pg->pq.PQconnectPoll(pg->connection);
         EBB_TRY(require(pg, state != PGRES_POLLING_FAILED, error));
     }

@@ -1,5 +1,6 @@
 /* A connection to PostgreSQL, for one thread at a time. Every wait ends at the timeout or at the
- * stop. Any failure closes the connection, and so undoes its transaction. */
+ * stop, except that for a name's address. Any failure closes the connection, and so undoes its
+ * transaction. */
 #ifndef EBB_NODE_SINKS_POSTGRES_CONNECTION_H
 #define EBB_NODE_SINKS_POSTGRES_CONNECTION_H
 
