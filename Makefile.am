@@ -36,6 +36,7 @@ include lib/local.mk
 include node/local.mk
 include node/actions/local.mk
 include node/ale/local.mk
+include node/cluster/local.mk
 include node/console/local.mk
 include node/demo/local.mk
 include node/mqtt/local.mk

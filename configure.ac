@@ -28,6 +28,11 @@ AS_IF([test "$with_mqtt" != no],
       [PKG_CHECK_MODULES([MQTT], [libmosquitto >= 2.0], [DEPS_LIBS="$DEPS_LIBS $MQTT_LIBS"],
                          [AC_MSG_ERROR([$MQTT_PKG_ERRORS; run ./bootstrap deps])])])
 AM_CONDITIONAL([WITH_MQTT], [test "$with_mqtt" != no])
+AC_ARG_WITH([nats], [AS_HELP_STRING([--without-nats], [leave out clusters, and libnats])])
+AS_IF([test "$with_nats" != no],
+      [PKG_CHECK_MODULES([NATS], [libnats >= 3.4], [DEPS_LIBS="$DEPS_LIBS $NATS_LIBS"],
+                         [AC_MSG_ERROR([$NATS_PKG_ERRORS; run ./bootstrap deps])])])
+AM_CONDITIONAL([WITH_NATS], [test "$with_nats" != no])
 
 dnl These two are loaded at their first use (core/dynamic.h), so only their headers are needed.
 AC_ARG_WITH([postgres], [AS_HELP_STRING([--without-postgres], [leave out PostgreSQL, and libpq])])

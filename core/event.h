@@ -35,10 +35,14 @@ enum ebb_flag {
     EBB_PROVISIONAL = 64, /* It was stamped before the clock was set, and is corrected with it. */
     EBB_FORWARDED = 128,  /* It came from another node. */
     EBB_ACTED = 256,      /* A call or a flow made it, so the engine cannot derive it again. */
+
+    /* It is sent but not shown: a cluster made it, or has been fed it by a node below. */
+    EBB_CLUSTERED = 512,
 };
 
 enum {
     EBB_SHOWN_FLAGS = EBB_LATE | EBB_FUTURE | EBB_INCOMPLETE | EBB_OUT_OF_RANGE | EBB_UNSYNCED,
+    EBB_MADE_OUTSIDE = EBB_FORWARDED | EBB_ACTED | EBB_CLUSTERED, /* Of this node's engine. */
 };
 
 /* Takes the lowest shown flag off `*flags` and gives its name, or NULL if there is none. */

@@ -12,12 +12,14 @@ enum {
     /* A node's own reports and a rule's note of who was cut off may pass a publisher's limits. */
     MOST_PARTS = EBB_MAX_PARTS + 1,
     MOST_CAUSES = 1024,
+    SENT_FLAGS = EBB_SHOWN_FLAGS | EBB_CLUSTERED,
     MOST_DECODED_BYTES = 64 * 1024 * 1024,
 };
 
 struct packing {
     struct ebb_buffer *out;
     size_t enough_bytes;
+    int64_t fed_after;
     int64_t count;
 };
 
@@ -35,17 +37,18 @@ static bool pack_record(void *context, const struct ebb_record *record)
         ebb_put_text(out, texts[i]);
     ebb_put_time(out, event->time);
     ebb_put_count(out, (uint64_t)(event->end - event->time));
-    ebb_put_count(out, event->flags & EBB_SHOWN_FLAGS);
+    ebb_put_count(out, (event->flags & SENT_FLAGS) |
+                           (record->position > packing->fed_after ? EBB_CLUSTERED : 0));
     ebb_put_count(out, event->causes_omitted);
     packing->count++;
     return out->length < packing->enough_bytes;
 }
 
 enum ebb_status ebb_forwarding_pack(struct ebb_db *db, struct ebb_selector *topics,
-                                    struct ebb_span *span, size_t enough_bytes,
+                                    int64_t fed_after, struct ebb_span *span, size_t enough_bytes,
                                     struct ebb_buffer *out, int64_t *count, struct ebb_error *error)
 {
-    struct packing packing = {out, enough_bytes};
+    struct packing packing = {out, enough_bytes, fed_after};
     struct ebb_query query = EBB_QUERY_ALL;
     query.topics = topics;
     for (int64_t start = span->after; !ebb_span_is_empty(*span) && out->length < enough_bytes &&
@@ -92,7 +95,7 @@ static enum ebb_status unpack_one(struct ebb_reader *in, struct ebb_decoder *dec
     record.parts = ebb_get_bytes(in);
     event->time = ebb_get_instant(in);
     event->end = event->time + (int64_t)ebb_get_count(in, EBB_MAX_TIME - EBB_MIN_TIME);
-    event->flags = (unsigned)ebb_get_count(in, UINT32_MAX) & EBB_SHOWN_FLAGS;
+    event->flags = (unsigned)ebb_get_count(in, UINT32_MAX) & SENT_FLAGS;
     event->causes_omitted = ebb_get_count(in, INT64_MAX);
     if (in->failed || !ebb_text_starts_with(record.parts, "{"))
         return ebb_fail(error, EBB_INVALID, "an event is malformed");
@@ -146,11 +149,30 @@ enum ebb_status ebb_forwarding_choose(struct ebb_db *db, struct ebb_text forward
 {
     int64_t position = 0;
     if (!from_the_start)
-        EBB_TRY(ebb_db_integer(db, &position, error, "SELECT position FROM forwarding", ""));
+        EBB_TRY(ebb_db_integer(db, &position, error,
+                               "SELECT position FROM forwarding WHERE one = 1", ""));
     return ebb_forwarding_hold(db, forward, position, error);
 }
 
 enum ebb_status ebb_forwarding_let_go(struct ebb_db *db, struct ebb_error *error)
 {
-    return ebb_db_run(db, error, "DELETE FROM forwarding", "");
+    return ebb_db_run(db, error, "DELETE FROM forwarding WHERE one = 1", "");
+}
+
+enum ebb_status ebb_forwarding_hold_for_cluster(struct ebb_db *db, int64_t position,
+                                                struct ebb_error *error)
+{
+    return ebb_db_run(db, error, "REPLACE INTO forwarding VALUES (2, ?, ?)", "si",
+                      "#\n$node/#\n$call/#\n$flow/#", position);
+}
+
+enum ebb_status ebb_forwarding_cluster_hold(struct ebb_db *db, int64_t *position,
+                                            struct ebb_error *error)
+{
+    return ebb_db_integer(db, position, error, "SELECT position FROM forwarding WHERE one = 2", "");
+}
+
+enum ebb_status ebb_forwarding_let_cluster_go(struct ebb_db *db, struct ebb_error *error)
+{
+    return ebb_db_run(db, error, "DELETE FROM forwarding WHERE one = 2", "");
 }

@@ -29,7 +29,7 @@ static enum ebb_status add_hold(struct merge *merge, const struct ebb_subscripti
     }
     if (hold.topics == NULL) {
         EBB_TRY(ebb_selector_new(syntax, subscription->topic, &hold.topics, error));
-        if (subscription->id != EBB_HELD_FOR_PARENT)
+        if (subscription->id > 0)
             ebb_selector_narrow(hold.topics, subscription->scope);
         ebb_selector_want_class(hold.topics, subscription->class_name);
     }
@@ -46,12 +46,14 @@ static enum ebb_status add_subscription(void *merge, const struct ebb_subscripti
     return add_hold(merge, subscription, ebb_subscriber_syntax(subscription->kind), error);
 }
 
-static enum ebb_status add_parent(struct merge *merge, struct ebb_db *db, struct ebb_error *error)
+static enum ebb_status add_forwarding(struct merge *merge, struct ebb_db *db,
+                                      struct ebb_error *error)
 {
     enum ebb_status status = EBB_OK;
-    struct ebb_rows rows = ebb_db_query(db, "SELECT filters, position FROM forwarding", "");
-    if (ebb_rows_next(&rows)) {
-        struct ebb_subscription cursor = {.id = EBB_HELD_FOR_PARENT,
+    struct ebb_rows rows =
+        ebb_db_query(db, "SELECT filters, position, -one FROM forwarding ORDER BY one DESC", "");
+    while (status == EBB_OK && ebb_rows_next(&rows)) {
+        struct ebb_subscription cursor = {.id = ebb_rows_integer(&rows, 2),
                                           .topic = ebb_rows_text(&rows, 0),
                                           .position = ebb_rows_integer(&rows, 1)};
         status = add_hold(merge, &cursor, EBB_SYNTAX_FILTERS, error);
@@ -63,7 +65,7 @@ enum ebb_status ebb_holds_refresh(struct ebb_holds *holds, struct ebb_db *db,
                                   struct ebb_error *error)
 {
     struct merge merge = {.old = holds};
-    enum ebb_status status = add_parent(&merge, db, error);
+    enum ebb_status status = add_forwarding(&merge, db, error);
     if (status == EBB_OK)
         status = ebb_subscriptions_each(db, add_subscription, &merge, error);
     ebb_holds_free(holds);

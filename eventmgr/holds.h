@@ -1,4 +1,5 @@
-/* Which subscription or parent, if any, still needs an event: a view for one transaction. */
+/* Which subscription, parent or cluster, if any, still needs an event: a view for one transaction.
+ */
 #ifndef EBB_EVENTMGR_HOLDS_H
 #define EBB_EVENTMGR_HOLDS_H
 
@@ -6,10 +7,11 @@
 #include "core/db.h"
 #include "core/map.h"
 
-enum { EBB_HELD_FOR_PARENT = -1 };
+/* Negated, these are the rows of the table `forwarding`. */
+enum { EBB_HELD_FOR_PARENT = -1, EBB_HELD_FOR_CLUSTER = -2 };
 
 struct ebb_hold {
-    int64_t subscription; /* Or EBB_HELD_FOR_PARENT. */
+    int64_t subscription; /* Or one of those two. */
     int64_t position;     /* Matching events above it are needed. */
     struct ebb_selector *topics;
     int64_t held_events; /* For the caller's tally. */

@@ -29,6 +29,19 @@ struct ebb_topic_lateness {
     int64_t lateness;
 };
 
+/* Which of the rules an engine runs; see spread.h. These values are stored. */
+enum ebb_share_kind {
+    EBB_SHARE_ALL,
+    EBB_SHARE_CENTRE,    /* Those that are not spread. */
+    EBB_SHARE_SORTER,    /* None: it only tells which partitions need an event. */
+    EBB_SHARE_PARTITION, /* The spread ones, for the keys of one partition. */
+};
+
+struct ebb_share {
+    enum ebb_share_kind kind;
+    unsigned count, partition;
+};
+
 struct ebb_engine_settings {
     int64_t lateness;
     const struct ebb_topic_lateness *topic_lateness; /* The first filter that matches decides. */
@@ -37,6 +50,7 @@ struct ebb_engine_settings {
     int64_t track_memory;    /* How long a track remembers what has disappeared. */
     int64_t max_state_bytes; /* Of one rule. */
     bool all_collections;    /* Every track emits NAME/collection, whether or not a rule uses it. */
+    struct ebb_share share;
 
     /* A load refuses calls to any but these, which have a line each. NULL bytes allow all. It is
      * not kept. */
@@ -87,7 +101,7 @@ const struct ebb_ontology *ebb_engine_ontology(const struct ebb_engine *engine);
 
 /* INPUT. Emits what follows at once from `event`, which has passed ingress and has its id, and
  * whose `stored` is when it arrived. What ingress rules emit is emitted here, unless the event
- * is EBB_FORWARDED. */
+ * is EBB_MADE_OUTSIDE. */
 void ebb_engine_feed(struct ebb_engine *engine, const struct ebb_event *event);
 
 /* INPUT. Moves the clock, never backwards, and emits what that settles. A topic's horizon is the
@@ -171,6 +185,7 @@ struct ebb_statement_summary {
     const char *state;   /* "running", "paused" or "stopped". */
     const char *problem; /* Why it stopped, or its last action was refused; else empty. */
     uint64_t events, matches, late, not_numeric, refused, state_bytes;
+    bool is_spread;
     int64_t horizon; /* Outside EBB_MIN_TIME..EBB_MAX_TIME if it has none yet. */
 };
 

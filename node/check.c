@@ -7,6 +7,7 @@
 enum ebb_status ebb_check_settings(const struct ebb_settings *settings, struct ebb_error *error)
 {
     EBB_TRY(ebb_server_check(settings, error));
+    EBB_TRY(ebb_cluster_check(&settings->cluster, error));
     for (size_t i = 0; i < settings->brokers.count; i++) {
         if (ebb_mqtt_check(settings->brokers.all[i], error) != EBB_OK)
             return ebb_wrap(error, "%s", settings->brokers.all[i]->name);

@@ -19,6 +19,7 @@ ebbtide_SOURCES += \
 	node/store/job.c node/store/job.h \
 	node/store/marks.c node/store/marks.h \
 	node/store/pipeline.c node/store/pipeline.h \
+	node/store/pipeline_cluster.c \
 	node/store/pipeline_network.c \
 	node/store/pipeline_state.h \
 	node/store/quota.c node/store/quota.h \

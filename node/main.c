@@ -7,13 +7,17 @@
 #include "node/offline/commands.h"
 
 static const struct ebb_command *const commands[] = {
-    &ebb_command_run,    &ebb_command_demo,     &ebb_command_pub,
-    &ebb_command_sub,    &ebb_command_history,  &ebb_command_why,
-    &ebb_command_replay, &ebb_command_rules,    &ebb_command_flows,
-    &ebb_command_calls,  &ebb_command_hid,      &ebb_command_subscriptions,
-    &ebb_command_status, &ebb_command_reload,   &ebb_command_backup,
-    &ebb_command_peers,  &ebb_command_invite,   &ebb_command_token,
-    &ebb_command_epc,    &ebb_command_ontology, NULL,
+    &ebb_command_run,     &ebb_command_demo,
+    &ebb_command_pub,     &ebb_command_sub,
+    &ebb_command_history, &ebb_command_why,
+    &ebb_command_replay,  &ebb_command_rules,
+    &ebb_command_flows,   &ebb_command_calls,
+    &ebb_command_hid,     &ebb_command_subscriptions,
+    &ebb_command_status,  &ebb_command_reload,
+    &ebb_command_backup,  &ebb_command_peers,
+    &ebb_command_invite,  &ebb_command_token,
+    &ebb_command_epc,     &ebb_command_ontology,
+    &ebb_command_cluster, NULL,
 };
 
 static const struct ebb_command program = {

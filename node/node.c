@@ -115,8 +115,10 @@ static struct ebb_transport *reach(void *context, const struct ebb_subscription 
 
 static void take_outlook(void *context, const struct ebb_outlook *outlook)
 {
-    struct ebb_network *network = ebb_attachment_network(((struct ebb_node *)context)->attachment);
-    if (network != NULL)
+    struct ebb_node *node = context;
+    struct ebb_network *network = ebb_attachment_network(node->attachment);
+    ebb_cluster_take_outlook(node->cluster, outlook);
+    if (network != NULL && ((struct runtime *)context)->identity.has_parent)
         ebb_network_take_outlook(network, outlook);
 }
 
@@ -246,7 +248,8 @@ static enum ebb_status find_identity(struct runtime *runtime, struct ebb_error *
     struct ebb_clock_setup clock = {identity->has_parent, runtime->settings.clock_patience * 1000,
                                     identity->skew};
     runtime->node.timekeeper = ebb_timekeeper_new(ebb_real_clocks, &clock);
-    return EBB_OK;
+    return ebb_cluster_take_role(&runtime->settings.cluster, runtime->settings.role,
+                                 identity->has_parent, error);
 }
 
 static struct ebb_directory directory_of(void *node, struct ebb_db *db)
@@ -289,6 +292,7 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
 {
     struct ebb_node *node = &runtime->node;
     const struct ebb_settings *settings = node->settings;
+    EBB_TRY(ebb_cluster_check(&settings->cluster, error)); /* Before the node records its part. */
     EBB_TRY(ebb_node_read_rules(settings, rules, error));
     node->reloader = ebb_reloader_new(node, &runtime->settings);
     EBB_TRY(watch_events(runtime, error));
@@ -299,14 +303,14 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_server_start(node, &node->server, error));
 
     const char *path = ebb_data_folder_database(node->folder);
+    bool forwards = runtime->identity.has_parent || ebb_cluster_is_fed(&settings->cluster);
     struct ebb_writer_setup writing = {.db = ebb_data_folder_writer(node->folder),
                                        .settings = settings,
                                        .rules = rules,
                                        .timekeeper = node->timekeeper,
                                        .finished = runtime->finished,
                                        .on_commit = announce,
-                                       .on_outlook =
-                                           runtime->identity.has_parent ? take_outlook : NULL,
+                                       .on_outlook = forwards ? take_outlook : NULL,
                                        .context = node};
     EBB_TRY(ebb_db_open(path, EBB_DB_READ, &node->db, error));
     node->policy = ebb_policy_new(&settings->policy, ebb_server_is_exposed(node->server), node->db);
@@ -331,6 +335,8 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_mqtt_start(&(struct ebb_mqtt_setup){settings, node->writer, node->timekeeper,
                                                     runtime->finished, &node->outbound},
                            &node->mqtt, error));
+    EBB_TRY(ebb_cluster_start((struct ebb_shift_setup){settings, path, node->writer}, node->db,
+                              &node->cluster, error));
     node->sessions = ebb_sessions_new();
     node->sightings = ebb_sightings_new();
     node->tunnel = ebb_tunnel_new(&(struct ebb_tunnel_setup){.base = node->base,
@@ -369,6 +375,7 @@ static void stop(struct runtime *runtime)
     if (ebb_attachment_network(node->attachment) != NULL)
         ebb_network_stop(ebb_attachment_network(node->attachment));
     ebb_mqtt_stop(node->mqtt);
+    ebb_cluster_stop(node->cluster);
     ebb_dispatcher_stop(node->dispatcher);
     if (node->ale != NULL)
         ebb_ale_stop(node->ale);
@@ -389,10 +396,12 @@ static void stop(struct runtime *runtime)
     ebb_attachment_free(&node->attachment);
     ebb_denials_free(&node->denials);
     ebb_policy_free(&node->policy);
+    bool cluster_ended = ebb_cluster_free(&node->cluster); /* It has a connection to the log. */
     ebb_db_close(&node->db);
     ebb_data_folder_close(&node->folder);
     ebb_report_flush();
-    if (!ebb_mqtt_free(&node->mqtt) || !ebb_kafka_producers_finish(&node->kafka.producers)) {
+    if (!cluster_ended || !ebb_mqtt_free(&node->mqtt) ||
+        !ebb_kafka_producers_finish(&node->kafka.producers)) {
         ebb_report(EBB_INFO, "stopped, while still trying to reach a broker");
         _exit(runtime->refusal.status != EBB_OK ? EXIT_FAILURE : EXIT_SUCCESS);
     }

@@ -3,7 +3,8 @@
  *     event loop    HTTP and SOAP parsing, delivery, the overlay
  *     writer        every write, and the rules
  *     readers       history and look-ups; users' SQL has threads of its own
- *     brokers       one for each that is read from, and each that is delivered to */
+ *     brokers       one for each that is read from, and each that is delivered to
+ *     cluster       one for each duty: feeding, working, taking the results */
 #ifndef EBB_NODE_NODE_H
 #define EBB_NODE_NODE_H
 
@@ -15,6 +16,7 @@
 #include "netmgr/directory.h"
 #include "netmgr/sessions.h"
 #include "node/actions/dispatcher.h"
+#include "node/cluster/cluster.h"
 #include "node/mqtt/mqtt.h"
 #include "node/network/attachment.h"
 #include "node/sinks/kafka/kafka.h"
@@ -50,6 +52,7 @@ struct ebb_node {
     struct ebb_mqtt *mqtt;
     struct ebb_kafka kafka;
     struct ebb_postgres *postgres; /* NULL without the setting. */
+    struct ebb_cluster *cluster;   /* Likewise. */
     struct ebb_tunnel *tunnel;
     struct ebb_tunnel_host *tunnel_host; /* NULL likewise. */
     struct ebb_sessions *sessions;

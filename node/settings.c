@@ -22,14 +22,14 @@ static enum ebb_status read_name(const struct ebb_given *given, struct ebb_error
 
 static enum ebb_status read_role(const struct ebb_given *given, struct ebb_error *error)
 {
-    static const char *const roles[] = {"gateway", "fusion", "central"};
+    static const char *const roles[] = {"gateway", "fusion", "central", "worker"};
     struct ebb_suggestion suggestion = {.typed = ebb_text_of(given->text)};
     for (size_t i = 0; i < EBB_COUNT(roles); i++) {
         if (strcmp(given->text, roles[i]) == 0)
             return ebb_read_text(given, error);
         ebb_suggestion_offer(&suggestion, ebb_text_of(roles[i]));
     }
-    return ebb_fail(error, EBB_INVALID, "\"%.80s\" is not gateway, fusion or central%s",
+    return ebb_fail(error, EBB_INVALID, "\"%.80s\" is not gateway, fusion, central or worker%s",
                     given->text, ebb_suggestion_phrase(&suggestion));
 }
 
@@ -147,7 +147,7 @@ static enum ebb_status read_link_timeout(const struct ebb_given *given, struct e
       "What the node may call; may repeat (all but link-local)")                                   \
     X("name", "NAME", read_name, name, ONCE, "Starts each event's id (the host's name)")           \
     X("role", "ROLE", read_role, role, ONCE,                                                       \
-      "gateway, fusion or central (gateway if it has a parent)")                                   \
+      "gateway, fusion, central or worker (by its parent, or none)")                               \
     X("overlay", "tcp://HOST:PORT", read_overlay, overlay, ONCE,                                   \
       "Where to listen for other nodes")                                                           \
     X("advertise", "tcp://HOST:PORT", read_advertised, advertise, ONCE,                            \
@@ -170,6 +170,14 @@ static enum ebb_status read_link_timeout(const struct ebb_given *given, struct e
     X("postgres", "URL", ebb_read_postgres, postgres, ONCE, "Keeps history in PostgreSQL too")     \
     X("postgres-password-file", "FILE", ebb_read_secret, postgres.password, ONCE,                  \
       "Its first line is the password")                                                            \
+    X("cluster", "nats://HOST:PORT,...", ebb_add_cluster_servers, cluster.servers, MANY,           \
+      "Spreads rules over workers, through JetStream")                                             \
+    X("cluster-name", "NAME", ebb_read_cluster_name, cluster.name, ONCE,                           \
+      "For several clusters on the same servers (main)")                                           \
+    X("cluster-partitions", "N", ebb_read_partitions, cluster.partitions, ONCE,                    \
+      "Set once, at the central node (16)")                                                        \
+    X("cluster-ca-file", "FILE", ebb_read_file, cluster.ca_file, ONCE,                             \
+      "Uses TLS to NATS, trusting these certificates")                                             \
     X("ale-reader", "NAME=FILTER", add_ale_reader, ale_readers, MANY,                              \
       "A logical reader; may repeat")                                                              \
     X("lateness", "[FILTER=]D", add_lateness, engine, MANY, "How long rules wait for events (1s)") \
@@ -337,6 +345,9 @@ static enum ebb_status check_together(struct ebb_settings *settings, struct ebb_
     if (settings->postgres.password != NULL && settings->postgres.url == NULL)
         return refuse(settings, "postgres-password-file", "it needs postgres, the database's URL",
                       error);
+    if (settings->role != NULL && strcmp(settings->role, "worker") == 0 &&
+        settings->cluster.servers.count == 0)
+        return refuse(settings, "role", "a worker needs cluster, the NATS servers", error);
     const struct ebb_invitation *const *invitations = settings->invitations;
     if (invitations[EBB_PARENT] != NULL && invitations[EBB_FALLBACK] != NULL &&
         ebb_key_equal(&invitations[EBB_PARENT]->parent, &invitations[EBB_FALLBACK]->parent))
@@ -359,6 +370,7 @@ enum ebb_status ebb_settings_read(struct ebb_settings *settings, const struct eb
         .args = args,
         .data = "ebbtide-data",
         .listen = "127.0.0.1:8082",
+        .cluster.name = "main",
         .quota = INT64_C(8) << 30,
         .retention_bytes = -1,
         .retention_age = EBB_FOREVER,

@@ -7,6 +7,7 @@
 #include "netmgr/overlay/card.h"
 #include "node/actions/service.h"
 #include "node/cli.h"
+#include "node/cluster/settings.h"
 #include "node/mqtt/broker.h"
 #include "node/policy/settings.h"
 #include "node/setting.h"
@@ -35,6 +36,7 @@ struct ebb_settings {
     struct ebb_services services;
     struct ebb_kafka_clusters kafka;
     struct ebb_postgres_settings postgres;
+    struct ebb_cluster_settings cluster;
     struct ebb_logical_readers ale_readers;
     struct ebb_policy_settings policy;
 

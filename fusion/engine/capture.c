@@ -45,6 +45,8 @@ EBB_APART struct ebb_row *capture_with_values(struct ebb_statement *statement, u
         statement->counts[EBB_COUNT_KEYLESS]++;
         return NULL;
     }
+    if (statement->spread && !ebb_takes_keys(statement, values + EBB_COLUMN_KEYS))
+        return NULL;
     for (size_t i = 0; i < copied; i++) {
         const struct ebb_part *part = &event->parts[i];
         values[syntax->column_count + 2 * i] = ebb_string_value(part->key);

@@ -1,18 +1,21 @@
 /* A checkpoint is, in the encoding of core/wire.h:
  *
- *   "EBBC", the version, the settings, the rule files, the clock and the grace,
- *   for each statement: its name, standing, counters, the names of its columns and its cells,
+ *   "EBBC", the version, from version 3 the share, the settings, the rule files, the clock and the
+ * grace, for each statement: its name, standing, counters, the names of its columns and its cells,
  *   from version 2 the children and how they restrain each statement,
  *   and the hash of all that, in eight bytes, lowest first.
  *
- * It holds events, keys, times and totals. Plans, indexes and the agenda are made again. */
+ * It holds events, keys, times and totals. Plans, indexes and the agenda are made again.
+ *
+ * A plan is the version, the settings, the rule files and which statements are paused. */
 #include "fusion/engine/runtime.h"
 
 #include <stdlib.h>
 
 #include "fusion/engine/join.h"
+#include "fusion/spread.h"
 
-enum { FORMAT = 2, MAGIC_BYTES = 4, HASH_BYTES = 8 };
+enum { FORMAT = 3, MAGIC_BYTES = 4, HASH_BYTES = 8 };
 
 static void save_rules(struct ebb_buffer *out, const struct ebb_rule_set *rules)
 {
@@ -35,10 +38,10 @@ static void save_rules(struct ebb_buffer *out, const struct ebb_rule_set *rules)
 }
 
 static enum ebb_status restore_rules(struct ebb_reader *in, struct ebb_engine *engine,
-                                     struct ebb_error *error)
+                                     struct ebb_share share, struct ebb_error *error)
 {
     struct ebb_arena arena = {0};
-    struct ebb_engine_settings settings = {0};
+    struct ebb_engine_settings settings = {.share = share};
     settings.lateness = ebb_get_time(in);
     settings.grace = ebb_get_time(in);
     settings.track_memory = ebb_get_time(in);
@@ -60,7 +63,47 @@ static enum ebb_status restore_rules(struct ebb_reader *in, struct ebb_engine *e
     enum ebb_status status =
         in->failed ? EBB_OK : ebb_engine_load(engine, sources, count, &settings, error);
     ebb_arena_free(&arena);
-    return status == EBB_OK ? EBB_OK : ebb_wrap(error, "the checkpoint's rules");
+    return status;
+}
+
+void ebb_engine_save_plan(const struct ebb_engine *engine, struct ebb_buffer *plan)
+{
+    ebb_put_count(plan, FORMAT);
+    save_rules(plan, &engine->rules);
+    for (size_t i = 0; i < engine->rules.count; i++)
+        ebb_put_count(plan, engine->rules.statements[i]->paused);
+}
+
+enum ebb_status ebb_engine_load_plan(struct ebb_engine *engine, struct ebb_text plan,
+                                     struct ebb_share share, struct ebb_error *error)
+{
+    struct ebb_reader in = {plan};
+    if (ebb_get_count(&in, UINT32_MAX) > FORMAT)
+        return ebb_fail(error, EBB_INVALID, "they are from a later release; upgrade this node");
+    EBB_TRY(restore_rules(&in, engine, share, error));
+    for (size_t i = 0; i < engine->rules.count && !in.failed; i++) {
+        const struct ebb_statement *statement = engine->rules.statements[i];
+        bool paused = ebb_get_flag(&in);
+        if (paused != statement->paused && !in.failed)
+            EBB_TRY(ebb_engine_pause(engine, statement->syntax.channel, paused, error));
+    }
+    return in.failed ? ebb_fail(error, EBB_INVALID, "they are damaged") : EBB_OK;
+}
+
+static void save_share(struct ebb_buffer *out, const struct ebb_share *share)
+{
+    ebb_put_count(out, share->kind);
+    ebb_put_count(out, share->count);
+    ebb_put_count(out, share->partition);
+}
+
+static struct ebb_share restore_share(struct ebb_reader *in)
+{
+    struct ebb_share share = {(enum ebb_share_kind)ebb_get_count(in, EBB_SHARE_PARTITION)};
+    share.count = (unsigned)ebb_get_count(in, EBB_MAX_PARTITIONS);
+    share.partition = (unsigned)ebb_get_count(in, EBB_MAX_PARTITIONS);
+    ebb_require(in, share.kind == EBB_SHARE_ALL || share.partition < share.count);
+    return share;
 }
 
 static bool is_saved(const struct ebb_table *table)
@@ -164,6 +207,7 @@ void ebb_engine_save(const struct ebb_engine *engine, struct ebb_buffer *checkpo
     bool in_grace = engine->grace_until != EBB_FOREVER;
     ebb_buffer_add_string(checkpoint, "EBBC");
     ebb_put_count(checkpoint, FORMAT);
+    save_share(checkpoint, &engine->rules.settings.share);
     save_rules(checkpoint, &engine->rules);
     ebb_put_time(checkpoint, engine->clock);
     ebb_put_time(checkpoint, engine->unheard_from);
@@ -195,7 +239,9 @@ enum ebb_status ebb_engine_restore(struct ebb_engine *engine, struct ebb_text ch
         return ebb_fail(error, EBB_INVALID,
                         "the checkpoint has version %u, and this release reads up to %d", version,
                         FORMAT);
-    EBB_TRY(restore_rules(&in, engine, error));
+    struct ebb_share share = version >= 3 ? restore_share(&in) : (struct ebb_share){0};
+    if (restore_rules(&in, engine, share, error) != EBB_OK)
+        return ebb_wrap(error, "the checkpoint's rules");
     engine->clock = engine->now = ebb_get_time(&in);
     engine->unheard_from = ebb_get_time(&in);
     engine->unheard_to = ebb_get_time(&in);

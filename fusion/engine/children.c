@@ -7,8 +7,9 @@
 #include "core/memory.h"
 #include "core/topic.h"
 #include "fusion/engine/topic_shape.h"
+#include "fusion/spread.h"
 
-static bool listens_under(const struct ebb_syntax *syntax, struct ebb_text filters)
+bool ebb_listens_under(const struct ebb_syntax *syntax, struct ebb_text filters)
 {
     struct ebb_buffer sent = {0}, wanted = {0};
     struct ebb_text filter;
@@ -29,16 +30,23 @@ static bool listens_under(const struct ebb_syntax *syntax, struct ebb_text filte
     return listens;
 }
 
+static bool is_reached(const struct ebb_statement *statement, struct ebb_text forward,
+                       enum ebb_share_kind share)
+{
+    if (ebb_text_is(forward, EBB_CLUSTER_TOPICS))
+        return share == EBB_SHARE_PARTITION || statement->follows_spread;
+    return statement->syntax.kind != EBB_STATEMENT_INGRESS &&
+           ebb_listens_under(&statement->syntax, forward);
+}
+
 /* A statement waits at least as long as the feeders whose results the horizon settles. */
 static void link_cover(const struct ebb_rule_set *rules, struct ebb_cover *cover)
 {
     int64_t *covered = ebb_alloc((rules->count + 1) * sizeof *covered);
     cover->waits = ebb_resize(cover->waits, rules->count + 1, sizeof *cover->waits);
-    for (size_t i = 0; i < rules->count; i++) {
-        const struct ebb_syntax *syntax = &rules->statements[i]->syntax;
-        covered[i] = syntax->kind != EBB_STATEMENT_INGRESS &&
-                     listens_under(syntax, ebb_text_of(cover->forward));
-    }
+    for (size_t i = 0; i < rules->count; i++)
+        covered[i] = is_reached(rules->statements[i], ebb_text_of(cover->forward),
+                                rules->settings.share.kind);
     if (rules->count > 0)
         ebb_graph_spread(rules->graph, covered, NULL);
     for (size_t i = 0; i < rules->count; i++) {
@@ -229,18 +237,46 @@ bool ebb_engine_has_children(const struct ebb_engine *engine)
     return engine->children.count > 0;
 }
 
+static int64_t settled(const struct ebb_statement *statement, int64_t clock)
+{
+    return ebb_min(statement->held ? statement->floor : clock - statement->lag,
+                   statement->restraint.stall);
+}
+
 static int64_t own_horizon(const struct ebb_engine *engine, int64_t clock)
 {
     const struct ebb_rule_set *rules = &engine->rules;
     int64_t horizon = clock - rules->settings.lateness;
     for (size_t i = 0; i < rules->settings.topic_lateness_count; i++)
         horizon = ebb_min(horizon, clock - rules->settings.topic_lateness[i].lateness);
+    for (size_t i = 0; i < rules->count; i++)
+        horizon =
+            ebb_min(horizon, settled(rules->statements[i], clock) - rules->statements[i]->delay);
+    return horizon;
+}
+
+/* A centre promises its partitions. They have the same rules, and allow for the delays themselves.
+ */
+static int64_t horizon_for_partitions(const struct ebb_engine *engine, int64_t clock)
+{
+    const struct ebb_rule_set *rules = &engine->rules;
+    int64_t horizon = clock - rules->settings.lateness;
     for (size_t i = 0; i < rules->count; i++) {
-        const struct ebb_statement *statement = rules->statements[i];
-        int64_t settled = statement->held ? statement->floor : clock - statement->lag;
-        horizon = ebb_min(horizon, ebb_min(settled, statement->restraint.stall) - statement->delay);
+        if (rules->statements[i]->spread)
+            horizon = ebb_min(horizon,
+                              settled(rules->statements[i], clock) + engine->children.offsets[i]);
     }
     return horizon;
+}
+
+static bool reaches_spread(const struct ebb_engine *engine, const struct ebb_child_state *child)
+{
+    const int64_t *waits = engine->children.covers[child->cover].waits;
+    for (size_t i = 0; i < engine->rules.count; i++) {
+        if (engine->rules.statements[i]->spread && waits[i] >= 0)
+            return true;
+    }
+    return false;
 }
 
 void ebb_engine_promise(const struct ebb_engine *engine, const char *node, int64_t clock,
@@ -248,7 +284,10 @@ void ebb_engine_promise(const struct ebb_engine *engine, const char *node, int64
 {
     const struct ebb_children *children = &engine->children;
     struct ebb_promise *own = &horizons->promises[0];
-    *horizons = (struct ebb_horizons){1, {{.horizon = own_horizon(engine, clock)}}};
+    bool is_centre = engine->rules.settings.share.kind == EBB_SHARE_CENTRE;
+    int64_t reach = is_centre ? 0 : children->reach;
+    *horizons = (struct ebb_horizons){1};
+    own->horizon = is_centre ? horizon_for_partitions(engine, clock) : own_horizon(engine, clock);
     snprintf(own->node, sizeof own->node, "%s", node);
     if (engine->unheard_to != EBB_NEVER) {
         own->deaf_from = engine->unheard_from;
@@ -256,11 +295,13 @@ void ebb_engine_promise(const struct ebb_engine *engine, const char *node, int64
     }
     for (size_t i = 0; i < children->count; i++) {
         const struct ebb_child_state *child = &children->all[i];
+        if (is_centre && !reaches_spread(engine, child))
+            continue;
         for (size_t j = 0; j < child->horizons.count; j++) {
             struct ebb_promise below = child->horizons.promises[j];
             bool is_recent =
                 below.deaf_to != 0 && below.deaf_to + engine->rules.settings.grace >= promised;
-            below.horizon = ebb_max(below.horizon - children->reach, EBB_MIN_TIME);
+            below.horizon = ebb_max(below.horizon - reach, EBB_MIN_TIME);
             if (below.cut_at == 0 && clock > child->heard + EBB_CHILD_SILENCE)
                 below.cut_at = child->heard;
             if (below.cut_at == 0)

@@ -32,15 +32,16 @@ static struct ebb_statement_summary summarise(const struct ebb_statement *statem
         .name = syntax->name,
         .kind = kinds[syntax->kind],
         .channel = syntax->channel,
-        .state = statement->stopped  ? "stopped"
-                 : statement->paused ? "paused"
-                                     : "running",
+        .state = statement->stopped || statement->remote.stopped ? "stopped"
+                 : statement->paused                             ? "paused"
+                                                                 : "running",
         .problem = statement->problem != NULL ? statement->problem : "",
         .matches = totals[EBB_COUNT_MATCHES],
         .late = totals[EBB_COUNT_LATE],
         .not_numeric = totals[EBB_COUNT_NOT_NUMERIC],
         .refused = totals[EBB_COUNT_REFUSED] + totals[EBB_COUNT_NOT_FED],
-        .state_bytes = statement->account.bytes,
+        .state_bytes = statement->account.bytes + statement->remote.bytes,
+        .is_spread = statement->spread,
         .horizon = ebb_horizon(statement),
     };
     for (size_t i = 0; i < syntax->pattern_count; i++)
@@ -69,6 +70,8 @@ static void open_summary(struct ebb_buffer *out, const struct ebb_statement_summ
     ebb_json_string(out, "kind", summary->kind);
     ebb_json_text(out, "channel", summary->channel);
     ebb_json_string(out, "state", summary->state);
+    if (summary->is_spread)
+        ebb_json_string(out, "runs_on", "workers");
     add_count(out, "events", summary->events);
     add_count(out, "matches", summary->matches);
     add_count(out, "late", summary->late);
@@ -183,6 +186,23 @@ static void add_waiter(struct ebb_buffer *out, const struct ebb_cell *cell)
     ebb_json_close(out, '}');
 }
 
+static bool is_waiting(const struct ebb_cell *cell)
+{
+    return cell->agenda != NULL && cell->phase <= EBB_PHASE_SILENCE &&
+           (cell->table->owner->join == NULL || !ebb_candidate_is_ruled_out(cell));
+}
+
+size_t ebb_count_waiting(const struct ebb_statement *statement)
+{
+    size_t count = 0;
+    for (size_t role = EBB_TABLE_ARRIVALS; role <= EBB_TABLE_GROUPS; role++) {
+        for (const struct ebb_cell *cell = statement->tables[role].oldest; cell != NULL;
+             cell = cell->newer)
+            count += is_waiting(cell) ? 1 : 0;
+    }
+    return count;
+}
+
 static void add_waiting(struct ebb_buffer *out, const struct ebb_statement *statement)
 {
     const struct ebb_cell *soonest[SHOWN_WAITING + 1];
@@ -190,8 +210,7 @@ static void add_waiting(struct ebb_buffer *out, const struct ebb_statement *stat
     for (size_t role = EBB_TABLE_ARRIVALS; role <= EBB_TABLE_GROUPS; role++) {
         for (const struct ebb_cell *cell = statement->tables[role].oldest; cell != NULL;
              cell = cell->newer) {
-            if (cell->agenda == NULL || cell->phase > EBB_PHASE_SILENCE ||
-                (statement->join != NULL && ebb_candidate_is_ruled_out(cell)))
+            if (!is_waiting(cell))
                 continue;
             size_t at = count < SHOWN_WAITING ? count : SHOWN_WAITING;
             for (count++; at > 0 && soonest[at - 1]->at > cell->at; at--)
@@ -199,7 +218,7 @@ static void add_waiting(struct ebb_buffer *out, const struct ebb_statement *stat
             soonest[at] = cell;
         }
     }
-    add_count(out, "waiting_count", count);
+    add_count(out, "waiting_count", count + statement->remote.waiting);
     ebb_json_open(out, "waiting", '[');
     for (size_t i = 0; i < count && i < SHOWN_WAITING; i++)
         add_waiter(out, soonest[i]);

@@ -153,7 +153,7 @@ enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event 
 void ebb_ingress_emit(struct ebb_statement *statement)
 {
     struct ebb_scope *scope = &statement->engine->scope;
-    if ((scope->event->flags & (EBB_FORWARDED | EBB_ACTED)) != 0)
+    if ((scope->event->flags & EBB_MADE_OUTSIDE) != 0)
         return;
     struct ebb_row *row = ebb_all_hold_quietly(statement->syntax.patterns[0].clauses, false, scope)
                               ? ebb_statement_capture(statement, 1)

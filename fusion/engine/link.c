@@ -79,7 +79,7 @@ void ebb_link(struct ebb_rule_set *rules)
         statement->lag = lags[i];
         statement->held = held[i] != 0;
         statement->rank = (uint32_t)next_rank[depths[i]]++;
-        statement->feeds = ebb_graph_feeds(rules->graph, i);
+        statement->feeds = !statement->spread && ebb_graph_feeds(rules->graph, i);
         statement->makes_collections =
             statement->syntax.kind == EBB_STATEMENT_TRACK &&
             (statement->syntax.collects || rules->settings.all_collections ||
@@ -122,7 +122,8 @@ void ebb_build_routers(struct ebb_engine *engine, struct ebb_router **routers, b
         struct ebb_statement *statement = engine->rules.statements[i];
         bool wanted =
             !warming || statement->fresh || statement->syntax.kind == EBB_STATEMENT_DEDUPE;
-        if (wanted && !statement->paused)
+        /* A spread one is shown its events anywhere, to count them or to sort them. */
+        if (wanted && !statement->paused && (statement->spread || !statement->elsewhere))
             add_routes(statement, routers, !warming);
     }
     for (size_t gate = 0; gate < EBB_GATES; gate++) {

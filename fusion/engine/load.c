@@ -247,6 +247,7 @@ static void install(struct draft *draft)
     ebb_enricher_free(&engine->enricher);
     if (!ebb_ontology_is_bare(rules->ontology))
         engine->enricher = ebb_enricher_new(rules->ontology);
+    ebb_share_out(rules);
     ebb_link(rules);
     ebb_children_link(engine);
     ebb_unpark(engine);
@@ -311,7 +312,7 @@ struct ebb_engine *ebb_engine_new(ebb_emit_fn *emit, void *context)
     engine->context = context;
     engine->clock = engine->now = engine->resumed_from = EBB_NEVER;
     engine->unheard_from = engine->unheard_to = EBB_NEVER;
-    engine->grace_until = EBB_FOREVER;
+    engine->grace_until = engine->warm_limit = EBB_FOREVER;
     engine->chores.any_order = engine->parked.any_order = true;
     engine->rules.settings = EBB_ENGINE_DEFAULTS;
     engine->scope.negotiation = &engine->rules.negotiation;

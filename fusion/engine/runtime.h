@@ -66,6 +66,8 @@ struct ebb_engine {
     int64_t resumed_from; /* During a resume, the clock before it; else EBB_NEVER. */
     struct ebb_rule_set rules;
     struct ebb_children children;
+    uint64_t partitions_wanted; /* By the event in hand. */
+    int64_t warm_limit;
 
     struct ebb_arena derived; /* The rest is room to work in. */
     size_t derived_bytes;
@@ -112,6 +114,18 @@ void ebb_link(struct ebb_rule_set *rules);
 /* Routes events to the statements that are not paused, or only those that warm up. */
 void ebb_build_routers(struct ebb_engine *engine, struct ebb_router **routers, bool warming);
 void ebb_free_routers(struct ebb_engine *engine); /* The statements keep what they counted. */
+
+/* spread.c. Before a link: marks the statements that are spread, and those that run elsewhere. */
+void ebb_share_out(struct ebb_rule_set *rules);
+
+/* For a spread statement: whether these keys are this engine's. */
+bool ebb_takes_keys(struct ebb_statement *statement, const struct ebb_value *keys);
+
+/* children.c. Whether any of the list `filters` can pick an event that `syntax` listens to. */
+bool ebb_listens_under(const struct ebb_syntax *syntax, struct ebb_text filters);
+
+/* explain.c. How many of its cells wait for a time. */
+size_t ebb_count_waiting(const struct ebb_statement *statement);
 
 /* deliver.c: an event, and then all that follows from it. */
 void ebb_deliver(struct ebb_engine *engine, const struct ebb_event *event);

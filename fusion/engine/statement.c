@@ -135,7 +135,7 @@ void ebb_statement_free(struct ebb_statement **statement)
 void ebb_statement_start(struct ebb_statement *statement)
 {
     if (statement->form->start != NULL && statement->engine->clock != EBB_NEVER &&
-        !statement->paused && !statement->stopped)
+        !statement->paused && !statement->stopped && !statement->elsewhere)
         statement->form->start(statement);
 }
 

@@ -54,6 +54,12 @@ struct ebb_lane {
     int64_t last_end; /* No row ends later. Knowing it saves a look at the rows. */
 };
 
+/* What the partitions have said of a spread statement. */
+struct ebb_remote_state {
+    uint64_t bytes, waiting;
+    bool stopped;
+};
+
 struct ebb_statement {
     struct ebb_syntax syntax;
     struct ebb_text likeness;           /* See likeness.h. */
@@ -68,6 +74,9 @@ struct ebb_statement {
     struct ebb_text *track_topics;
     const struct ebb_route **routes; /* For each pattern; NULL where it has none. */
     char *problem;
+    struct ebb_remote_state remote;
+    bool follows_spread; /* A spread statement feeds it. */
+    bool elsewhere;      /* Another engine runs it, so it has no state here. */
 
     /* An event that reaches it needs only what follows, which lies together to take few lines of
      * the cache. */
@@ -92,6 +101,7 @@ struct ebb_statement {
     bool fresh; /* Since the last load, and so may be warmed up. */
     bool feeds; /* Other statements, perhaps. */
     bool makes_collections;
+    bool spread;
     struct ebb_lane lanes[]; /* For each pattern, if it joins. Its counts and emits follow. */
 };
 

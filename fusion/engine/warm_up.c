@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "fusion/spread.h"
 
 enum {
     /* For a rule whose bounds are not in time, or are forever. */
@@ -16,7 +17,8 @@ enum {
 
 static bool needs_history(const struct ebb_statement *statement)
 {
-    return statement->fresh && !statement->paused && ebb_statement_keeps_state(statement);
+    return statement->fresh && !statement->paused && !statement->elsewhere &&
+           ebb_statement_keeps_state(statement);
 }
 
 int64_t ebb_engine_warm_since(const struct ebb_engine *engine)
@@ -64,7 +66,8 @@ void ebb_engine_warm(struct ebb_engine *engine, const struct ebb_event *event)
         begin(engine);
     /* What an earlier version of a new statement emitted is derived again by the new one. */
     const struct ebb_statement *origin = ebb_find_statement(&engine->rules, event->rule);
-    if (origin != NULL && origin->fresh && origin->syntax.kind != EBB_STATEMENT_INGRESS &&
+    if (origin != NULL && origin->fresh && !origin->elsewhere &&
+        origin->syntax.kind != EBB_STATEMENT_INGRESS &&
         (event->flags & (EBB_FORWARDED | EBB_ACTED)) == 0)
         return;
     struct ebb_event enriched = *event; /* It may be older than the ontology. */
@@ -74,8 +77,13 @@ void ebb_engine_warm(struct ebb_engine *engine, const struct ebb_event *event)
     warm_up->latest = ebb_max(warm_up->latest, ebb_min(event->end, engine->clock));
     if (++warm_up->events % EVENTS_IN_A_ROUND == 0) {
         ebb_fire_due(engine, warm_up->settled);
-        warm_up->settled = warm_up->latest;
+        warm_up->settled = ebb_max(warm_up->settled, ebb_min(warm_up->latest, engine->warm_limit));
     }
+}
+
+void ebb_engine_warm_limit(struct ebb_engine *engine, int64_t time)
+{
+    engine->warm_limit = time;
 }
 
 static void finish(struct ebb_engine *engine)

@@ -38,6 +38,16 @@ static void add_row(struct display *display, yajl_val object)
     ebb_table_end_row(display->table);
 }
 
+void ebb_show_list(yajl_val object, const char *key, const struct ebb_column *columns)
+{
+    yajl_val list = yajl_tree_get(object, (const char *[]){key, NULL}, yajl_t_array);
+    struct ebb_request request = {.columns = columns, .follows = true};
+    struct display display = {.request = &request, .table = ebb_table_new(false)};
+    for (; list != NULL && display.objects < list->u.array.len; display.objects++)
+        add_row(&display, list->u.array.values[display.objects]);
+    ebb_table_finish(&display.table);
+}
+
 static void show_object(struct display *display, yajl_val object)
 {
     if (display->request->is_shown != NULL && !display->request->is_shown(object))

@@ -35,6 +35,9 @@ int ebb_request_run(const struct ebb_args *args, const struct ebb_request *reque
 int ebb_request_show(const struct ebb_args *args, const struct ebb_request *request,
                      struct ebb_text reply);
 
+/* For a `show`: a blank line and a table of the objects in the array `key`, if it has any. */
+void ebb_show_list(yajl_val object, const char *key, const struct ebb_column *columns);
+
 /* Adds the KEY=VALUE operands, from the `first` on, to an open JSON object. */
 enum ebb_status ebb_add_operand_pairs(struct ebb_buffer *object, const struct ebb_args *args,
                                       size_t first, struct ebb_error *error);

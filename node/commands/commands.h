@@ -21,6 +21,7 @@ extern const struct ebb_command ebb_command_status;
 extern const struct ebb_command ebb_command_reload;
 extern const struct ebb_command ebb_command_backup;
 extern const struct ebb_command ebb_command_peers;
+extern const struct ebb_command ebb_command_cluster;
 extern const struct ebb_command ebb_command_invite;
 extern const struct ebb_command ebb_command_token;
 extern const struct ebb_command ebb_command_epc;

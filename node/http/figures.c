@@ -101,6 +101,39 @@ static void write_postgres_figures(struct ebb_exchange *exchange, int64_t head,
     write_each(exchange, figures, EBB_COUNT(figures), write);
 }
 
+static void write_cluster_figures(struct ebb_exchange *exchange, int64_t head, ebb_figure_fn *write)
+{
+    struct ebb_cluster_totals totals =
+        ebb_cluster_view_totals(ebb_cluster_view(exchange->node->cluster), head,
+                                ebb_timekeeper_now(exchange->node->timekeeper));
+    const int64_t *counts = totals.counts;
+    const struct ebb_figure figures[] = {
+        {"cluster_connected", false, totals.connected,
+         "1 while the node does its part in the cluster"},
+        {"workers", false, totals.workers, "Workers that are heard from"},
+        {"partitions", false, totals.partitions, "Partitions of the spread rules"},
+        {"running_partitions", false, totals.running_partitions, "Those that a worker is running"},
+        {"cluster_backlog", false, totals.backlog,
+         "Events in the log beyond the slowest partition"},
+        {"cluster_lag_seconds", false, totals.lag / 1000, "How far that one's horizon is behind"},
+        {"fed_events", true, counts[EBB_CLUSTER_FED], "Events sent to partitions, with repeats"},
+        {"cluster_refills", true, counts[EBB_CLUSTER_REFILLS],
+         "Times that a partition lacked some"},
+        {"worked_events", true, counts[EBB_CLUSTER_TAKEN], "Events that this worker took"},
+        {"partition_claims", true, counts[EBB_CLUSTER_CLAIMS],
+         "Times that it took a partition over"},
+        {"unreadable_parcels", true, counts[EBB_CLUSTER_UNREADABLE],
+         "Messages that it could not read"},
+        {"cluster_results", true, counts[EBB_CLUSTER_RESULTS],
+         "Results of workers that were stored"},
+        {"repeated_results", true, counts[EBB_CLUSTER_REPEATED_RESULTS],
+         "Those that had been already"},
+        {"refused_reports", true, counts[EBB_CLUSTER_REFUSED_REPORTS],
+         "Reports of workers that had lost their partition"},
+    };
+    write_each(exchange, figures, EBB_COUNT(figures), write);
+}
+
 static void write_ale_figures(struct ebb_exchange *exchange, ebb_figure_fn *write)
 {
     struct ebb_ale_totals totals = ebb_ale_totals(exchange->node->ale);
@@ -184,6 +217,8 @@ void ebb_write_figures(struct ebb_exchange *exchange, const struct ebb_writer_st
     write_ale_figures(exchange, write);
     if (exchange->node->postgres != NULL)
         write_postgres_figures(exchange, writer->head, write);
+    if (node->cluster != NULL)
+        write_cluster_figures(exchange, writer->head, write);
     if (node->settings->brokers.count > 0)
         write_broker_figures(exchange, write);
     if (node->attachment != NULL)

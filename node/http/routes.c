@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "node/actions/routes.h"
+#include "node/cluster/routes.h"
 #include "node/http/guard.h"
 #include "node/http/ontology.h"
 #include "node/http/search.h"
@@ -80,6 +81,9 @@ static const struct route routes[] = {
     {"GET", "/api/v1/peers", EBB_ON_LOOP, ebb_route_peers, "survey", EBB_RIGHT_MONITOR},
     {"DELETE", "/api/v1/peers/*", EBB_ON_LOOP, ebb_route_revoke, ""},
     {"POST", "/api/v1/invitations", EBB_ON_WRITER_TABLES, ebb_route_invite, "expires"},
+
+    {"GET", "/api/v1/cluster", EBB_ON_LOOP, ebb_route_cluster, "", EBB_RIGHT_MONITOR},
+    {"DELETE", "/api/v1/cluster/feeders/*", EBB_ON_WRITER_TABLES, ebb_route_forget_feeder, ""},
 
     {"GET", "/api/v1/whoami", EBB_ON_LOOP, ebb_route_whoami, "", EBB_RIGHT_NONE},
     {"GET", "/api/v1/tokens", EBB_ON_READER, ebb_route_tokens, ""},

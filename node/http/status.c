@@ -1,5 +1,6 @@
 /* What a node says about itself. */
 #include "core/json.h"
+#include "node/cluster/routes.h"
 #include "node/http/figures.h"
 
 extern const char ebb_openapi_json[];
@@ -40,6 +41,8 @@ enum ebb_status ebb_route_status(struct ebb_exchange *exchange, struct ebb_db *d
         ebb_json_string(out, "cause", writer.refusal.message);
     ebb_write_figures(exchange, &writer, write_member);
     write_brokers(exchange);
+    if (exchange->node->cluster != NULL)
+        ebb_write_cluster_state(exchange->node, out);
     if (exchange->node->postgres != NULL) {
         const char *problem = ebb_postgres_status(exchange->node->postgres).problem;
         ebb_json_string(out, "postgres", problem != NULL ? problem : "connected");

@@ -13,6 +13,7 @@
 #include "core/report.h"
 #include "eventmgr/forwarding.h"
 #include "netmgr/overlay/detour.h"
+#include "node/cluster/tables.h"
 #include "node/store/marks.h"
 
 enum {
@@ -90,8 +91,11 @@ static enum ebb_status send_next(struct ebb_network *network, enum ebb_standing 
     *sent = is_new || has_mark || outlet->has_outlook || !ebb_span_is_empty(span);
     if (!*sent)
         return EBB_OK;
-    EBB_TRY(ebb_forwarding_pack(network->setup.db, outflow->topics, &span, room, events, &count,
-                                error));
+    struct ebb_enrolment cluster = {.fed_after = EBB_FOREVER};
+    if (ebb_cluster_is_fed(&network->setup.settings->cluster))
+        EBB_TRY(ebb_enrolment_read(network->setup.db, &cluster, error));
+    EBB_TRY(ebb_forwarding_pack(network->setup.db, outflow->topics, cluster.fed_after, &span, room,
+                                events, &count, error));
     struct ebb_batch_head head = {.through = span.after};
     outlet->mark = is_new ? 0 : outlet->mark;
     if (ebb_span_is_empty(span) && has_mark) {

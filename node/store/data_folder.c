@@ -16,6 +16,7 @@
 #include "netmgr/overlay/ties.h"
 #include "node/actions/calls.h"
 #include "node/ale/tables.h"
+#include "node/cluster/tables.h"
 #include "node/mqtt/sessions.h"
 #include "node/repository/documents.h"
 #include "node/store/rule_state.h"
@@ -70,7 +71,7 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
     static const struct ebb_schema *const schemas[] = {
         &ebb_events_schema,     &ebb_effects_schema, &ebb_actions_schema, &ebb_directory_schema,
         &ebb_rules_schema,      &ebb_overlay_schema, &ebb_mqtt_schema,    &ebb_ale_schema,
-        &ebb_repository_schema, &ebb_policy_schema,
+        &ebb_repository_schema, &ebb_policy_schema,  &ebb_cluster_schema,
     };
     EBB_TRY(ebb_make_folders(path, 0750, error));
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

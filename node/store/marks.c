@@ -6,8 +6,8 @@ static enum ebb_status write_mark(struct ebb_db *db, int64_t number, const struc
     struct ebb_buffer horizons = {0};
     ebb_put_horizons(&horizons, &mark->horizons);
     enum ebb_status status =
-        ebb_db_run(db, error, "REPLACE INTO horizon_marks VALUES (nullif(?, 0), ?, ?)", "iib",
-                   number, mark->position, ebb_buffer_text(&horizons));
+        ebb_db_run(db, error, "REPLACE INTO horizon_marks VALUES (nullif(?, 0), ?, ?, ?)", "iibi",
+                   number, mark->position, ebb_buffer_text(&horizons), mark->clock);
     ebb_buffer_free(&horizons);
     return status;
 }
@@ -18,18 +18,17 @@ enum ebb_status ebb_marks_add(struct ebb_db *db, const struct ebb_mark *mark,
     return write_mark(db, 0, mark, error);
 }
 
-enum ebb_status ebb_marks_next(struct ebb_db *db, int64_t after, int64_t position,
-                               struct ebb_mark *mark, struct ebb_error *error)
+#define MARKS "SELECT number, position, horizons, clock FROM horizon_marks"
+
+static enum ebb_status read_first(struct ebb_rows rows, struct ebb_mark *mark,
+                                  struct ebb_error *error)
 {
-    struct ebb_rows rows = ebb_db_query(db,
-                                        "SELECT number, position, horizons FROM horizon_marks"
-                                        " WHERE number > ? AND position >= ? ORDER BY number",
-                                        "ii", after, position);
     mark->number = 0;
     if (ebb_rows_next(&rows)) {
         struct ebb_reader in = {ebb_rows_blob(&rows, 2)};
         mark->number = ebb_rows_integer(&rows, 0);
         mark->position = ebb_rows_integer(&rows, 1);
+        mark->clock = ebb_rows_integer(&rows, 3);
         ebb_get_horizons(&in, &mark->horizons);
         if (in.failed) /* Promising nothing is always safe. */
             mark->horizons.count = 0;
@@ -37,12 +36,30 @@ enum ebb_status ebb_marks_next(struct ebb_db *db, int64_t after, int64_t positio
     return ebb_rows_close(&rows, error);
 }
 
+enum ebb_status ebb_marks_next(struct ebb_db *db, int64_t after, int64_t position,
+                               struct ebb_mark *mark, struct ebb_error *error)
+{
+    return read_first(ebb_db_query(db, MARKS " WHERE number > ? AND +position >= ? ORDER BY number",
+                                   "ii", after, position),
+                      mark, error);
+}
+
+enum ebb_status ebb_marks_after(struct ebb_db *db, int64_t position, int64_t clock,
+                                struct ebb_mark *mark, struct ebb_error *error)
+{
+    return read_first(
+        ebb_db_query(db, MARKS " WHERE position >= ? AND clock > ? ORDER BY position, number", "ii",
+                     position, clock),
+        mark, error);
+}
+
 enum ebb_status ebb_marks_forget(struct ebb_db *db, int64_t position, struct ebb_error *error)
 {
     return ebb_db_run(db, error,
                       "DELETE FROM horizon_marks WHERE number < coalesce((SELECT number FROM"
-                      " horizon_marks WHERE position >= max(?, coalesce((SELECT min(position)"
-                      " FROM log), 0) - 1) ORDER BY number LIMIT 1), 1 << 62)",
+                      " horizon_marks WHERE position >= max(min(?1, coalesce((SELECT min(position)"
+                      " FROM forwarding), ?1)), coalesce((SELECT min(position) FROM log), 0) - 1)"
+                      " ORDER BY position, number LIMIT 1), 1 << 62)",
                       "i", position);
 }
 
@@ -62,6 +79,7 @@ enum ebb_status ebb_marks_correct(struct ebb_db *db, int64_t after, int64_t sinc
         if (mark.horizons.count == 0)
             continue;
         struct ebb_promise *own = &mark.horizons.promises[0];
+        mark.clock += step;
         own->horizon += step;
         own->deaf_from += own->deaf_from >= since ? step : 0;
         own->deaf_to += own->deaf_to >= since ? step : 0;

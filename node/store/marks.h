@@ -1,6 +1,6 @@
-/* What the node could promise its parent when its log ended at a position. With these, a backlog
- * carries its horizons, and the parent's rules settle as it drains instead of holding all of it.
- * The caller owns the transaction. */
+/* What the node could promise its parent or its cluster when its log ended at a position. With
+ * these, a backlog carries its horizons, and the parent's rules settle as it drains instead of
+ * holding all of it. The caller owns the transaction. */
 #ifndef EBB_NODE_STORE_MARKS_H
 #define EBB_NODE_STORE_MARKS_H
 
@@ -10,6 +10,7 @@
 struct ebb_mark {
     int64_t number; /* They count upwards from 1. */
     int64_t position;
+    int64_t clock; /* When it was promised. */
     struct ebb_horizons horizons;
 };
 
@@ -21,7 +22,12 @@ enum ebb_status ebb_marks_add(struct ebb_db *db, const struct ebb_mark *mark,
 enum ebb_status ebb_marks_next(struct ebb_db *db, int64_t after, int64_t position,
                                struct ebb_mark *mark, struct ebb_error *error);
 
-/* Removes those before `position`, and those of events that retention has removed. */
+/* The same, for the first that was promised after `clock`. */
+enum ebb_status ebb_marks_after(struct ebb_db *db, int64_t position, int64_t clock,
+                                struct ebb_mark *mark, struct ebb_error *error);
+
+/* Removes those before `position` that no other hold needs, and those of events that retention has
+ * removed. */
 enum ebb_status ebb_marks_forget(struct ebb_db *db, int64_t position, struct ebb_error *error);
 
 /* The marks above the number `after` were made by a clock that was wrong by `step` from `since` on.

@@ -20,6 +20,14 @@ static void append(struct ebb_pipeline *pipeline, struct ebb_event *event,
         event->id = EBB_TEXT("unstored");
 }
 
+void ebb_pipeline_store_derived(struct ebb_pipeline *pipeline, struct ebb_event *event)
+{
+    append(pipeline, event, (struct ebb_fingerprint){{0}, 0}, &pipeline->derived_id);
+    pipeline->intake.derived++;
+    if (ebb_topic_is_reserved(event->topic))
+        ebb_ledger_note(pipeline->ledger, event->topic, ebb_log_head(pipeline->log));
+}
+
 static void on_derived(void *context, struct ebb_event *event)
 {
     struct ebb_pipeline *pipeline = context;
@@ -30,11 +38,8 @@ static void on_derived(void *context, struct ebb_event *event)
     struct ebb_event stored = *event; /* The engine gets the id alone, as it does in recovery. */
     if (pipeline->has_stamped && event->end >= pipeline->started && event->end <= pipeline->now)
         stored.flags |= pipeline->stamp_flags;
-    append(pipeline, &stored, (struct ebb_fingerprint){{0}, 0}, &pipeline->derived_id);
+    ebb_pipeline_store_derived(pipeline, &stored);
     event->id = stored.id;
-    pipeline->intake.derived++;
-    if (ebb_topic_is_reserved(event->topic))
-        ebb_ledger_note(pipeline->ledger, event->topic, ebb_log_head(pipeline->log));
 }
 
 static void store_and_feed(struct ebb_pipeline *pipeline, struct ebb_event *event,
@@ -122,7 +127,7 @@ enum ebb_status ebb_pipeline_open(const struct ebb_pipeline_setup *setup,
                                   .forwards = setup->forwards,
                                   .promised_clock = EBB_NO_TIME,
                                   .promised_horizon = EBB_NO_TIME,
-                                  .marked_position = ebb_log_head(setup->log)};
+                                  .marked.position = ebb_log_head(setup->log)};
     made->ledger = ebb_ledger_new(
         &(struct ebb_ledger_setup){made->db, &made->settings->services, &made->intake.actions,
                                    &made->failure, store_for_ledger, flows_for_ledger, made});
@@ -137,6 +142,7 @@ enum ebb_status ebb_pipeline_open(const struct ebb_pipeline_setup *setup,
         EBB_TRY(status);
     }
     EBB_TRY(start_clock(made, error));
+    EBB_TRY(ebb_pipeline_enrol(made, error));
     EBB_TRY(ebb_pipeline_load(made, rules, error));
     return ebb_pipeline_status(made, error);
 }
@@ -273,13 +279,15 @@ void ebb_pipeline_checkpoint(struct ebb_pipeline *pipeline)
 enum ebb_status ebb_pipeline_load(struct ebb_pipeline *pipeline, const struct ebb_rule_files *rules,
                                   struct ebb_error *error)
 {
+    struct ebb_engine_settings settings = pipeline->settings->engine;
+    settings.share = pipeline->share;
     ebb_ledger_settle(pipeline->ledger);
-    EBB_TRY(ebb_engine_load(pipeline->engine, rules->sources, rules->count,
-                            &pipeline->settings->engine, error));
+    EBB_TRY(ebb_engine_load(pipeline->engine, rules->sources, rules->count, &settings, error));
     pipeline->engine_changed = true;
     if (ebb_pipeline_is_healthy(pipeline) &&
         ebb_rule_state_store_classes(pipeline->db, pipeline->engine, &pipeline->failure) == EBB_OK)
         ebb_rule_state_warm(pipeline->db, pipeline->engine, &pipeline->failure);
+    ebb_pipeline_plan(pipeline);
     ebb_pipeline_checkpoint(pipeline);
     return EBB_OK;
 }
@@ -289,6 +297,7 @@ enum ebb_status ebb_pipeline_pause(struct ebb_pipeline *pipeline, struct ebb_tex
 {
     EBB_TRY(ebb_engine_pause(pipeline->engine, channel, paused, error));
     pipeline->engine_changed = true;
+    ebb_pipeline_plan(pipeline);
     ebb_pipeline_checkpoint(pipeline);
     return EBB_OK;
 }
@@ -322,7 +331,7 @@ void ebb_pipeline_rolled_back(struct ebb_pipeline *pipeline)
     ebb_log_rolled_back(pipeline->log);
     ebb_ledger_rolled_back(pipeline->ledger);
     pipeline->intake = pipeline->committed_intake;
-    pipeline->marked.count = 0;
+    pipeline->marked.horizons.count = pipeline->last_promise.horizons.count = 0;
     pipeline->engine_stale |= pipeline->engine_changed;
     pipeline->engine_changed = false;
     pipeline->failure.status = EBB_OK;

@@ -34,7 +34,7 @@ struct ebb_pipeline_setup {
     struct ebb_log *log;
     const struct ebb_settings *settings;
     struct ebb_timekeeper *timekeeper;
-    bool forwards; /* The node has a parent. */
+    bool forwards; /* The node has a parent, or feeds a cluster. */
 };
 
 /* Recovers the engine, starts its clock and loads `rules`, inside the caller's transaction. Free
@@ -80,6 +80,13 @@ void ebb_pipeline_promise(struct ebb_pipeline *pipeline, int64_t clock, bool may
  * with it. */
 void ebb_pipeline_correct(struct ebb_pipeline *pipeline, const struct ebb_clock_step *step,
                           int64_t clock);
+
+/* For a cluster's centre. The first stores what a worker has derived. The second holds the rules
+ * that follow from such results to the horizon in the book. For the third, see fusion/spread.h. */
+void ebb_pipeline_take_result(struct ebb_pipeline *pipeline, struct ebb_event *result);
+void ebb_pipeline_hear_workers(struct ebb_pipeline *pipeline);
+void ebb_pipeline_show_tallies(struct ebb_pipeline *pipeline, const struct ebb_buffer *tallies,
+                               size_t count);
 
 /* Stores an event of the node's own. */
 void ebb_pipeline_announce(struct ebb_pipeline *pipeline, const char *topic,

@@ -3,9 +3,8 @@
 #include "node/store/pipeline_state.h"
 
 #include "eventmgr/arrivals.h"
-#include "node/store/marks.h"
 
-enum { EVENTS_PER_MARK = 4096, PROGRESS_SPACING = 200 };
+enum { EVENTS_PER_MARK = 4096, MARK_SPACING = 250, PROGRESS_SPACING = 200 };
 
 enum {
     RECALL_MARGIN = 10, /* A clock that is behind goes on from just after the last time used. */
@@ -67,6 +66,23 @@ void ebb_pipeline_hear_of_progress(struct ebb_pipeline *pipeline, const char *ch
         ebb_pipeline_hear(pipeline, child, last.forward, &last.horizons);
 }
 
+void ebb_pipeline_mark_last_promise(struct ebb_pipeline *pipeline)
+{
+    if (pipeline->last_promise.horizons.count == 0)
+        return;
+    pipeline->marked = pipeline->last_promise;
+    pipeline->last_promise.horizons.count = 0;
+    ebb_marks_add(pipeline->db, &pipeline->marked, &pipeline->failure);
+}
+
+/* A cluster is to find an event late if this node did, so it needs the promise that came before. */
+static bool needs_last_promise(const struct ebb_pipeline *pipeline)
+{
+    return ebb_cluster_is_fed(&pipeline->settings->cluster) &&
+           pipeline->last_promise.position < ebb_log_head(pipeline->log) &&
+           pipeline->last_promise.clock - pipeline->marked.clock >= MARK_SPACING;
+}
+
 void ebb_pipeline_promise(struct ebb_pipeline *pipeline, int64_t clock, bool may_mark,
                           struct ebb_horizons *horizons)
 {
@@ -77,16 +93,15 @@ void ebb_pipeline_promise(struct ebb_pipeline *pipeline, int64_t clock, bool may
     ebb_engine_promise(pipeline->engine, pipeline->settings->name, clock,
                        pipeline->promised_horizon, horizons);
     pipeline->promised_clock = clock > pipeline->promised_clock ? clock : pipeline->promised_clock;
-    if (!may_mark)
+    if (may_mark && needs_last_promise(pipeline))
+        ebb_pipeline_mark_last_promise(pipeline);
+    pipeline->last_promise = (struct ebb_mark){0, ebb_log_head(pipeline->log), clock, *horizons};
+    if (!may_mark || !ebb_pipeline_is_healthy(pipeline))
         return;
-    struct ebb_mark mark = {.position = ebb_log_head(pipeline->log), .horizons = *horizons};
     pipeline->promised_horizon = ebb_horizons_least(horizons);
-    if (mark.position - pipeline->marked_position < EVENTS_PER_MARK &&
-        ebb_horizons_supersede(&pipeline->marked, horizons))
-        return;
-    pipeline->marked_position = mark.position;
-    pipeline->marked = *horizons;
-    ebb_marks_add(pipeline->db, &mark, &pipeline->failure);
+    if (pipeline->last_promise.position - pipeline->marked.position >= EVENTS_PER_MARK ||
+        !ebb_horizons_supersede(&pipeline->marked.horizons, horizons))
+        ebb_pipeline_mark_last_promise(pipeline);
 }
 
 static enum ebb_status read_first_start(struct ebb_pipeline *pipeline, struct ebb_error *error)
@@ -181,7 +196,7 @@ void ebb_pipeline_correct(struct ebb_pipeline *pipeline, const struct ebb_clock_
         was_right || correct_store(pipeline, step, &pipeline->failure) != EBB_OK)
         return;
     pipeline->promised_clock = pipeline->promised_horizon = EBB_NO_TIME;
-    pipeline->marked.count = 0;
+    pipeline->marked.horizons.count = pipeline->last_promise.horizons.count = 0;
     pipeline->engine_changed = true;
     ebb_engine_correct_reports(pipeline->engine, step->since, step->size, clock);
     if (was_only_deaf(pipeline, step, clock))

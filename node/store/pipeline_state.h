@@ -1,8 +1,9 @@
-/* The inside of a pipeline, for pipeline.c and for pipeline_network.c, which has what only a node
- * with a parent or with children needs. */
+/* The inside of a pipeline. pipeline_network.c has what only a node with a parent or with children
+ * needs, and pipeline_cluster.c what a node in a cluster does. */
 #ifndef EBB_NODE_STORE_PIPELINE_STATE_H
 #define EBB_NODE_STORE_PIPELINE_STATE_H
 
+#include "node/store/marks.h"
 #include "node/store/pipeline.h"
 #include "node/store/rule_state.h"
 
@@ -42,8 +43,9 @@ struct ebb_pipeline {
 
     bool forwards;
     int64_t promised_clock, promised_horizon;
-    int64_t marked_position;
-    struct ebb_horizons marked;
+    struct ebb_mark marked;       /* The last that was stored. */
+    struct ebb_mark last_promise; /* It may have no horizons. */
+    struct ebb_share share;
 
     struct ebb_buffer published_id;
     struct ebb_buffer derived_id;
@@ -53,6 +55,18 @@ struct ebb_pipeline {
 /* `latest` is the last time that was used before. */
 enum ebb_status ebb_pipeline_note_start(struct ebb_pipeline *pipeline, int64_t latest,
                                         struct ebb_error *error);
+
+/* Stores an event that rules have made, and gives it its id. */
+void ebb_pipeline_store_derived(struct ebb_pipeline *pipeline, struct ebb_event *event);
+
+/* Stores the last promise, unless it is stored already. */
+void ebb_pipeline_mark_last_promise(struct ebb_pipeline *pipeline);
+
+/* Before the first load: records the node's part in a cluster, and sets `share`. */
+enum ebb_status ebb_pipeline_enrol(struct ebb_pipeline *pipeline, struct ebb_error *error);
+
+/* After each change of the rules: a cluster's centre records them for the others. */
+void ebb_pipeline_plan(struct ebb_pipeline *pipeline);
 
 static inline bool ebb_pipeline_is_healthy(const struct ebb_pipeline *pipeline)
 {

@@ -98,6 +98,8 @@ static enum ebb_status name_holder(struct ebb_quota *quota, struct ebb_error *er
                                      &quota->holder, error);
     ebb_buffer_add_string(&quota->holder, quota->space.holder == EBB_HELD_FOR_PARENT
                                               ? "the backlog for the parent node"
+                                          : quota->space.holder == EBB_HELD_FOR_CLUSTER
+                                              ? "the backlog for the cluster's workers"
                                               : "what retention-size keeps, with the rules' state");
     return EBB_OK;
 }

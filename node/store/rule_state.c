@@ -25,6 +25,9 @@ static const char *const steps[] = {
     /* See pipeline_state.h. It has one row from a start until the clock is set. */
     "CREATE TABLE unproven_starts (one INTEGER PRIMARY KEY, position INTEGER NOT NULL,"
     " mark INTEGER NOT NULL, deaf_from INTEGER NOT NULL, went_back INTEGER NOT NULL);",
+
+    "ALTER TABLE horizon_marks ADD COLUMN clock INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX horizon_marks_by_position ON horizon_marks (position);",
 };
 
 const struct ebb_schema ebb_rules_schema = {"rules", steps, EBB_COUNT(steps)};
@@ -138,7 +141,7 @@ static bool play_record(void *context, const struct ebb_record *record)
 {
     struct playback *playback = context;
     if (playback->recovery != NULL) {
-        if (record->head.rule.length > 0 && (record->head.flags & (EBB_FORWARDED | EBB_ACTED)) == 0)
+        if (record->head.rule.length > 0 && (record->head.flags & EBB_MADE_OUTSIDE) == 0)
             return true; /* The engine derives it again. */
         playback->recovery->position = record->position;
     }

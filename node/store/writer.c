@@ -211,7 +211,7 @@ static void report(struct ebb_writer *writer, struct group *group, struct ebb_no
                                    notice,
                                    {ebb_log_head(writer->log),
                                     clock.state == EBB_CLOCK_SET && !writer->is_uncorrected,
-                                    group->horizons},
+                                    group->horizons, group->clock},
                                    writer->setup};
     group->jobs = &made->job;
     writer->next_outlook = elapsed(writer) + OUTLOOK_MS;

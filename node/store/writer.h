@@ -33,11 +33,13 @@ struct ebb_writer_state {
     struct ebb_error refusal; /* EBB_OK while publishers are taken. */
 };
 
-/* For a node with a parent: how far its log goes, and what it can promise once that is sent. */
+/* For a node with a parent or a cluster: how far its log goes, and what it can promise once that is
+ * sent. */
 struct ebb_outlook {
     int64_t head;
     bool clock_is_set;            /* And all that it stamped before is corrected. */
     struct ebb_horizons horizons; /* There may be none. */
+    int64_t clock;                /* When they were promised. */
 };
 
 struct ebb_writer_setup {
@@ -49,7 +51,7 @@ struct ebb_writer_setup {
     bool has_no_thread; /* Its owner calls ebb_writer_turn instead, and a stop saves nothing. */
 
     /* Called from a finished job, before those of the same commit. The second is NULL unless the
-     * node has a parent, and is also called a few times a second. */
+     * node has a parent or feeds a cluster, and is also called a few times a second. */
     void (*on_commit)(void *context, const struct ebb_notice *notice);
     void (*on_outlook)(void *context, const struct ebb_outlook *outlook);
     void *context;

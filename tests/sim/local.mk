@@ -31,7 +31,7 @@ tests_sim_sim_SOURCES += $(ACTION_LEDGER) \
 	node/network/admission.c node/network/identity.c node/network/inflow.c \
 	node/network/joining.c node/network/network.c node/network/outflow.c node/network/replicas.c \
 	node/network/survey.c \
-	node/policy/audit.c \
+	node/cluster/tables.c node/policy/audit.c node/store/pipeline_cluster.c \
 	node/store/job.c node/store/marks.c node/store/pipeline.c node/store/pipeline_network.c \
 	node/store/quota.c node/store/rule_state.c node/store/writer.c \
 	node/offline/rule_files.c $(REPOSITORY_CORE)
