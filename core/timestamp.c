@@ -59,19 +59,25 @@ static bool take_time_of_day(struct ebb_text *rest, int64_t *ms)
     return rest->length < before;
 }
 
-static bool take_zone(struct ebb_text *rest, int64_t *offset)
+bool ebb_offset_take(struct ebb_text *rest, int64_t *offset)
 {
     int hours, minutes = 0;
-    *offset = 0;
-    if (take_any(rest, "Zz"))
-        return true;
-    bool west = rest->bytes[0] == '-';
-    if (!take_any(rest, "+-") || !take_digits(rest, 2, 23, &hours))
+    bool west = ebb_text_starts_with(*rest, "-");
+    if (!take_any(rest, "+-") ||
+        !take_digits(rest, rest->length > 1 && ebb_is_digit(rest->bytes[1]) ? 2 : 1, 23, &hours))
         return false;
-    if ((take_any(rest, ":") || rest->length > 0) && !take_digits(rest, 2, 59, &minutes))
+    if ((take_any(rest, ":") || (rest->length > 0 && ebb_is_digit(rest->bytes[0]))) &&
+        !take_digits(rest, 2, 59, &minutes))
         return false;
     *offset = (hours * INT64_C(60) + minutes) * (west ? -60000 : 60000);
     return true;
+}
+
+/* ISO 8601 has two digits for the hours. */
+static bool take_zone(struct ebb_text *rest, int64_t *offset)
+{
+    return take_any(rest, "Zz") ||
+           (rest->length > 2 && ebb_is_digit(rest->bytes[2]) && ebb_offset_take(rest, offset));
 }
 
 static bool parse_calendar(struct ebb_text rest, int64_t *time, bool *zoned)

@@ -20,6 +20,9 @@ enum ebb_zoneless {
 enum ebb_status ebb_time_parse(struct ebb_text text, enum ebb_zoneless zoneless, int64_t *time,
                                struct ebb_error *error);
 
+/* Takes +01:00, -0800, +01 or +1 off the start of `*rest`, as milliseconds east of UTC. */
+bool ebb_offset_take(struct ebb_text *rest, int64_t *offset);
+
 /* Writes RFC 3339 into `out` and returns it. A time outside the years 0000-9999 is clamped. */
 struct ebb_text ebb_time_format(int64_t time, char out[EBB_TIME_SIZE]);
 

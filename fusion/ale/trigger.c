@@ -6,7 +6,7 @@
 #define CLOCK_PREFIX "urn:epcglobal:ale:trigger:rtc:"
 #define TOPIC_PREFIX "urn:ebbtide:trigger:topic:"
 
-enum { MOST_URI_BYTES = 1024, MINUTE_MS = 60 * 1000, DAY_MS = 24 * 60 * MINUTE_MS };
+enum { MOST_URI_BYTES = 1024, DAY_MS = 24 * 60 * 60 * 1000 };
 
 static bool take_char(struct ebb_text *rest, char c)
 {
@@ -26,16 +26,8 @@ static bool take_number(struct ebb_text *rest, int64_t *value)
 
 static bool read_zone(struct ebb_text text, int64_t *zone)
 {
-    if (ebb_text_is(text, "Z"))
-        return true;
-    int64_t hours, minutes;
-    int64_t sign = take_char(&text, '+') ? 1 : take_char(&text, '-') ? -1 : 0;
-    if (sign == 0 || text.length != strlen("hh:mm") || !take_number(&text, &hours) ||
-        !take_char(&text, ':') || text.length != 2 || !take_number(&text, &minutes) ||
-        text.length > 0 || hours > 23 || minutes > 59)
-        return false;
-    *zone = sign * (hours * 60 + minutes) * MINUTE_MS;
-    return true;
+    return ebb_text_is(text, "Z") || (text.length == strlen("+hh:mm") && text.bytes[3] == ':' &&
+                                      ebb_offset_take(&text, zone) && text.length == 0);
 }
 
 static enum ebb_status read_clock(struct ebb_text rest, struct ebb_ale_trigger *trigger,

@@ -83,12 +83,6 @@ enum ebb_status ebb_epc_convert(struct ebb_buffer *out, struct ebb_text text,
 const char *ebb_epc_scheme_name(enum ebb_epc_scheme scheme); /* "sgtin" and so on, or "raw". */
 bool ebb_epc_has_field(const struct ebb_epc_fields *fields, enum ebb_epc_field field);
 
-/* Shorter tags first, then by value. */
-static inline int ebb_epc_compare(const struct ebb_epc *a, const struct ebb_epc *b)
-{
-    return a->bits != b->bits ? a->bits - b->bits : memcmp(a->bytes, b->bytes, sizeof a->bytes);
-}
-
 /* Bytes that identify the tag, as a key for core/map.h. They are borrowed from `epc`. */
 static inline struct ebb_text ebb_epc_key(const struct ebb_epc *epc)
 {

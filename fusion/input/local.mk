@@ -21,4 +21,7 @@ tests_unit_input_test_senml_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/input/test_layout
 tests_unit_input_test_layout_LDADD = $(UNIT_LIBS)
 
+check_PROGRAMS += tests/unit/input/test_wall_clock
+tests_unit_input_test_wall_clock_LDADD = $(UNIT_LIBS)
+
 EXTRA_PROGRAMS += tests/bench/csv_yardstick

@@ -69,22 +69,26 @@ static struct ebb_text value_at(struct ebb_mqtt_place place, const struct ebb_ev
     return part != NULL && part->kind != EBB_JSON ? part->value : EBB_TEXT("");
 }
 
-static bool read_time(const struct ebb_mqtt_mapping *mapping, struct ebb_text text, int64_t *time)
+/* Of an hour that the clock repeats, the one nearer to the message's arrival is meant. */
+static bool read_time(const struct reading *reading, struct ebb_text text, int64_t *time)
 {
+    const struct ebb_mqtt_mapping *mapping = reading->mapping;
     struct ebb_error error;
     int64_t wall;
     if (ebb_time_parse(text, EBB_ZONE_REQUIRED, time, &error) == EBB_OK)
         return true;
     if (!mapping->has_zone || ebb_time_parse(text, EBB_ZONELESS_IS_UTC, &wall, &error) != EBB_OK)
         return false;
-    *time = wall - ebb_zone_offset(mapping->zone, wall - ebb_zone_offset(mapping->zone, wall));
+    struct ebb_showings shown = ebb_zone_showings(mapping->zone, wall);
+    *time = reading->message->received < (shown.first + shown.last) / 2 ? shown.first : shown.last;
     return true;
 }
 
 /* As in any flat event, but one that cannot be read stays a part: a device cannot be told. */
-static bool take_envelope(const struct ebb_mqtt_mapping *mapping, const struct ebb_part *part,
+static bool take_envelope(const struct reading *reading, const struct ebb_part *part,
                           struct ebb_event *event)
 {
+    const struct ebb_mqtt_mapping *mapping = reading->mapping;
     int64_t time;
     if (part->kind == EBB_JSON)
         return false;
@@ -96,7 +100,7 @@ static bool take_envelope(const struct ebb_mqtt_mapping *mapping, const struct e
     int64_t *field = ebb_text_is(part->key, "time") && !is_given(mapping->time) ? &event->time
                      : ebb_text_is(part->key, "end")                            ? &event->end
                                                                                 : NULL;
-    if (field == NULL || *field != EBB_NO_TIME || !read_time(mapping, part->value, &time) ||
+    if (field == NULL || *field != EBB_NO_TIME || !read_time(reading, part->value, &time) ||
         time < LEAST_UNASKED_TIME || (field == &event->end && time < event->time) ||
         (field == &event->time && event->end != EBB_NO_TIME && time > event->end))
         return false;
@@ -123,12 +127,12 @@ static enum ebb_status add_plain(void *context, struct ebb_event *event, struct 
     size_t kept = 0;
     int64_t time;
     event->topic = reading->message->topic;
-    if (is_given(mapping->time) && read_time(mapping, value_at(mapping->time, event), &time))
+    if (is_given(mapping->time) && read_time(reading, value_at(mapping->time, event), &time))
         event->time = time;
     else if (is_given(mapping->time))
         reading->untimed++;
     for (size_t i = 0; i < event->part_count; i++) {
-        if (!take_envelope(mapping, &event->parts[i], event))
+        if (!take_envelope(reading, &event->parts[i], event))
             parts[kept++] = event->parts[i];
     }
     event->parts = parts;

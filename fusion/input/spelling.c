@@ -1,6 +1,7 @@
 #include "fusion/input/spelling.h"
 
 #include "core/memory.h"
+#include "core/timestamp.h"
 #include "fusion/input/words.h"
 
 enum { MINUTE = 60 * 1000, HOUR = 60 * MINUTE, DAY = 24 * HOUR, LONGEST_SPELLING = 80 };
@@ -94,14 +95,10 @@ static bool take_month(struct scan *scan, int *month)
 
 static bool take_offset(struct scan *scan, int64_t *offset)
 {
-    int hours, minutes = 0;
-    bool west = take(scan, '-');
-    if ((!west && !take(scan, '+')) || take_number(scan, 2, &hours) == 0 || hours > 23)
+    struct ebb_text rest = {scan->at, (size_t)(scan->end - scan->at)};
+    if (!ebb_offset_take(&rest, offset))
         return false;
-    if ((take(scan, ':') || ebb_is_digit(peek(scan, 0))) &&
-        (take_number(scan, 2, &minutes) != 2 || minutes > 59))
-        return false;
-    *offset = (int64_t)(hours * HOUR + minutes * MINUTE) * (west ? -1 : 1);
+    scan->at = rest.bytes;
     return !(peek(scan, 0) == '.' && ebb_is_digit(peek(scan, 1)));
 }
 

@@ -228,26 +228,18 @@ static enum ebb_status leave_wall_clock(struct ebb_times *times, struct ebb_text
             error, EBB_CONFLICT,
             "the zone in \"%.80s\" is unclear; give --zone, such as +01:00 or Europe/Rome",
             times->zone_doubt);
-    int64_t early = wall - ebb_zone_offset(times->zone, wall - DAY);
-    int64_t late = wall - ebb_zone_offset(times->zone, wall + DAY);
-    *time = early;
-    if (early == late)
-        return EBB_OK;
-    bool early_fits = early + ebb_zone_offset(times->zone, early) == wall;
-    bool late_fits = late + ebb_zone_offset(times->zone, late) == wall;
-    if (!early_fits && !late_fits)
+    struct ebb_showings shown = ebb_zone_showings(times->zone, wall);
+    if (shown.is_skipped)
         return ebb_fail(error, EBB_INVALID,
                         "the zone's clocks skip \"%.*s\"; if the logger keeps one time all year, "
                         "give --zone as an offset such as +01:00",
                         EBB_QUOTE(text));
-    if (early_fits && late_fits) {
-        int64_t step = times->has_ties ? 0 : 1; /* The least by which a row follows another. */
-        times->repeated++;
-        if (times->previous != EBB_NO_TIME)
-            early_fits =
-                times->descends ? late > times->previous - step : early >= times->previous + step;
-    }
-    *time = early_fits ? early : late;
+    int64_t step = times->has_ties ? 0 : 1; /* The least by which a row follows another. */
+    bool is_first =
+        times->previous == EBB_NO_TIME || (times->descends ? shown.last > times->previous - step
+                                                           : shown.first >= times->previous + step);
+    times->repeated += shown.first != shown.last ? 1 : 0;
+    *time = is_first ? shown.first : shown.last;
     return EBB_OK;
 }
 

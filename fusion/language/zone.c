@@ -217,13 +217,16 @@ int64_t ebb_zone_offset(const struct ebb_zone *zone, int64_t time)
     return passed > 0 ? zone->changes[passed - 1].offset : zone->first_offset;
 }
 
-/* When the wall clock first shows `wall`, or would have if it skips that. */
-static int64_t first_showing(const struct ebb_zone *zone, int64_t wall)
+struct ebb_showings ebb_zone_showings(const struct ebb_zone *zone, int64_t wall)
 {
-    int64_t before = ebb_zone_offset(zone, wall - DAY), after = ebb_zone_offset(zone, wall + DAY);
-    bool changed = ebb_zone_offset(zone, wall - before) != before &&
-                   ebb_zone_offset(zone, wall - after) == after;
-    return wall - (changed ? after : before);
+    int64_t early = wall - ebb_zone_offset(zone, wall - DAY);
+    int64_t late = wall - ebb_zone_offset(zone, wall + DAY);
+    if (early == late)
+        return (struct ebb_showings){early, late};
+    bool early_fits = early + ebb_zone_offset(zone, early) == wall;
+    bool late_fits = late + ebb_zone_offset(zone, late) == wall;
+    int64_t first = early_fits || !late_fits ? early : late;
+    return (struct ebb_showings){first, late_fits ? late : first, !early_fits && !late_fits};
 }
 
 void ebb_zone_period(const struct ebb_zone *zone, int64_t length, int64_t time, int64_t *start,
@@ -236,10 +239,10 @@ void ebb_zone_period(const struct ebb_zone *zone, int64_t length, int64_t time, 
         *end = *start + length;
         return;
     }
-    while (first_showing(zone, wall) > time)
+    while (ebb_zone_showings(zone, wall).first > time)
         wall -= length;
-    while (first_showing(zone, wall + length) <= time)
+    while (ebb_zone_showings(zone, wall + length).first <= time)
         wall += length;
-    *start = first_showing(zone, wall);
-    *end = first_showing(zone, wall + length);
+    *start = ebb_zone_showings(zone, wall).first;
+    *end = ebb_zone_showings(zone, wall + length).first;
 }

@@ -15,6 +15,14 @@ enum ebb_status ebb_zone_load(struct ebb_text name, struct ebb_arena *arena,
 /* The milliseconds to add to `time` for the wall clock. A NULL zone is UTC. */
 int64_t ebb_zone_offset(const struct ebb_zone *zone, int64_t time);
 
+/* When the wall clock shows a time, in UTC. The two differ in an hour that the clock repeats. */
+struct ebb_showings {
+    int64_t first, last;
+    bool is_skipped; /* Both are then when it would have, had it not been put forward. */
+};
+
+struct ebb_showings ebb_zone_showings(const struct ebb_zone *zone, int64_t wall);
+
 /* The period of `length` on the wall clock that holds `time`: [*start, *end) in UTC. */
 void ebb_zone_period(const struct ebb_zone *zone, int64_t length, int64_t time, int64_t *start,
                      int64_t *end);

@@ -89,7 +89,7 @@ UNIT_TEST(test_raw_tags_of_every_length_survive_their_uris)
     }
     struct ebb_epc hex = epc_of("305887668C7F5160AA3CB66F");
     struct ebb_epc decimal = epc_of("urn:epc:raw:96.14962305354717633549608728175");
-    assert_int_equal(ebb_epc_compare(&hex, &decimal), 0);
+    assert_true(ebb_text_equal(ebb_epc_key(&hex), ebb_epc_key(&decimal)));
 }
 
 UNIT_TEST(test_text_that_is_no_epc_is_refused_with_the_reason)
