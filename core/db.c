@@ -1,10 +1,14 @@
 #include "core/db.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "core/buffer.h"
+#include "core/db_files.h"
 #include "core/memory.h"
 
 #define APPLICATION_ID 1164075636 /* "Ebbt" */
@@ -21,24 +25,42 @@ struct prepared {
 struct ebb_db {
     sqlite3 *handle;
     bool durable;
+    bool is_in_doubt;
+    bool may_be_unwritten; /* A sync has failed: in this process, or perhaps in the one before. */
     int wal_pages;
     struct prepared *prepared;
     size_t prepared_count;
     size_t prepared_capacity;
 };
 
+static enum ebb_status suspect(struct ebb_db *db, struct ebb_error *error)
+{
+    struct ebb_buffer path = {0};
+    const char *name = sqlite3_db_filename(db->handle, "main");
+    ebb_buffer_printf(&path, "%s" EBB_DB_SUSPECT, name != NULL ? name : "");
+    int mark = path.bytes[0] == '/' ? open(path.bytes, O_WRONLY | O_CREAT | O_CLOEXEC, 0640) : -1;
+    ebb_buffer_free(&path);
+    if (mark < 0)
+        return ebb_fail(error, EBB_IO, "the database is damaged");
+    close(mark);
+    return ebb_fail(error, EBB_IO,
+                    "the database is damaged; the node's next start saves what can be read");
+}
+
 static enum ebb_status describe(struct ebb_db *db, int code, struct ebb_error *error)
 {
     int cause = errno; /* sqlite3_system_errno misses the failures of a commit. */
     bool from_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
+    db->may_be_unwritten |= sqlite3_extended_errcode(db->handle) == SQLITE_IOERR_FSYNC;
+    if (code == SQLITE_CORRUPT)
+        return suspect(db, error);
     if (code == SQLITE_FULL ||
         (from_system && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
         return ebb_fail(error, EBB_FULL, "the disk is full");
     if (code == SQLITE_BUSY)
         return ebb_fail(error, EBB_BUSY, "another program holds the database's write lock");
     if (from_system && cause != 0)
-        return ebb_fail(error, EBB_IO, "database: %s (%s)", sqlite3_errmsg(db->handle),
-                        strerror(cause));
+        return ebb_fail(error, EBB_IO, "database: %s (%s)", sqlite3_errstr(code), strerror(cause));
     return ebb_fail(error, EBB_IO, "database: %s", sqlite3_errmsg(db->handle));
 }
 
@@ -46,6 +68,19 @@ static enum ebb_status run_script(struct ebb_db *db, const char *sql, struct ebb
 {
     int code = sqlite3_exec(db->handle, sql, NULL, NULL, NULL);
     return code == SQLITE_OK ? EBB_OK : describe(db, code, error);
+}
+
+/* Or later commits would be acknowledged behind a hole in the log, and a power cut lose them. */
+static enum ebb_status rewrite_if_need_be(struct ebb_db *db, struct ebb_error *error)
+{
+    if (!db->may_be_unwritten)
+        return EBB_OK;
+    EBB_TRY(run_script(db, "BEGIN IMMEDIATE", error));
+    int code = ebb_db_files_rewrite(db->handle);
+    db->may_be_unwritten = code != SQLITE_OK;
+    enum ebb_status status = code == SQLITE_OK ? EBB_OK : describe(db, code & 0xFF, error);
+    ebb_db_rollback(db);
+    return status;
 }
 
 static enum ebb_status check_ownership(struct ebb_db *db, struct ebb_error *error)
@@ -75,7 +110,7 @@ static enum ebb_status configure(struct ebb_db *db, enum ebb_db_mode mode, struc
     if (mode == EBB_DB_READ)
         return run_script(db, "PRAGMA cache_size = -512", error);
     EBB_TRY(check_ownership(db, error));
-    db->durable = true;
+    db->durable = db->may_be_unwritten = true;
     sqlite3_wal_hook(db->handle, count_wal_pages, db);
     /* Debian's SQLite overwrites what it deletes, which would double retention's writes. */
     return run_script(db,
@@ -106,6 +141,10 @@ void ebb_db_close(struct ebb_db **db)
 {
     if (*db == NULL)
         return;
+    /* SQLite deletes the log as it closes, and the next start would then not know what to write. */
+    if ((*db)->may_be_unwritten && (*db)->handle != NULL &&
+        rewrite_if_need_be(*db, &(struct ebb_error){EBB_OK}) != EBB_OK)
+        sqlite3_db_config((*db)->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     for (size_t i = 0; i < (*db)->prepared_count; i++)
         sqlite3_finalize((*db)->prepared[i].statement);
     sqlite3_close((*db)->handle);
@@ -158,6 +197,8 @@ enum ebb_status ebb_db_migrate(struct ebb_db *db, const struct ebb_schema *schem
 
 enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *error)
 {
+    db->is_in_doubt = false;
+    EBB_TRY(rewrite_if_need_be(db, error));
     if (durable != db->durable) {
         /* This pragma acts when it is prepared, so it cannot be a cached statement. */
         EBB_TRY(run_script(
@@ -169,7 +210,14 @@ enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *
 
 enum ebb_status ebb_db_commit(struct ebb_db *db, struct ebb_error *error)
 {
-    return ebb_db_run(db, error, "COMMIT", "");
+    enum ebb_status status = ebb_db_run(db, error, "COMMIT", "");
+    db->is_in_doubt = status == EBB_IO || db->may_be_unwritten;
+    return status;
+}
+
+bool ebb_db_is_in_doubt(const struct ebb_db *db)
+{
+    return db->is_in_doubt;
 }
 
 void ebb_db_rollback(struct ebb_db *db)
@@ -179,13 +227,22 @@ void ebb_db_rollback(struct ebb_db *db)
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
 }
 
+static enum ebb_status checkpoint(struct ebb_db *db, int mode, struct ebb_error *error)
+{
+    EBB_TRY(rewrite_if_need_be(db, error));
+    db->wal_pages = 0;
+    int code = sqlite3_wal_checkpoint_v2(db->handle, NULL, mode, NULL, NULL);
+    return code == SQLITE_OK || code == SQLITE_BUSY ? EBB_OK : describe(db, code, error);
+}
+
 enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error *error)
 {
-    if (db->wal_pages < pages)
-        return EBB_OK;
-    db->wal_pages = 0;
-    int code = sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-    return code == SQLITE_OK || code == SQLITE_BUSY ? EBB_OK : describe(db, code, error);
+    return db->wal_pages < pages ? EBB_OK : checkpoint(db, SQLITE_CHECKPOINT_PASSIVE, error);
+}
+
+enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error)
+{
+    return checkpoint(db, SQLITE_CHECKPOINT_TRUNCATE, error);
 }
 
 static int prepare(struct ebb_db *db, const char *sql, sqlite3_stmt **statement)

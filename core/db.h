@@ -16,6 +16,9 @@ struct ebb_db;
 
 enum ebb_db_mode { EBB_DB_READ, EBB_DB_WRITE };
 
+/* A connection that meets damage leaves an empty file with this after the database's name. */
+#define EBB_DB_SUSPECT "-suspect"
+
 /* A writer creates the file if need be, in WAL mode. */
 enum ebb_status ebb_db_open(const char *path, enum ebb_db_mode mode, struct ebb_db **db,
                             struct ebb_error *error);
@@ -35,14 +38,22 @@ enum ebb_status ebb_db_migrate(struct ebb_db *db, const struct ebb_schema *schem
                                struct ebb_error *error);
 
 /* With `durable`, a commit returns only once it is synced. Without, it survives the death of the
- * process, and power loss from the next durable commit on. */
+ * process, and power loss from the next durable commit that changes something. */
 enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *error);
 enum ebb_status ebb_db_commit(struct ebb_db *db, struct ebb_error *error);
 void ebb_db_rollback(struct ebb_db *db); /* Harmless with no transaction. */
 
+/* Whether the last transaction failed in such a way that the disk may have it all the same. A crash
+ * before the next commit would then bring it back. */
+bool ebb_db_is_in_doubt(const struct ebb_db *db);
+
 /* Folds the write-ahead log into the database if it has at least `pages`. A commit never does, so
- * the writer must call this between transactions. */
+ * the writer must call this between transactions. No other connection may: before SQLite 3.51.3, a
+ * checkpoint that races with a commit can corrupt the database. */
 enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error *error);
+
+/* The same, and truncates it, unless a reader is in the way. */
+enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error);
 
 /* Runs a statement and ignores its rows. */
 enum ebb_status ebb_db_run(struct ebb_db *db, struct ebb_error *error, const char *sql,

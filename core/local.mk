@@ -6,6 +6,8 @@ libebbtide_a_SOURCES += \
 	core/cloudevents.c core/cloudevents.h \
 	core/db.c core/db.h \
 	core/db_copy.c core/db_copy.h \
+	core/db_files.c core/db_files.h \
+	core/db_salvage.c core/db_salvage.h \
 	core/dynamic.c core/dynamic.h \
 	core/error.c core/error.h \
 	core/event.c core/event.h \

@@ -113,6 +113,7 @@ void ebb_backup_folder_close(struct ebb_backup_folder **folder)
                                        ORIGINAL,
                                        EBB_DATABASE_DRAFT "-wal",
                                        EBB_DATABASE_DRAFT "-shm",
+                                       EBB_DATABASE_DRAFT EBB_DB_SUSPECT,
                                        EBB_DATABASE_DRAFT};
     struct ebb_backup_folder *ending = *folder;
     if (ending->draft >= 0) {
