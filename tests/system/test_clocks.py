@@ -1,6 +1,4 @@
 """Scenario 14: nodes whose system clocks are wrong, or are stepped under them."""
-import glob
-import os
 import time
 from datetime import datetime
 
@@ -8,27 +6,10 @@ import pytest
 
 from harness import wait_until
 from network import peers, wait_for_events, wait_for_link
+from preloads import SystemClock
 
 SILENCE = """rule silent per source when not "beat" for 3s then emit "alarm/silent" end"""
 DAY = 86400
-
-
-class SystemClock:
-    """What libfaketime shows one node as the system clock. Its monotonic clocks stay true."""
-
-    def __init__(self, path, offset):
-        libraries = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-        if not libraries:
-            pytest.skip("libfaketime is not installed")
-        self.path = path
-        self.set(offset)
-        self.wrapper = ["env", f"LD_PRELOAD={libraries[0]}", f"FAKETIME_TIMESTAMP_FILE={path}",
-                        "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1",
-                        "FAKETIME_FORCE_MONOTONIC_FIX=0", "ASAN_OPTIONS=verify_asan_link_order=0"]
-
-    def set(self, offset):
-        self.path.with_suffix(".new").write_text(f"{offset:+.0f}\n")
-        os.replace(self.path.with_suffix(".new"), self.path)
 
 
 def in_1970():
