@@ -46,6 +46,25 @@ void ebb_url_redact(struct ebb_buffer *out, struct ebb_text url)
     ebb_buffer_add_text(out, url);
 }
 
+static void redact_up_to(struct ebb_buffer *out, struct ebb_text url, const char *stops)
+{
+    size_t start = out->length;
+    ebb_url_redact(out, url);
+    const char *shown = ebb_buffer_text(out).bytes + start, *mark = strstr(shown, "://");
+    size_t scheme = mark != NULL ? (size_t)(mark - shown) + strlen("://") : 0;
+    ebb_buffer_truncate(out, start + scheme + strcspn(shown + scheme, stops));
+}
+
+void ebb_url_redact_query(struct ebb_buffer *out, struct ebb_text url)
+{
+    redact_up_to(out, url, "?");
+}
+
+void ebb_url_redact_to_site(struct ebb_buffer *out, struct ebb_text url)
+{
+    redact_up_to(out, url, "/?#");
+}
+
 void ebb_url_extend(struct ebb_buffer *out, const char *url, struct ebb_text path)
 {
     size_t end = strcspn(url, "?#");

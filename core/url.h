@@ -11,6 +11,10 @@ void ebb_url_redact(struct ebb_buffer *out, struct ebb_text url);
 /* The same, as a member of a JSON object. */
 void ebb_json_url(struct ebb_buffer *out, const char *key, struct ebb_text url);
 
+/* The same, without its query or, for a site, its path either. Keys are often passed in those. */
+void ebb_url_redact_query(struct ebb_buffer *out, struct ebb_text url);
+void ebb_url_redact_to_site(struct ebb_buffer *out, struct ebb_text url);
+
 /* Of HOST or HOST:PORT, gives the host, with any brackets. `*port` may be left empty. */
 struct ebb_text ebb_split_port(struct ebb_text authority, struct ebb_text *port);
 

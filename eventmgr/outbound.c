@@ -117,7 +117,10 @@ static enum ebb_status check_url(const struct ebb_outbound *outbound, struct ebb
     enum ebb_status status = examine(outbound, ebb_buffer_text(&text).bytes, form_only, error);
     if (status != EBB_OK) {
         ebb_buffer_truncate(&text, 0);
-        ebb_url_redact(&text, url);
+        if (status == EBB_DENIED) /* It is audited. */
+            ebb_url_redact_to_site(&text, url);
+        else
+            ebb_url_redact(&text, url);
         ebb_wrap(error, "cannot use the URL \"%.*s\"", EBB_QUOTE(text));
     }
     ebb_buffer_free(&text);

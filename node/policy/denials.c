@@ -104,11 +104,9 @@ void ebb_denials_note(struct ebb_denials *denials, const struct ebb_audit_entry 
 void ebb_denials_note_outbound(void *denials, const char *url, const char *why)
 {
     struct ebb_buffer shown = {0};
-    ebb_url_redact(&shown, ebb_text_of(url));
-    struct ebb_text subject = ebb_buffer_text(&shown);
-    subject.length = strcspn(subject.bytes, "?"); /* Keys are often passed there. */
+    ebb_url_redact_to_site(&shown, ebb_text_of(url));
     ebb_denials_note(denials, &(struct ebb_audit_entry){.who = "outbound",
-                                                        .subject = subject,
+                                                        .subject = ebb_buffer_text(&shown),
                                                         .detail = ebb_text_of(why)});
     ebb_buffer_free(&shown);
 }

@@ -15,7 +15,7 @@ from hydra import em, nm
 def test_only_what_the_list_names_is_called(start_node, new_receiver):
     allowed, other = new_receiver().start(), new_receiver().start()
     node = start_node("--allow-outbound", f"127.0.0.0/8:{allowed.port}")
-    for url in (other.url, f"http://[::ffff:127.0.0.1]:{other.port}/",
+    for url in (other.url + "/hunter2?key=hunter2", f"http://[::ffff:127.0.0.1]:{other.port}/",
                 f"mqtt://127.0.0.1:{other.port}"):
         reply = node.request("POST", "/api/v1/subscriptions", {"topic": "#", "url": url})
         assert f"port {other.port} of 127.0.0.1 is not allowed" in refusal(reply)
@@ -39,7 +39,9 @@ def test_only_what_the_list_names_is_called(start_node, new_receiver):
     wait_until(lambda: allowed.events() and all(
         "allow-outbound" in each.get("last_error", "") for each in node.subscriptions()[:3]))
     assert other.requests == []
-    assert {entry["subject"] for entry in node.audit() if entry["who"] == "outbound"} == {by_name}
+    assert {entry["subject"] for entry in node.audit() if entry["who"] == "outbound"} == {
+        by_name.rstrip("/")}
+    assert "hunter2" not in str(node.audit()) + node.log
 
 
 def test_a_broker_s_name_is_judged_by_its_address_too(start_node, new_receiver):
@@ -94,3 +96,25 @@ def test_a_password_in_a_url_is_used_and_never_shown(start_node, new_receiver):
     assert [text for text in shown if "hunter2" in text] == []
     assert node.subscriptions()[0]["url"] == url.replace("hunter2", "***")
     assert b64decode(receiver.requests[0].headers["Authorization"].split()[1]) == b"erp:hunter2"
+
+
+def test_the_list_holds_for_services_and_their_calls_wait_until_it_allows_them(start_node,
+                                                                               new_receiver):
+    lock = new_receiver().start()
+    options = ["--max-backoff", "50ms", "--service", f"literal={lock.url}/hunter2",
+               "--service", f"named=http://localhost:{lock.port}/?key=hunter2",
+               "--service", "device=json+hid:lock"]
+    node = start_node("--allow-outbound", "127.0.0.2", *options, rules='rule r when "open" then '
+                      "call literal.close() call named.close() call device.close() end")
+    nm(node, "createHIDwDesc", "lock", f"http://localhost:{lock.port}/")
+    node.publish({"topic": "open"})
+    wait_until(lambda: ["allow-outbound" in call.get("last_error", "")
+                        for call in node.get("/api/v1/calls").json()] == [True] * 3)
+    assert lock.requests == []
+    denials = wait_until(lambda: len({entry.get("subject") for entry in node.audit("denied")}) == 2
+                         and node.audit("denied"))
+    assert "hunter2" not in str(denials) + node.log
+    node.stop()
+    node.args[1] = "127.0.0.1"
+    node.start()
+    wait_until(lambda: len(lock.accepted) == 3)
