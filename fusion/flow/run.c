@@ -65,6 +65,11 @@ enum ebb_flow_state ebb_flow_run_state(const struct ebb_flow_run *run)
     return run->state;
 }
 
+size_t ebb_flow_run_step(const struct ebb_flow_run *run)
+{
+    return run->at + 1;
+}
+
 void ebb_flow_run_succeed(struct ebb_flow_run *run, const struct ebb_event *results)
 {
     struct ebb_step_record *step = &run->steps[run->at];

@@ -55,6 +55,9 @@ void ebb_flow_run_cancel(struct ebb_flow_run *run);
 
 enum ebb_flow_state ebb_flow_run_state(const struct ebb_flow_run *run);
 
+/* The step that is being taken or undone, counted from 1. */
+size_t ebb_flow_run_step(const struct ebb_flow_run *run);
+
 /* Each appends members to an open JSON object: `arguments`, `step` and `error`; and `steps`. */
 void ebb_flow_run_summarise(const struct ebb_flow_run *run, struct ebb_buffer *out);
 void ebb_flow_run_list_steps(const struct ebb_flow_run *run, struct ebb_buffer *out);

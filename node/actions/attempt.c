@@ -134,7 +134,8 @@ struct ebb_attempt *ebb_attempt_start(const struct ebb_attempt_setup *setup,
     struct ebb_attempt *attempt = ebb_alloc(sizeof *attempt);
     struct ebb_buffer headers = {0}, path = {0};
     struct ebb_error error;
-    *attempt = (struct ebb_attempt){*setup, ebb_service_copy(service, setup->arena), .started = ebb_monotonic_time()};
+    *attempt = (struct ebb_attempt){*setup, ebb_service_copy(service, setup->arena),
+                                    .started = ebb_monotonic_time()};
     attempt->setup.service = &attempt->service;
     if (!service->is_soap)
         ebb_buffer_printf(&path, "/%s", call->intent.operation.bytes);

@@ -38,13 +38,14 @@ enum ebb_status ebb_route_calls(struct ebb_exchange *exchange, struct ebb_db *db
     EBB_TRY(ebb_route_action_limit(exchange, &limit, error));
     struct ebb_rows rows = ebb_db_query(
         db,
-        "SELECT id, service, operation, arguments, rule, requested, deadline, attempts, last_error"
-        " FROM calls WHERE service = coalesce(?, service) ORDER BY position LIMIT ?",
+        "SELECT id, service, operation, arguments, rule, requested, deadline, attempts, last_error,"
+        " key FROM calls WHERE service = coalesce(?, service) ORDER BY position LIMIT ?",
         "ni", ebb_parameter(&exchange->parameters, "service"), limit);
     ebb_json_open(out, NULL, '[');
     while (ebb_rows_next(&rows)) {
         ebb_json_open(out, NULL, '{');
         ebb_json_text(out, "id", ebb_rows_text(&rows, 0));
+        ebb_json_text(out, "key", ebb_rows_text(&rows, 9));
         ebb_json_text(out, "service", ebb_rows_text(&rows, 1));
         ebb_json_text(out, "operation", ebb_rows_text(&rows, 2));
         ebb_json_raw(out, "arguments", ebb_rows_text(&rows, 3));

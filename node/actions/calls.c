@@ -25,6 +25,9 @@ static const char *const steps[] = {
     " started INTEGER NOT NULL, state INTEGER NOT NULL, call INTEGER NOT NULL, ended INTEGER,"
     " finished INTEGER, definition TEXT NOT NULL, progress BLOB NOT NULL);"
     "CREATE INDEX flows_by_end ON flows (finished);",
+
+    "ALTER TABLE calls ADD COLUMN key TEXT NOT NULL DEFAULT '';"
+    "UPDATE calls SET key = id;",
 };
 
 const struct ebb_schema ebb_actions_schema = {"actions", steps, EBB_COUNT(steps)};
@@ -36,10 +39,10 @@ enum ebb_status ebb_calls_insert(struct ebb_db *db, const struct ebb_pending_cal
     const struct ebb_intent *intent = &call->intent;
     ebb_encode_parts(&arguments, &call->arguments);
     enum ebb_status status = ebb_db_run(
-        db, error, "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '', ?)",
-        "itttttiiiiiit", call->position, call->id, call->source, call->rule, intent->name,
+        db, error, "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '', ?, ?)",
+        "itttttiiiiiitt", call->position, call->id, call->source, call->rule, intent->name,
         intent->operation, intent->terms.retry, intent->terms.timeout, call->requested,
-        call->deadline, call->flow, (int64_t)call->is_step, ebb_buffer_text(&arguments));
+        call->deadline, call->flow, (int64_t)call->is_step, ebb_buffer_text(&arguments), call->key);
     ebb_buffer_free(&arguments);
     return status;
 }
@@ -85,7 +88,7 @@ enum ebb_status ebb_calls_get(struct ebb_db *db, int64_t position, struct ebb_ar
 {
     struct ebb_rows rows = ebb_db_query(
         db,
-        "SELECT id, source, rule, service, operation, last_error, retry, timeout, requested,"
+        "SELECT id, source, rule, service, operation, last_error, key, retry, timeout, requested,"
         " deadline, flow, is_step, attempts, reached, arguments FROM calls WHERE position = ?",
         "i", position);
     if (!ebb_rows_next(&rows)) {
@@ -95,7 +98,8 @@ enum ebb_status ebb_calls_get(struct ebb_db *db, int64_t position, struct ebb_ar
     int64_t is_step = 0;
     *call = (struct ebb_pending_call){position, .intent.terms.expires = EBB_UNSTATED};
     struct ebb_text *texts[] = {&call->id,          &call->source,           &call->rule,
-                                &call->intent.name, &call->intent.operation, &call->last_error};
+                                &call->intent.name, &call->intent.operation, &call->last_error,
+                                &call->key};
     int64_t *numbers[] = {&call->intent.terms.retry,
                           &call->intent.terms.timeout,
                           &call->requested,

@@ -11,8 +11,9 @@
 extern const struct ebb_schema ebb_actions_schema;
 
 struct ebb_pending_call {
-    int64_t position;   /* Of its intent in the log, which gives calls their order. */
-    struct ebb_text id; /* Of its intent, and so its idempotency key. */
+    int64_t position;    /* Of its intent in the log, which gives calls their order. */
+    struct ebb_text id;  /* Of its intent. */
+    struct ebb_text key; /* For idempotency. */
     struct ebb_text source;
     struct ebb_text rule;
     struct ebb_intent intent;

@@ -205,7 +205,7 @@ static void settle_intent(struct ebb_ledger *ledger, int64_t position, bool may_
                                              : "flows start one another without end; a slash in a "
                                                "value has made a topic that leads back");
     else
-        ebb_ledger_admit(ledger, intent, (struct ebb_pending_call){position},
+        ebb_ledger_admit(ledger, intent, (struct ebb_pending_call){position, .key = intent->id},
                          ebb_ledger_cause_time(intent), &why);
 }
 

@@ -22,6 +22,19 @@ static void save(struct ebb_ledger *ledger, const struct ebb_run_row *row)
         ebb_runs_put(ledger->setup.db, row, ledger->setup.failure);
 }
 
+/* Not the id of the step's event: a node that is restored from a backup takes the run's later steps
+ * again, and gives their events new ids. */
+static struct ebb_text key_of_step(const struct ebb_run_row *row, size_t step,
+                                   struct ebb_arena *arena)
+{
+    struct ebb_buffer key = {0};
+    ebb_buffer_add_text(&key, row->id);
+    ebb_buffer_printf(&key, ".%s-%zu", row->state == EBB_FLOW_RUNNING ? "step" : "undo", step);
+    struct ebb_text kept = ebb_arena_text(arena, ebb_buffer_text(&key));
+    ebb_buffer_free(&key);
+    return kept;
+}
+
 /* Returns whether the run must now wait, or has ended. */
 static bool take_step(struct ebb_ledger *ledger, struct ebb_run_row *row, struct ebb_flow_run *run)
 {
@@ -35,8 +48,9 @@ static bool take_step(struct ebb_ledger *ledger, struct ebb_run_row *row, struct
         row->ended = event.stored;
     if (move != EBB_FLOW_CALLS)
         return move == EBB_FLOW_ENDS;
-    struct ebb_pending_call call = {position, .flow = row->position,
-                                    .is_step = row->state == EBB_FLOW_RUNNING};
+    struct ebb_pending_call call = {
+        position, .key = key_of_step(row, ebb_flow_run_step(run), &ledger->arena),
+        .flow = row->position, .is_step = row->state == EBB_FLOW_RUNNING};
     if (ebb_ledger_admit(ledger, &event, call, row->since, &why))
         return true;
     ebb_flow_run_fail(run, why);

@@ -103,7 +103,7 @@ enum ebb_status ebb_message_write(const struct ebb_service *service,
     for (size_t i = 0; i < service->headers.count; i += 2)
         ebb_headers_add(headers, ebb_text_of(service->headers.all[i]),
                         ebb_text_of(service->headers.all[i + 1]));
-    ebb_headers_add(headers, EBB_TEXT("Idempotency-Key"), call->id);
+    ebb_headers_add(headers, EBB_TEXT("Idempotency-Key"), call->key);
     if (call->deadline != EBB_FOREVER)
         ebb_headers_add(headers, EBB_TEXT(EBB_EXPIRES_HEADER),
                         ebb_time_format(call->deadline, deadline));

@@ -142,18 +142,19 @@ def test_the_command_lists_shows_and_cancels(running):
     listed = json_lines(node.command("flows", "list", "--state", "cancelled", "--json").stdout)
     assert [(run["id"], run["arguments"]) for run in listed] == [
         (stuck, {"id": "007", "why": "test"})]
-    assert [it["parts"]["action"] for it in node.history("$node/audit")
-            if it["parts"]["action"].startswith("flow.")] == ["flow.start", "flow.cancel", "flow.start"]
+    assert [it["action"] for it in node.audit()] == ["flow.start", "flow.cancel", "flow.start"]
 
 
 def test_a_wrong_order_is_refused_and_starts_nothing(running):
     node, erp = running()
     for message, status, *words in [
             ('did you mean "quarantine"', 1, "start", "quarantnie"),
-            ('quarantine(id, why): the argument "why" is missing', 1, "start", "quarantine", "id=1"),
+            ('quarantine(id, why): the argument "why" is missing', 1,
+             "start", "quarantine", "id=1"),
             ('did you mean "why"', 1, "start", "quarantine", "id=1", "wyh=2"),
             ("not KEY=VALUE", 2, "start", "quarantine", "B7"),
-            ("no run of a flow", 1, "show", "nothing"), ("no run of a flow", 1, "cancel", "nothing"),
+            ("no run of a flow", 1, "show", "nothing"),
+            ("no run of a flow", 1, "cancel", "nothing"),
             ('did you mean "failed"', 1, "--state", "faild")]:
         assert message in node.command("flows", *words, status=status).stderr
     for body in "{", "[1]", '{"id":1,"why":2}{"id":1,"why":2}', '{"":1,"why":2}':
@@ -199,3 +200,12 @@ def test_what_a_flow_emits_is_enriched(start_node, tmp_path):
                       rules='flow f(device) step emit "held" as Held (d = device) end')
     node.command("flows", "start", "f", "device=7")
     assert [(it["class"], it["parts"]) for it in node.history()] == [("urn:x#Held", {"d": 7})]
+
+
+def test_a_value_in_a_topic_cannot_make_an_intent_or_an_audit_entry(running):
+    node, erp = running(rules='flow f(t) step emit "{t}" (service = "erp", operation = "open") end '
+                        'rule r when e: "go/now" then emit "{e.t}" (...e) run f(e.t) end')
+    for topic in "$call/erp/open/requested", "$node/audit":
+        node.publish({"topic": "go/now", "t": topic, "service": "erp", "operation": "open"})
+        assert node.history(topic) == []
+    assert len(outcomes(node, "$flow/f/failed", 2)) == 2 and erp.requests == []
