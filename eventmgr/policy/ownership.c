@@ -82,7 +82,9 @@ enum ebb_status ebb_ownership_subscribe(struct ebb_db *db, const struct ebb_call
                                         struct ebb_error *error)
 {
     enum ebb_subscriber kind = subscription->kind;
-    if (caller->kind == EBB_CALLER_MEMBER && kind != EBB_TO_HID && kind != EBB_TO_DESCRIPTION)
+    /* A URL is called from this node, as is the endpoint of a HID that is registered here. */
+    if (caller->kind == EBB_CALLER_MEMBER && !ebb_caller_has(caller, EBB_RIGHT_REGISTER) &&
+        kind != EBB_TO_HID && kind != EBB_TO_DESCRIPTION)
         return ebb_fail(error, EBB_DENIED,
                         "from another node, subscribe with a HID or a description");
     EBB_TRY(ebb_subscriptions_add(db, subscription, created, error));

@@ -20,11 +20,14 @@ struct ebb_policy {
     struct ebb_arena arena;
 };
 
-/* With no policy, other nodes can do what Hydra's clients expect of a remote Event Manager. */
+/* With no policy, other nodes can use this one as its own clients do, but not administer it. */
 static const struct ebb_caller usual_members = {
     EBB_CALLER_MEMBER, EBB_MEMBERS,
     .rights.scopes = {[EBB_RIGHT_PUBLISH] = {EBB_WHOLE_SCOPE, 1},
                       [EBB_RIGHT_SUBSCRIBE] = {EBB_WHOLE_SCOPE, 1},
+                      [EBB_RIGHT_HISTORY] = {EBB_WHOLE_SCOPE, 1},
+                      [EBB_RIGHT_REGISTER] = {EBB_WHOLE_SCOPE, 1},
+                      [EBB_RIGHT_TUNNEL] = {EBB_WHOLE_SCOPE, 1},
                       [EBB_RIGHT_MONITOR] = {EBB_WHOLE_SCOPE, 1}}};
 static const struct ebb_caller barred_members = {EBB_CALLER_ANONYMOUS, EBB_MEMBERS};
 

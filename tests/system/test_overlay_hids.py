@@ -188,7 +188,7 @@ def test_a_client_finds_another_node_s_event_manager_and_calls_it(star):
     assert [event["parts"] for event in west.history("a")] == [{"T": "1"}]
     wsdl = east.get(f"/SOAPTunneling/0/{hid}{hydra.EM_PATH}?wsdl")
     assert wsdl.body == west.get(f"{hydra.EM_PATH}?wsdl").body
-    assert east.get(f"/SOAPTunneling/0/{hid}/api/v1/status").json()["name"] == "west"
+    assert east.get(f"/SOAPTunneling/0/{hid}/api/v1/events?topic=a").lines() == west.history("a")
     elsewhere = east.request("GET", f"/SOAPTunneling/0/{hid}/@127.0.0.1:{east.port}/healthz")
     assert elsewhere.status == 404 and "/@127.0.0.1" in elsewhere.json()["detail"]
 
@@ -224,7 +224,7 @@ def test_failures_at_the_hid_s_node_are_faults_that_name_it(network, new_receive
                                    (talkative, b"x" * 4097, "Client", "max-body is 4096")]:
         fault = fault_of(call(central, hid, body))
         assert fault[0] == code and cause in fault[1] and '"edge"' in fault[1]
-    assert 'members lacks the right "tunnel"' in call(central, there).text  # So no loop begins.
+    assert "in a loop" in fault_of(call(central, there))[1]
     assert fault_of(call(central, "0.0.0.7")) == ("Client", 'the HID "0.0.0.7" is not registered')
 
 

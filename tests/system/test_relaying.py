@@ -47,8 +47,27 @@ def test_an_endpoint_never_sees_the_caller_s_token(node, new_receiver):
         assert node.token not in str(request.headers)
 
 
-def test_members_publish_and_subscribe_but_neither_read_history_nor_register(network, new_receiver):
+def test_with_no_policy_members_use_a_node_but_do_not_administer_it(network, new_receiver):
     central = network.add("central")
+    gateway = network.add("gateway", parent=central)
+    events, directory = (own_hid(gateway, service, "central")
+                         for service in ("EventManager", "NetworkManager"))
+    assert hydra.call(gateway, through(events), "subscribe", "a", new_receiver().url) is True
+    mirror = hydra.call(gateway, through(directory), "createHIDwDesc", "mirror", central.url)
+    for reply in (soap(gateway, "removeAllHID", path=through(directory)),
+                  gateway.request("GET", f"/SOAPTunneling/0/{events}/api/v1/backup"),
+                  gateway.request("GET", f"/SOAPTunneling/0/{mirror}/api/v1/backup")):
+        assert 'members lacks the right "admin"' in refusal(reply)
+
+    central.guard()
+    assert "admit = members" in refusal(soap(gateway.using(central.token), "publish", "a", {},
+                                             path=through(events)))
+    gateway.publish({"topic": "forwarded"})
+    wait_until(lambda: central.history("forwarded"))
+
+
+def test_members_can_be_held_to_publishing_and_subscribing(network, new_receiver):
+    central = network.add("central", "--admit", "members, publish=#, subscribe=#")
     gateway = network.add("gateway", parent=central)
     central.publish({"topic": "payroll"})
     events, directory = (own_hid(gateway, service, "central")
@@ -67,12 +86,6 @@ def test_members_publish_and_subscribe_but_neither_read_history_nor_register(net
     assert hydra.call(gateway, through(events), "subscribeWithHID", "a", pager) is True
     assert hydra.call(gateway, through(events), "publish", "a", {}) is True
     assert wait_until(lambda: hydra.notifications(subscriber))[0].topic == "a"
-
-    central.guard()
-    assert "admit = members" in refusal(soap(gateway.using(central.token), "publish", "a", {},
-                                             path=through(events)))
-    gateway.publish({"topic": "forwarded"})
-    wait_until(lambda: central.history("forwarded"))
 
 
 def test_members_get_the_rights_that_a_node_states(network):
