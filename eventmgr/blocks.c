@@ -112,7 +112,8 @@ static void add_row(struct summary *summary, struct ebb_rows *rows)
     struct line own = {ebb_rows_text(rows, 1), ebb_rows_text(rows, 6)};
     struct line *line = line_for(summary, own.topic, own);
     if (!ebb_text_equal(line->class_name, own.class_name))
-        line = line_for(summary, ebb_topic_with_class(&summary->key, own.topic, own.class_name), own);
+        line =
+            line_for(summary, ebb_topic_with_class(&summary->key, own.topic, own.class_name), own);
     if (line->count++ == 0)
         line->first = ebb_rows_integer(rows, 0);
     int64_t time = ebb_rows_integer(rows, 2), end = ebb_rows_integer(rows, 3);

@@ -34,8 +34,9 @@ static bool has_same_services(const struct ebb_settings *running, const struct e
 static bool can_change(const char *name)
 {
     static const char *const names[] = {
-        "rules",     "ontology",  "quota",    "retention-size",   "retention-age",
-        "id-window", "max-ahead", "failover", "delivery-timeout", "max-backoff"};
+        "service",       "rules",     "ontology",  "quota",    "retention-size",
+        "retention-age", "id-window", "max-ahead", "failover", "delivery-timeout",
+        "max-backoff"};
     for (size_t i = 0; i < EBB_COUNT(names); i++) {
         if (strcmp(name, names[i]) == 0)
             return true;
@@ -93,8 +94,8 @@ static struct ebb_strings list_changes(const struct ebb_reloader *reloader,
     struct ebb_strings names = {0};
     const char *name;
     for (size_t next = 0; (name = ebb_settings_next_change(before, fresh, &next)) != NULL;) {
-        bool is_live = strcmp(name, "service") == 0 ? has_same_services(reloader->running, fresh)
-                                                    : can_change(name);
+        bool is_live = can_change(name) && (strcmp(name, "service") != 0 ||
+                                            has_same_services(reloader->running, fresh));
         if (is_live != live)
             continue;
         names.all = ebb_list_grown(&fresh->arena, names.all, names.count, sizeof name);

@@ -166,9 +166,9 @@ static void list_classes(struct ebb_ontology *ontology)
         if ((term->roles & EBB_IS_CLASS) == 0)
             continue;
         term->roles &= ~(unsigned)(EBB_IS_DEVICE | EBB_IS_SERVICE); /* It speaks for its kind. */
-        term->as_class =
-            ebb_arena_copy(&ontology->arena, &(struct ebb_class){term->text, classes->count, .term = term},
-                           sizeof *term->as_class);
+        term->as_class = ebb_arena_copy(
+            &ontology->arena, &(struct ebb_class){term->text, classes->count, .term = term},
+            sizeof *term->as_class);
         classes->all[classes->count++] = term->as_class;
     }
 }

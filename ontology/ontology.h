@@ -58,7 +58,7 @@ struct ebb_classes {
 
 struct ebb_class {
     struct ebb_text iri;
-    size_t index; /* Among the ontology's classes. */
+    size_t index;                    /* Among the ontology's classes. */
     struct ebb_text topics;          /* Its own filters, as a list. */
     struct ebb_classes ancestors;    /* Itself, its equivalents, and then the nearest first. */
     struct ebb_classes members;      /* Every class that has it among those. */

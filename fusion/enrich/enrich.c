@@ -42,7 +42,8 @@ static const struct range *list_ranges(const struct ebb_class *own, struct ebb_a
         const struct ebb_result_spec *result = &own->results[i];
         ebb_short_number least = ebb_short_number_from(result->minimum);
         ebb_short_number past = ebb_short_number_from(nextafter(result->maximum, INFINITY));
-        struct range range = {result->key, least, past - least, result->minimum, result->maximum, list};
+        struct range range = {result->key,     least,           past - least,
+                              result->minimum, result->maximum, list};
         if (isfinite(result->minimum) || isfinite(result->maximum))
             list = ebb_arena_copy(arena, &range, sizeof range);
     }

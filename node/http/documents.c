@@ -221,10 +221,11 @@ static void hint_at_renaming(const struct ebb_change *change, struct ebb_error *
     struct ebb_error cause = *error;
     if (change->outcome_count == 1 && change->outcomes[0].effect == EBB_ADDED &&
         strstr(cause.message, "is already used in") != NULL)
-        ebb_error_set(error, cause.status,
-                      "%s\nIf %s replaces another document, push it under that one's name, or remove "
-                      "that one in the same push (--name, --remove).",
-                      cause.message, change->outcomes[0].name);
+        ebb_error_set(
+            error, cause.status,
+            "%s\nIf %s replaces another document, push it under that one's name, or remove "
+            "that one in the same push (--name, --remove).",
+            cause.message, change->outcomes[0].name);
 }
 
 static enum ebb_status make_change(struct ebb_exchange *exchange, struct ebb_db *db,

@@ -15,7 +15,11 @@
 #include "node/policy/audit.h"
 #include "node/repository/offers.h"
 
-enum { DENIAL_PAUSE_MS = 10000, WHO_SIZE = sizeof "node:" + EBB_NODE_NAME_SIZE, HOLDER_SIZE = 2 * EBB_KEY_BYTES + 1, };
+enum {
+    DENIAL_PAUSE_MS = 10000,
+    WHO_SIZE = sizeof "node:" + EBB_NODE_NAME_SIZE,
+    HOLDER_SIZE = 2 * EBB_KEY_BYTES + 1,
+};
 
 /* An order, or the record of one that was denied. */
 struct order {

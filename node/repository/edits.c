@@ -47,8 +47,8 @@ enum ebb_status ebb_edit_choose(struct ebb_change *change, const struct ebb_docu
                                 struct ebb_error *error)
 {
     struct ebb_edited outcome = {ebb_arena_text(&change->arena, ebb_text_of(current->name)).bytes,
-                                  version > 0 ? version : current->version,
-                                  effect_of(current, version)};
+                                 version > 0 ? version : current->version,
+                                 effect_of(current, version)};
     change->outcomes = ebb_grow(change->outcomes, &change->outcome_capacity,
                                 change->outcome_count + 1, sizeof outcome);
     change->outcomes[change->outcome_count++] = outcome;

@@ -122,8 +122,8 @@ static enum ebb_status keep_needed_ontologies(struct ebb_change *change, struct 
     return EBB_OK;
 }
 
-static enum ebb_status note_problem(struct ebb_change *change, const char *name, const char *problem,
-                                    struct ebb_error *error)
+static enum ebb_status note_problem(struct ebb_change *change, const char *name,
+                                    const char *problem, struct ebb_error *error)
 {
     return ebb_db_run(change->db, error,
                       "UPDATE rule_documents SET problem = ? WHERE target = '' AND name = ?", "ss",
@@ -207,7 +207,8 @@ enum ebb_status ebb_repository_open(const struct ebb_pipeline_setup *setup,
 }
 
 static enum ebb_status restore_if_mended(struct ebb_change *change,
-                                         const struct ebb_document *document, struct ebb_error *error)
+                                         const struct ebb_document *document,
+                                         struct ebb_error *error)
 {
     struct ebb_rule_files rules = {0};
     EBB_TRY(note_problem(change, document->name, "", error));

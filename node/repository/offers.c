@@ -33,8 +33,8 @@ static enum ebb_status take_one(struct ebb_change *change, const struct ebb_offe
                         error);
 }
 
-static enum ebb_status withdraw(struct ebb_change *change, const struct ebb_offer *offer, const char *name,
-                                struct ebb_error *error)
+static enum ebb_status withdraw(struct ebb_change *change, const struct ebb_offer *offer,
+                                const char *name, struct ebb_error *error)
 {
     struct ebb_document current;
     const char *holder = offer->holder, *heir[3] = {NULL};
@@ -43,10 +43,11 @@ static enum ebb_status withdraw(struct ebb_change *change, const struct ebb_offe
     EBB_TRY(ebb_change_get(change, name, &current, error));
     if (strcmp(current.holder, holder) != 0)
         return EBB_OK;
-    struct ebb_rows rows = ebb_db_query(change->db,
-                                        "SELECT hash, holder, giver FROM rule_offers WHERE name = ?1"
-" AND (holder = ?2 OR ?3 IS NULL OR instr(?3, holder)) ORDER BY holder = ?2",
-"sss", name, EBB_HELD_BY_FILES, offer->ancestors);
+    struct ebb_rows rows =
+        ebb_db_query(change->db,
+                     "SELECT hash, holder, giver FROM rule_offers WHERE name = ?1"
+                     " AND (holder = ?2 OR ?3 IS NULL OR instr(?3, holder)) ORDER BY holder = ?2",
+                     "sss", name, EBB_HELD_BY_FILES, offer->ancestors);
     bool has_heir = ebb_rows_next(&rows);
     for (int i = 0; has_heir && i < 3; i++)
         heir[i] = ebb_arena_text(&change->arena, ebb_rows_text(&rows, i)).bytes;
@@ -70,9 +71,8 @@ enum ebb_status ebb_offer_take(struct ebb_change *change, const void *context,
         ebb_map_put(&names, ebb_rows_text(&rows, 0));
     enum ebb_status status = ebb_rows_close(&rows, error);
     for (size_t i = 0; status == EBB_OK && i < names.count; i++)
-        status = i < offer->count
-                     ? take_one(change, offer, i, error)
-                     : withdraw(change, offer, names.entries[i].key.bytes, error);
+        status = i < offer->count ? take_one(change, offer, i, error)
+                                  : withdraw(change, offer, names.entries[i].key.bytes, error);
     ebb_map_free(&names);
     return status;
 }

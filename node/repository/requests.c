@@ -93,7 +93,7 @@ static enum ebb_status remove_named(struct ebb_change *change, const struct ebb_
 }
 
 enum ebb_status ebb_rules_push(struct ebb_change *change, const void *context,
-                                 struct ebb_error *error)
+                               struct ebb_error *error)
 {
     const struct ebb_rules_request *request = context;
     struct ebb_map names = {0};
@@ -107,7 +107,8 @@ enum ebb_status ebb_rules_push(struct ebb_change *change, const void *context,
     return status;
 }
 
-/* A version that came from a file or a node above goes back into its hands, if it still offers it. */
+/* A version that came from a file or a node above goes back into its hands, if it still offers it.
+ */
 static enum ebb_status return_to(struct ebb_change *change, const struct ebb_document *current,
                                  int64_t version, struct ebb_error *error)
 {
@@ -118,11 +119,11 @@ static enum ebb_status return_to(struct ebb_change *change, const struct ebb_doc
         return ebb_edit_choose(change, current, 0, holding, error);
     EBB_TRY(
         ebb_document_get(change->db, change->to, current->name, version, arena, &earlier, error));
-    struct ebb_rows rows =
-        ebb_db_query(change->db,
-                     "SELECT holder, o.giver FROM rule_versions v JOIN rule_offers o USING (name, holder, hash)"
-" WHERE v.target = ? AND name = ? AND v.version = ?",
-"ssi", change->to, current->name, version);
+    struct ebb_rows rows = ebb_db_query(
+        change->db,
+        "SELECT holder, o.giver FROM rule_versions v JOIN rule_offers o USING (name, holder, hash)"
+        " WHERE v.target = ? AND name = ? AND v.version = ?",
+        "ssi", change->to, current->name, version);
     if (ebb_rows_next(&rows))
         holding = (struct ebb_holding){ebb_arena_text(arena, ebb_rows_text(&rows, 0)).bytes,
                                        ebb_arena_text(arena, ebb_rows_text(&rows, 1)).bytes};
@@ -168,7 +169,7 @@ static enum ebb_status roll_back_sole_document(struct ebb_change *change, int64_
 }
 
 enum ebb_status ebb_rules_roll_back(struct ebb_change *change, const void *context,
-                                     struct ebb_error *error)
+                                    struct ebb_error *error)
 {
     const struct ebb_rules_request *request = context;
     struct ebb_named named;

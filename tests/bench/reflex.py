@@ -68,7 +68,8 @@ def one_round():
     with Overlay() as overlay:
         door = Door(overlay)
         central = overlay.add_root("central", overlay.free_port())
-        gateway = overlay.add_child("gateway", central, "--service", f"lock={door.url}", rules=RULES)
+        gateway = overlay.add_child("gateway", central, "--service", f"lock={door.url}",
+                                    rules=RULES)
         central.kill()
         door.plug_into(gateway)
         delays = [door.seconds_for([n]) * 1000 for n in range(WARM_UP + EVENTS)]

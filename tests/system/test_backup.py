@@ -90,7 +90,8 @@ def test_a_restored_gateway_takes_its_place_and_the_parent_stores_each_event_onc
     central.link.cut()
     gateway.publish({"topic": "a", "n": 1})
     copy = copy_of(gateway)
-    assert {path.name: stat.S_IMODE(path.stat().st_mode) for path in [copy.data, *copy.data.iterdir()]
+    assert {path.name: stat.S_IMODE(path.stat().st_mode)
+            for path in [copy.data, *copy.data.iterdir()]
             } == {"data": 0o700, "ebbtide.db": 0o600, "node.key": 0o600, "backup-of": 0o600}
     central.link.mend()
     gateway.publish([{"topic": "a", "n": n} for n in (2, 3, 4)])

@@ -69,6 +69,7 @@ def test_the_example_is_valid_as_it_stands_and_with_every_line_in_use(network, c
     for secret in re.findall(r'"(\w+\.(?:password|token))"', text):
         (folder / secret).write_text("secret\n")
     make_certificate(folder, "ca")
+    make_certificate(folder, "nats-ca")
     make_certificate(folder, "node")
     assert "1 rule" in check(config)
 
@@ -97,12 +98,14 @@ def test_a_check_finds_bad_rules_addresses_and_certificates(config):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_mistakes_name_their_line_whatever_comments_come_first(config, newline):
-    start = '# One\n// Two\n/* Three\n   four */ name = "a"  # it\'s {\nforward = {"a/#", # "\n b}\n'
+    start = '# One\n// Two\n/* Three\n   four */ name = "a"  # it\'s {\n'
+    start += 'forward = {"a/#", # "\n b}\n'
     for text, expected in [
             ("qouta = 1GiB", '7: unknown key "qouta" (did you mean "quota"?)'),
             ("max_body = 1MiB", '7: unknown key "max_body" (did you mean "max-body"?)'),
             ("quota = lots", "7: quota: "), ("quota = 1KiB", "7: quota: it must be at least"),
-            ("role = gatway", '7: role: "gatway" is not gateway, fusion or central (did you mean'),
+            ("role = gatway",
+             '7: role: "gatway" is not gateway, fusion, central or worker (did you mean'),
             ("lateness = {1s,\n  soon}", "8: lateness: "), ("grace 5s", "7: missing equal sign"),
             ("quota = 2 GiB", '7: unknown key "GiB"; put quotes around a value with a space'),
             ("data =\nquota = 1GiB", "7: the value is missing"), ("data =\n", "7: the value is"),

@@ -13,7 +13,8 @@ ONE, BATCH = "application/cloudevents+json", "application/cloudevents-batch+json
 EVENT = {"specversion": "1.0", "id": "1", "source": "/barn/7", "type": "com.example.temp"}
 HEADERS = {f"ce-{name}": value for name, value in EVENT.items()}
 SAMPLES = """
-{"topic":"a/b","time":1772359200000,"end":1772359260000,"source":"Kühl raum: 7%","device":"urn:x:1",\
+{"topic":"a/b","time":1772359200000,"end":1772359260000,"source":"Kühl raum: 7%",\
+"device":"urn:x:1",\
 "parts":{"n":8121069193333309404,"tag":"007","f":1.50,"a":{"b":[1,{"c":null}]},"e":{},"id":"x","n":2}}
 {"topic":"a/b","parts":{}}
 {"topic":"ü","source":"urn:example:7","data":"x","value":null}
@@ -68,7 +69,8 @@ def test_a_faulty_cloudevent_is_named_and_nothing_is_stored(node):
         assert cause in post(node, body, "application/json", 400, **HEADERS | headers)["detail"]
     assert "empty" in post(node, "", ONE, 400)["detail"]
     assert node.history() == []
-    for more in {"url": "http://127.0.0.1:1/", "format": "xml"}, {"name": "a", "format": "cloudevents"}:
+    for more in ({"url": "http://127.0.0.1:1/", "format": "xml"},
+                 {"name": "a", "format": "cloudevents"}):
         assert node.request("POST", "/api/v1/subscriptions", {"topic": "#", **more}).status == 400
 
 

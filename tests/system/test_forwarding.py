@@ -59,7 +59,8 @@ def test_scenario_1_a_link_that_swallows_bytes_loses_nothing(network):
     wait_until_drained(gateway)
     assert numbers_of(central.history()) == list(range(100))
     for node, peer, link in (central, "gateway", "child"), (gateway, "central", "parent"):
-        news = wait_for_events(node, "$node/#", 3)[:3]
+        wait_for_events(node, "$node/up", 2)
+        news = [event for event in node.history("$node/%23") if event["topic"] != "$node/audit"][:3]
         assert [(event["topic"], event["parts"]) for event in news] == [
             (f"$node/{change}", {"node": peer, "link": link}) for change in ("up", "down", "up")]
 

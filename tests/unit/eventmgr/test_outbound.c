@@ -6,12 +6,18 @@
 #include "eventmgr/outbound.h"
 
 static const char *const link_local[] = {
-    "169.254.7.7",        "169.254.0.0",
-    "169.254.255.255",    "fe80::7",
-    "febf::1",            "::ffff:169.254.7.7",
-    "::ffff:0:a9fe:707",  "::169.254.7.7",
-    "64:ff9b::a9fe:707",  "64:ff9b:1::a9fe:707",
-    "64:ff9b:1:a9fe:7::", "2002:a9fe:707::1",
+    "169.254.7.7",
+    "169.254.0.0",
+    "169.254.255.255",
+    "fe80::7",
+    "febf::1",
+    "::ffff:169.254.7.7",
+    "::ffff:0:a9fe:707",
+    "::169.254.7.7",
+    "64:ff9b::a9fe:707",
+    "64:ff9b:1::a9fe:707",
+    "64:ff9b:1:a9fe:7::",
+    "2002:a9fe:707::1",
     "2001:0:1:2:3:4:5601:f8f8",
 };
 
@@ -31,9 +37,9 @@ static enum ebb_status judge(const char *entries, const char *address, int port)
 
 UNIT_TEST(test_by_default_only_link_local_is_denied)
 {
-    static const char *const others[] = {"127.0.0.1",        "10.0.0.1",    "169.253.255.255",
-                                         "169.255.0.0",      "::1",         "fec0::1",
-                                         "2001:db8::a9fe:1", "::ffff:1.2.3.4", "2002:a00:1::"};
+    static const char *const others[] = {
+        "127.0.0.1", "10.0.0.1",         "169.253.255.255", "169.255.0.0", "::1",
+        "fec0::1",   "2001:db8::a9fe:1", "::ffff:1.2.3.4",  "2002:a00:1::"};
     for (size_t i = 0; i < EBB_COUNT(others); i++)
         assert_int_equal(judge("", others[i], 80), EBB_OK);
     for (size_t i = 0; i < EBB_COUNT(link_local); i++)
@@ -84,10 +90,10 @@ UNIT_TEST(test_a_list_allows_exactly_its_ranges_and_ports)
 
 UNIT_TEST(test_an_entry_that_could_mean_more_than_it_says_is_refused)
 {
-    static const char *const entries[] = {"",          ":80",        "10.0.0.1/8", "10.0.0.0/33",
-                                          "10.0.0.0/", "10.0.0",     "010.0.0.1",  "10.0.0.1:",
-                                          "[::1",      "[10.0.0.1]", "[",          "example.org",
-                                          "::/-1",     "10.0.0.1:65536"};
+    static const char *const entries[] = {
+        "",       ":80",         "10.0.0.1/8", "10.0.0.0/33",   "10.0.0.0/",
+        "10.0.0", "010.0.0.1",   "10.0.0.1:",  "[::1",          "[10.0.0.1]",
+        "[",      "example.org", "::/-1",      "10.0.0.1:65536"};
     struct ebb_destination destination;
     struct ebb_error error;
     for (size_t i = 0; i < EBB_COUNT(entries); i++) {

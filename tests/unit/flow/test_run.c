@@ -34,8 +34,9 @@ static void restart(struct ebb_flow_run **run)
     struct ebb_error error;
     ebb_flow_run_save(*run, &progress);
     ebb_flow_run_free(run);
-    assert_ok(ebb_flow_run_restore(ebb_text_of(definition), ebb_buffer_text(&progress), run, &error),
-              error);
+    assert_ok(
+        ebb_flow_run_restore(ebb_text_of(definition), ebb_buffer_text(&progress), run, &error),
+        error);
     ebb_buffer_free(&progress);
 }
 
@@ -116,7 +117,8 @@ UNIT_TEST(progress_that_is_cut_short_is_refused)
     ebb_flow_run_free(&run);
     for (size_t length = 0; length < progress.length; length++) {
         struct ebb_text cut = {progress.bytes, length};
-        assert_int_equal(ebb_flow_run_restore(ebb_text_of(definition), cut, &run, &error), EBB_INVALID);
+        assert_int_equal(ebb_flow_run_restore(ebb_text_of(definition), cut, &run, &error),
+                         EBB_INVALID);
         assert_null(run);
     }
     ebb_buffer_free(&progress);
