@@ -1,6 +1,7 @@
 #include "eventmgr/blocks.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "core/map.h"
 #include "core/memory.h"
@@ -24,6 +25,16 @@ struct summary {
     struct ebb_map topics; /* To a line. A topic's further classes are keyed with the class. */
     struct ebb_buffer key;
     struct ebb_arena lines;
+};
+
+#define EMPTY_SUMMARY                                                                              \
+    ((struct summary){.earliest = INT64_MAX, .latest = INT64_MIN, .first_stored = INT64_MAX})
+
+struct ebb_sealer {
+    struct ebb_db *db;
+    struct summary summary;
+    int64_t first;  /* Of the rows in the summary, or 0. */
+    int64_t filled; /* No block is full before this position. */
 };
 
 static size_t bloom_bit(uint64_t hash, unsigned probe, size_t bytes)
@@ -107,21 +118,28 @@ static void write_line(struct ebb_buffer *out, const struct line *line)
     ebb_buffer_add_char(out, '\n');
 }
 
-static void add_row(struct summary *summary, struct ebb_rows *rows)
+static void add_row(struct summary *summary, int64_t position, const struct ebb_event *event)
 {
-    struct line own = {ebb_rows_text(rows, 1), ebb_rows_text(rows, 6)};
+    struct line own = {event->topic, event->class_name};
     struct line *line = line_for(summary, own.topic, own);
     if (!ebb_text_equal(line->class_name, own.class_name))
         line =
             line_for(summary, ebb_topic_with_class(&summary->key, own.topic, own.class_name), own);
     if (line->count++ == 0)
-        line->first = ebb_rows_integer(rows, 0);
-    int64_t time = ebb_rows_integer(rows, 2), end = ebb_rows_integer(rows, 3);
-    int64_t stored = ebb_rows_integer(rows, 4);
-    summary->earliest = time < summary->earliest ? time : summary->earliest;
-    summary->latest = end > summary->latest ? end : summary->latest;
-    summary->first_stored = stored < summary->first_stored ? stored : summary->first_stored;
-    ebb_map_put(&summary->sources, ebb_rows_text(rows, 5));
+        line->first = position;
+    summary->earliest = MIN(summary->earliest, event->time);
+    summary->latest = MAX(summary->latest, event->end);
+    summary->first_stored = MIN(summary->first_stored, event->stored);
+    ebb_map_put(&summary->sources, event->source);
+}
+
+static void empty(struct summary *summary)
+{
+    ebb_buffer_free(&summary->key);
+    ebb_map_free(&summary->sources);
+    ebb_map_free(&summary->topics);
+    ebb_arena_free(&summary->lines);
+    *summary = EMPTY_SUMMARY;
 }
 
 static enum ebb_status store(struct ebb_db *db, int64_t first, int64_t last,
@@ -146,21 +164,23 @@ static enum ebb_status store(struct ebb_db *db, int64_t first, int64_t last,
 enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t last,
                                    struct ebb_error *error)
 {
-    struct summary summary = {
-        .earliest = INT64_MAX, .latest = INT64_MIN, .first_stored = INT64_MAX};
+    struct summary summary = EMPTY_SUMMARY;
     struct ebb_rows rows = ebb_db_query(db,
                                         "SELECT position, topic, time, time + duration, stored,"
                                         " source, class FROM log WHERE position BETWEEN ? AND ?",
                                         "ii", first, last);
     while (ebb_rows_next(&rows))
-        add_row(&summary, &rows);
+        add_row(&summary, ebb_rows_integer(&rows, 0),
+                &(struct ebb_event){.topic = ebb_rows_text(&rows, 1),
+                                    .time = ebb_rows_integer(&rows, 2),
+                                    .end = ebb_rows_integer(&rows, 3),
+                                    .stored = ebb_rows_integer(&rows, 4),
+                                    .source = ebb_rows_text(&rows, 5),
+                                    .class_name = ebb_rows_text(&rows, 6)});
     enum ebb_status status = ebb_rows_close(&rows, error);
     if (status == EBB_OK)
         status = store(db, first, last, &summary, error);
-    ebb_buffer_free(&summary.key);
-    ebb_map_free(&summary.sources);
-    ebb_map_free(&summary.topics);
-    ebb_arena_free(&summary.lines);
+    empty(&summary);
     return status;
 }
 
@@ -179,15 +199,63 @@ enum ebb_status ebb_blocks_refresh_after(struct ebb_db *db, int64_t position,
     }
 }
 
+static enum ebb_status set_sealed(struct ebb_db *db, int64_t sealed, struct ebb_error *error)
+{
+    return ebb_db_run(db, error, "UPDATE log_state SET sealed = ?", "i", sealed);
+}
+
 enum ebb_status ebb_blocks_seal(struct ebb_db *db, int64_t first, int64_t last,
                                 struct ebb_error *error)
 {
     EBB_TRY(ebb_blocks_refresh(db, first, last, error));
-    return ebb_db_run(db, error, "UPDATE log_state SET sealed = ?", "i", last);
+    return set_sealed(db, last, error);
 }
 
 enum ebb_status ebb_blocks_sealed(struct ebb_db *db, int64_t *sealed, struct ebb_error *error)
 {
     *sealed = 0;
     return ebb_db_integer(db, sealed, error, "SELECT sealed FROM log_state", "");
+}
+
+struct ebb_sealer *ebb_sealer_new(struct ebb_db *db)
+{
+    struct ebb_sealer *sealer = ebb_alloc(sizeof *sealer);
+    *sealer = (struct ebb_sealer){db, EMPTY_SUMMARY};
+    return sealer;
+}
+
+void ebb_sealer_free(struct ebb_sealer **sealer)
+{
+    if (*sealer != NULL)
+        empty(&(*sealer)->summary);
+    free(*sealer);
+    *sealer = NULL;
+}
+
+void ebb_sealer_forget(struct ebb_sealer *sealer)
+{
+    empty(&sealer->summary);
+    sealer->first = sealer->filled = 0;
+}
+
+/* The summary does not fit the first block after a start, a rollback or retention's early seal. */
+enum ebb_status ebb_sealer_add(struct ebb_sealer *sealer, const struct ebb_record *record,
+                               struct ebb_error *error)
+{
+    int64_t head = record->position, sealed;
+    sealer->first = sealer->first != 0 ? sealer->first : head;
+    add_row(&sealer->summary, head, &record->head);
+    if (head < sealer->filled)
+        return EBB_OK;
+    EBB_TRY(ebb_blocks_sealed(sealer->db, &sealed, error));
+    if (sealer->first == sealed + 1 && head == sealed + EBB_BLOCK_ROWS) {
+        EBB_TRY(store(sealer->db, sealer->first, head, &sealer->summary, error));
+        EBB_TRY(set_sealed(sealer->db, sealed = head, error));
+    }
+    for (; head - sealed >= EBB_BLOCK_ROWS; sealed += EBB_BLOCK_ROWS)
+        EBB_TRY(ebb_blocks_seal(sealer->db, sealed + 1, sealed + EBB_BLOCK_ROWS, error));
+    if (sealer->first <= sealed)
+        ebb_sealer_forget(sealer);
+    sealer->filled = sealed + EBB_BLOCK_ROWS;
+    return EBB_OK;
 }

@@ -9,7 +9,7 @@
 #ifndef EBB_EVENTMGR_BLOCKS_H
 #define EBB_EVENTMGR_BLOCKS_H
 
-#include "core/buffer.h"
+#include "core/event_encode.h"
 #include "eventmgr/selector.h"
 
 enum { EBB_BLOCK_ROWS = 4096 };
@@ -26,6 +26,19 @@ enum ebb_status ebb_blocks_sealed(struct ebb_db *db, int64_t *sealed, struct ebb
 /* Makes a block of the rows first..last, where `first` is just past the sealed position. */
 enum ebb_status ebb_blocks_seal(struct ebb_db *db, int64_t first, int64_t last,
                                 struct ebb_error *error);
+
+/* Seals each block as it fills, from the rows as they are appended and not by reading them back. */
+struct ebb_sealer;
+
+struct ebb_sealer *ebb_sealer_new(struct ebb_db *db);
+void ebb_sealer_free(struct ebb_sealer **sealer);
+
+/* For each new row of the log, in its transaction. */
+enum ebb_status ebb_sealer_add(struct ebb_sealer *sealer, const struct ebb_record *record,
+                               struct ebb_error *error);
+
+/* The rows that it was given have changed, or were rolled back. */
+void ebb_sealer_forget(struct ebb_sealer *sealer);
 
 /* Summarises a block again after rows have left it, and removes it once it is empty. */
 enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t last,
