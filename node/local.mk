@@ -14,7 +14,9 @@ ebbtide_SOURCES += \
 	node/timekeeper.c node/timekeeper.h
 
 ebbtide_SOURCES += \
+	node/store/aftermath.c node/store/aftermath.h \
 	node/store/backup.c node/store/backup.h \
+	node/store/damage.c node/store/damage.h \
 	node/store/data_folder.c node/store/data_folder.h \
 	node/store/job.c node/store/job.h \
 	node/store/marks.c node/store/marks.h \

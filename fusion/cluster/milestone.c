@@ -22,11 +22,6 @@ struct ebb_foothold *ebb_milestone_add(struct ebb_milestone *milestone)
     return memset(&milestone->footholds[milestone->count++], 0, sizeof *milestone->footholds);
 }
 
-void ebb_milestone_remove(struct ebb_milestone *milestone, struct ebb_foothold *foothold)
-{
-    *foothold = milestone->footholds[--milestone->count];
-}
-
 void ebb_milestone_free(struct ebb_milestone *milestone)
 {
     free(milestone->footholds);
@@ -47,6 +42,7 @@ void ebb_put_milestone(struct ebb_buffer *out, const struct ebb_milestone *miles
         ebb_put_time(out, foothold->position);
         ebb_put_time(out, foothold->clock);
         ebb_put_time(out, foothold->heard);
+        ebb_put_time(out, foothold->forgotten);
         ebb_put_horizons(out, &foothold->horizons);
     }
 }
@@ -65,6 +61,7 @@ void ebb_get_milestone(struct ebb_reader *in, struct ebb_milestone *milestone)
         foothold->position = ebb_get_time(in);
         foothold->clock = ebb_get_instant(in);
         foothold->heard = ebb_get_instant(in);
+        foothold->forgotten = ebb_get_instant(in);
         ebb_get_horizons(in, &foothold->horizons);
     }
 }

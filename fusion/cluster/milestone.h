@@ -12,10 +12,16 @@ struct ebb_foothold {
     struct ebb_feeder_id feeder;
     bool is_centre;
     int64_t position;
-    int64_t clock; /* Of its last promise, which is `horizons`, */
-    int64_t heard; /* and the partition's own clock when that came. */
-    struct ebb_horizons horizons;
+    int64_t clock;                /* Of its last promise, which is `horizons`, */
+    int64_t heard;                /* and the partition's own clock when that came. */
+    struct ebb_horizons horizons; /* None while it is not waited for. */
+    int64_t forgotten; /* When the operator let it go, or 0. The partition does once it runs. */
 };
+
+static inline bool ebb_foothold_is_awaited(const struct ebb_foothold *foothold)
+{
+    return foothold->horizons.count > 0;
+}
 
 struct ebb_milestone {
     int64_t plan;
@@ -30,7 +36,6 @@ struct ebb_foothold *ebb_milestone_find(const struct ebb_milestone *milestone, c
 
 /* The new one is zeroed. NULL at EBB_MAX_FEEDERS. */
 struct ebb_foothold *ebb_milestone_add(struct ebb_milestone *milestone);
-void ebb_milestone_remove(struct ebb_milestone *milestone, struct ebb_foothold *foothold);
 void ebb_milestone_free(struct ebb_milestone *milestone); /* Leaves it empty and ready. */
 
 void ebb_put_milestone(struct ebb_buffer *out, const struct ebb_milestone *milestone);

@@ -91,7 +91,7 @@ static bool leads_to(const struct ebb_milestone *saved, const struct ebb_milesto
     for (size_t i = 0; i < saved->count; i++) {
         const struct ebb_foothold *goal =
             ebb_milestone_find(target, saved->footholds[i].feeder.name);
-        if (goal != NULL && is_ahead(&saved->footholds[i], goal))
+        if (goal == NULL || is_ahead(&saved->footholds[i], goal))
             return false;
     }
     return saved->plan >= target->plan && saved->results <= target->results;
@@ -116,6 +116,7 @@ static void end_replay(struct ebb_partition *partition)
     struct ebb_milestone *reached = &partition->reached;
     for (size_t i = 0; i < reached->count; i++) {
         struct ebb_foothold *foothold = &reached->footholds[i];
+        partition->supplies[i].has_gap = false;
         *foothold = *ebb_milestone_find(&partition->target, foothold->feeder.name);
     }
     stand_at_target(partition);
@@ -134,18 +135,21 @@ static void run_if_done(struct ebb_partition *partition)
     else
         end_replay(partition);
     partition->phase = EBB_PARTITION_RUNNING;
+
+    /* Only now, or what they have held back would pass in silence. */
+    for (size_t i = 0; i < partition->reached.count; i++) {
+        struct ebb_foothold *foothold = &partition->reached.footholds[i];
+        if (foothold->forgotten == 0)
+            continue;
+        foothold->horizons.count = 0;
+        let_go(partition, foothold);
+    }
 }
 
 /* Those that have come since the checkpoint are admitted as their parcels come by again. */
 static void begin_replay(struct ebb_partition *partition)
 {
     struct ebb_milestone *reached = &partition->reached;
-    for (size_t i = reached->count; i-- > 0;) {
-        if (ebb_milestone_find(&partition->target, reached->footholds[i].feeder.name) != NULL)
-            continue;
-        let_go(partition, &reached->footholds[i]);
-        ebb_milestone_remove(reached, &reached->footholds[i]);
-    }
     ebb_partition_saved(partition);
     for (size_t i = 0; i < partition->target.count; i++) {
         const struct ebb_foothold *goal = &partition->target.footholds[i];
@@ -214,10 +218,11 @@ enum ebb_status ebb_partition_load(struct ebb_partition *partition, struct ebb_t
     partition->rebuilds = false;
     reached->plan = partition->wanted_plan;
     for (size_t i = 0; i < reached->count; i++) {
-        partition->supplies[i] =
-            (struct supply){.kept = partition->supplies[i].kept,
-                            .is_done = since == EBB_FOREVER || reached->footholds[i].position == 0,
-                            .latest = partition->since};
+        partition->supplies[i] = (struct supply){.kept = partition->supplies[i].kept,
+                                                 .is_done = since == EBB_FOREVER ||
+                                                            reached->footholds[i].position == 0 ||
+                                                            reached->footholds[i].forgotten != 0,
+                                                 .latest = partition->since};
     }
     partition->phase = EBB_PARTITION_WARMING;
     run_if_done(partition);
@@ -270,9 +275,9 @@ static void take_history(struct ebb_partition *partition, const struct ebb_parce
 static void admit(struct ebb_partition *partition, struct ebb_foothold *foothold,
                   const struct ebb_parcel *parcel)
 {
-    *foothold = (struct ebb_foothold){.feeder = parcel->feeder,
+    *foothold = (struct ebb_foothold){.feeder = foothold->feeder,
                                       .is_centre = parcel->is_from_centre,
-                                      .position = parcel->start,
+                                      .position = foothold->position,
                                       .heard = partition->reached.clock,
                                       .horizons = {1}};
     struct ebb_promise *promise = &foothold->horizons.promises[0];
@@ -281,17 +286,18 @@ static void admit(struct ebb_partition *partition, struct ebb_foothold *foothold
     hear(partition, foothold);
 }
 
-/* False for a parcel from before the feeder's last start. */
+/* False for a parcel from before the feeder's last start, or from before it was forgotten. */
 static bool recognise(struct ebb_partition *partition, struct ebb_foothold *foothold,
                       const struct ebb_parcel *parcel)
 {
-    if (foothold->horizons.count == 0)
-        admit(partition, foothold, parcel);
-    if (parcel->feeder.epoch > foothold->feeder.epoch) {
+    bool has_started = parcel->feeder.epoch > foothold->feeder.epoch;
+    if (has_started) {
         foothold->feeder = parcel->feeder;
         foothold->position = most(parcel->start, least(foothold->position, parcel->feeder.base));
     }
-    return parcel->feeder.epoch == foothold->feeder.epoch;
+    if (!ebb_foothold_is_awaited(foothold) && (has_started || parcel->clock > foothold->forgotten))
+        admit(partition, foothold, parcel);
+    return parcel->feeder.epoch == foothold->feeder.epoch && ebb_foothold_is_awaited(foothold);
 }
 
 static void take_promise(struct ebb_partition *partition, struct ebb_foothold *foothold,
@@ -423,6 +429,8 @@ void ebb_partition_speak(const struct ebb_partition *partition, bool may_ask,
     for (size_t i = 0; i < reached->count; i++) {
         const struct ebb_foothold *foothold = &reached->footholds[i];
         const struct supply *supply = &partition->supplies[i];
+        if (!ebb_foothold_is_awaited(foothold) && want_of(partition, supply) == EBB_WANT_NOTHING)
+            continue;
         struct ebb_word_line line = {.partition = partition->setup.share.partition,
                                      .phase = partition->phase,
                                      .plan = reached->plan,

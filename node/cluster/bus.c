@@ -233,15 +233,27 @@ enum ebb_status ebb_bus_last(struct ebb_bus *bus, enum ebb_stream stream, const 
     return EBB_OK;
 }
 
-/* Any replica answers a direct get, and it needs no consumer that could be lost in its turn. */
+/* Any replica answers a direct get, and it needs no consumer that could be lost in its turn. One
+ * that hangs is still asked now and then, so the first tries are short. */
+static natsStatus fetch(struct ebb_bus *bus, enum ebb_stream stream, jsDirectGetMsgOptions *wanted)
+{
+    natsStatus status = NATS_TIMEOUT;
+    jsOptions patience;
+    jsOptions_Init(&patience);
+    for (patience.Wait = PATIENCE_MS / 8; patience.Wait <= PATIENCE_MS && status == NATS_TIMEOUT;
+         patience.Wait *= 2)
+        status = js_DirectGetMsg(next_fetched(bus), bus->jetstream, stream_of(bus, stream),
+                                 &patience, wanted);
+    return status;
+}
+
 enum ebb_status ebb_bus_next(struct ebb_bus *bus, enum ebb_stream stream, const char *subject,
                              struct ebb_stream_reader *reader, struct ebb_error *error)
 {
     do {
         jsDirectGetMsgOptions options = {.Sequence = reader->read + 1,
                                          .NextBySubject = stored_subject(bus, stream, subject)};
-        natsStatus status = js_DirectGetMsg(next_fetched(bus), bus->jetstream,
-                                            stream_of(bus, stream), NULL, &options);
+        natsStatus status = fetch(bus, stream, &options);
         if (status == NATS_NOT_FOUND)
             return ebb_fail(error, EBB_NOT_FOUND, "there is no more under %s", subject);
         EBB_TRY(check(status, "read a stream", error));

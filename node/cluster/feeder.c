@@ -37,10 +37,11 @@ void ebb_feeder_take_outlook(struct ebb_shift *feeder, const struct ebb_outlook 
     pthread_mutex_unlock(&feeder->thread.lock);
 }
 
-static void wait_for_news(struct feeder *feeder)
+static void wait_for_news(struct feeder *feeder, int64_t due)
 {
     struct ebb_thread *thread = &feeder->shift.thread;
     int64_t deadline = ebb_monotonic_time() + IDLE_MS;
+    deadline = due < deadline ? due : deadline;
     struct timespec until = {.tv_sec = deadline / 1000, .tv_nsec = deadline % 1000 * 1000000};
     pthread_mutex_lock(&thread->lock);
     while (!feeder->has_news && !thread->stopping &&
@@ -80,12 +81,12 @@ static enum ebb_status read_plan(void *context, int64_t version, struct ebb_buff
                : ebb_plan_fetch(feeder->shift.bus, version, plan, error);
 }
 
-static enum ebb_status send_parcel(void *context, unsigned partition, struct ebb_text parcel,
+static enum ebb_status send_bundle(void *context, unsigned partition, struct ebb_text bundle,
                                    int64_t events, struct ebb_error *error)
 {
     struct feeder *feeder = context;
     EBB_TRY(ebb_bus_append(feeder->shift.bus, EBB_STREAM_FEED,
-                           ebb_subject_of("partition", partition).text, parcel, NULL, error));
+                           ebb_subject_of("partition", partition).text, bundle, NULL, error));
     feeder->bell |= UINT64_C(1) << partition;
     ebb_cluster_view_count(feeder->shift.setup.view, EBB_CLUSTER_FED, events);
     return EBB_OK;
@@ -102,8 +103,7 @@ static void hear_word(struct feeder *feeder, struct ebb_text word)
             continue;
         feeder->kept[line.partition] = line.kept;
         feeder->awaiting |= (uint64_t)(line.clock != 0) << line.partition;
-        if (line.want != EBB_WANT_NOTHING)
-            ebb_packer_serve(feeder->packer, &line);
+        ebb_packer_hear(feeder->packer, &line);
         ebb_cluster_view_count(feeder->shift.setup.view, EBB_CLUSTER_REFILLS,
                                line.want == EBB_WANT_REFILL);
     }
@@ -203,16 +203,15 @@ static enum ebb_status turn(struct ebb_shift *shift, struct ebb_error *error)
 {
     struct feeder *feeder = (struct feeder *)shift;
     struct ebb_outlook outlook = take_news(feeder);
-    bool has_more;
+    int64_t due;
     EBB_TRY(hear_all(feeder, error));
     if (!outlook.clock_is_set) /* Its stamps may yet be corrected. */
         return ebb_fail(error, EBB_BUSY, "the node's clock is not set yet");
     EBB_TRY(begin_once_awaited(feeder, error));
-    EBB_TRY(ebb_packer_turn(feeder->packer, &outlook, ebb_monotonic_time(), &has_more, error));
+    EBB_TRY(ebb_packer_turn(feeder->packer, &outlook, ebb_monotonic_time(), &due, error));
     EBB_TRY(ring_bell(feeder, error));
     EBB_TRY(let_go(feeder, outlook.head, error));
-    if (!has_more)
-        wait_for_news(feeder);
+    wait_for_news(feeder, due);
     return EBB_OK;
 }
 
@@ -230,7 +229,7 @@ static enum ebb_status begin(struct ebb_shift *shift, struct ebb_error *error)
         feeder->self.partitions = answer.partitions;
         ebb_packer_free(&feeder->packer);
         feeder->packer = ebb_packer_new(&(struct ebb_packer_setup){
-            feeder->db, feeder->self, answer.partitions, read_plan, send_parcel, feeder});
+            feeder->db, feeder->self, answer.partitions, read_plan, send_bundle, feeder});
     }
     ebb_cluster_view_set_partitions(shift->setup.view, answer.partitions, feeder->self.kept);
     return ebb_bus_listen(shift->bus, EBB_FEEDERS_SUBJECTS, error);

@@ -13,9 +13,10 @@ enum {
     EMPTY_SPACING_MS = 180, /* Between parcels that bring only a horizon. */
     KEPT_SORTERS = 3,
 
-    /* Each stored promise costs a parcel for each partition, so a long backlog passes most over. */
-    LONG_BEHIND_MS = 60000,
-    LONG_STRIDE = 2048,
+    /* A message costs its worker a round trip, so one that has fallen behind is sent fewer. */
+    LEAST_SPACING_MS = 20,
+    MOST_SPACING_MS = 1000,
+    USUAL_LAG_MS = 1000,
 };
 
 struct place {
@@ -27,8 +28,14 @@ struct place {
 
 struct lane {
     struct place place;
-    int64_t sent, sent_at; /* Where its last parcel ended. */
+    int64_t packed, packed_at; /* Where its last parcel ended, and when. */
     bool is_open;
+
+    struct ebb_buffer bundle; /* The parcels that are yet to be sent, */
+    int64_t events;           /* and how many events they hold. */
+    int64_t sent_at;
+    bool has_more;
+    int64_t taken_clock; /* Of the last promise that its worker has spoken of. */
 };
 
 struct sorter {
@@ -51,6 +58,8 @@ struct ebb_packer {
     struct lane lanes[2][EBB_MAX_PARTITIONS]; /* Those for history come second. */
     struct sorter sorters[KEPT_SORTERS];      /* The last used is first. */
     struct ebb_decoder *decoder;
+    int64_t last_turn;
+    int64_t clock; /* Of the last outlook. */
 
     /* For the stretch in hand. */
     uint64_t partitions;
@@ -100,7 +109,7 @@ struct ebb_packer *ebb_packer_new(const struct ebb_packer_setup *setup)
     packer->decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, sort_event, packer);
     for (size_t i = 0; i < setup->partitions; i++)
         packer->lanes[0][i] = (struct lane){{.position = setup->self.kept, .since = EBB_NO_TIME},
-                                            .sent = setup->self.kept,
+                                            .packed = setup->self.kept,
                                             .is_open = true};
     return packer;
 }
@@ -111,24 +120,30 @@ void ebb_packer_free(struct ebb_packer **packer)
         return;
     for (size_t i = 0; i < KEPT_SORTERS; i++)
         ebb_engine_free(&(*packer)->sorters[i].engine);
-    for (size_t i = 0; i < EBB_MAX_PARTITIONS; i++)
+    for (size_t i = 0; i < EBB_MAX_PARTITIONS; i++) {
         ebb_buffer_free(&(*packer)->loads[i].events);
+        ebb_buffer_free(&(*packer)->lanes[0][i].bundle);
+        ebb_buffer_free(&(*packer)->lanes[1][i].bundle);
+    }
     ebb_decoder_free(&(*packer)->decoder);
     ebb_buffer_free(&(*packer)->scratch);
     free(*packer);
     *packer = NULL;
 }
 
-void ebb_packer_serve(struct ebb_packer *packer, const struct ebb_word_line *line)
+void ebb_packer_hear(struct ebb_packer *packer, const struct ebb_word_line *line)
 {
-    int64_t start = packer->setup.self.kept;
-    struct place place = {line->plan, line->position > start ? line->position : start, line->clock,
+    int64_t kept = packer->setup.self.kept;
+    struct lane *lane = &packer->lanes[line->want == EBB_WANT_HISTORY][line->partition];
+    struct place place = {line->plan, line->position > kept ? line->position : kept, line->clock,
                           EBB_NO_TIME};
     if (line->want == EBB_WANT_HISTORY)
         place = (struct place){line->plan, line->warmed, 0, line->since, line->position};
-    if (line->partition < packer->setup.partitions)
-        packer->lanes[line->want == EBB_WANT_HISTORY][line->partition] =
-            (struct lane){place, .sent = place.position, .is_open = true};
+    if (line->want != EBB_WANT_NOTHING && line->partition < packer->setup.partitions) {
+        ebb_buffer_free(&lane->bundle);
+        *lane = (struct lane){place, .packed = place.position, .is_open = true};
+    }
+    packer->lanes[0][line->partition].taken_clock = line->clock;
 }
 
 void ebb_packer_feed_after(struct ebb_packer *packer, int64_t position)
@@ -178,8 +193,7 @@ static enum ebb_status find_end(struct ebb_packer *packer, const struct ebb_outl
     struct place *from = &stretch->from;
     struct ebb_plan_head next;
     struct ebb_mark mark;
-    int64_t stride = outlook->clock - from->clock > LONG_BEHIND_MS ? LONG_STRIDE : 0;
-    EBB_TRY(ebb_marks_after(packer->setup.db, from->position + stride, from->clock, &mark, error));
+    EBB_TRY(ebb_marks_after(packer->setup.db, from->position, from->clock, &mark, error));
     for (bool has_mark = mark.number != 0 && mark.position <= outlook->head;;) {
         EBB_TRY(ebb_plans_next(packer->setup.db, from->plan, &next, error));
         bool changes = next.version != 0 && next.position <= outlook->head;
@@ -225,9 +239,8 @@ static enum ebb_status fill_loads(struct ebb_packer *packer, struct stretch *str
     return EBB_OK;
 }
 
-static enum ebb_status move_lane(struct ebb_packer *packer, unsigned partition,
-                                 const struct stretch *stretch, int64_t now,
-                                 struct ebb_error *error)
+static void move_lane(struct ebb_packer *packer, unsigned partition, const struct stretch *stretch,
+                      int64_t now)
 {
     const struct ebb_enrolment *self = &packer->setup.self;
     const struct load *load = &packer->loads[partition];
@@ -238,13 +251,13 @@ static enum ebb_status move_lane(struct ebb_packer *packer, unsigned partition,
     to.position = stretch->span.after;
     to.clock = is_whole && stretch->promise.clock > to.clock ? stretch->promise.clock : to.clock;
     if (load->count > 0 || to.plan != lane->place.plan || (is_whole && !stretch->is_live) ||
-        now - lane->sent_at >= EMPTY_SPACING_MS) {
+        now - lane->packed_at >= EMPTY_SPACING_MS) {
         struct ebb_parcel parcel = {self->feeder,
                                     self->part == EBB_CLUSTER_CENTRE,
                                     self->kept,
                                     to.plan,
                                     to.since,
-                                    lane->sent,
+                                    lane->packed,
                                     to.position,
                                     to.clock,
                                     .events = ebb_buffer_text(&load->events)};
@@ -252,14 +265,14 @@ static enum ebb_status move_lane(struct ebb_packer *packer, unsigned partition,
             parcel.horizons = stretch->promise.horizons;
         ebb_buffer_truncate(&packer->scratch, 0);
         ebb_put_parcel(&packer->scratch, &parcel);
-        EBB_TRY(packer->setup.send(packer->setup.context, partition,
-                                   ebb_buffer_text(&packer->scratch), load->count, error));
-        lane->sent = to.position;
-        lane->sent_at = now;
+        ebb_put_text(&lane->bundle, ebb_buffer_text(&packer->scratch));
+        lane->events += load->count;
+        lane->packed = to.position;
+        lane->packed_at = now;
     }
     lane->place = to;
     lane->is_open = !is_history || !is_whole;
-    return EBB_OK;
+    lane->has_more = lane->is_open && !(stretch->is_live && is_whole);
 }
 
 static enum ebb_status move_lanes(struct ebb_packer *packer, const struct ebb_outlook *outlook,
@@ -279,7 +292,7 @@ static enum ebb_status move_lanes(struct ebb_packer *packer, const struct ebb_ou
         stretch->promise = (struct ebb_mark){0};
     }
     for (uint64_t rest = stretch->partitions; rest != 0; rest &= rest - 1)
-        EBB_TRY(move_lane(packer, (unsigned)__builtin_ctzll(rest), stretch, now, error));
+        move_lane(packer, (unsigned)__builtin_ctzll(rest), stretch, now);
     return EBB_OK;
 }
 
@@ -294,23 +307,69 @@ static uint64_t lanes_at(const struct ebb_packer *packer, const struct lane *lan
     return found;
 }
 
-enum ebb_status ebb_packer_turn(struct ebb_packer *packer, const struct ebb_outlook *outlook,
-                                int64_t now, bool *has_more, struct ebb_error *error)
+static int64_t due_at(const struct ebb_packer *packer, const struct lane *lane)
 {
-    *has_more = false;
+    int64_t spacing = (packer->clock - lane->taken_clock - USUAL_LAG_MS) / 2;
+    if (lane->bundle.length == 0)
+        return EBB_FOREVER;
+    if (lane->bundle.length >= PARCEL_BYTES || !lane->is_open)
+        return 0;
+    return lane->sent_at + (spacing > MOST_SPACING_MS    ? MOST_SPACING_MS
+                            : spacing < LEAST_SPACING_MS ? LEAST_SPACING_MS
+                                                         : spacing);
+}
+
+static enum ebb_status send_due(struct ebb_packer *packer, struct lane *lanes, int64_t now,
+                                struct ebb_error *error)
+{
+    for (unsigned i = 0; i < packer->setup.partitions; i++) {
+        struct lane *lane = &lanes[i];
+        if (due_at(packer, lane) > now)
+            continue;
+        EBB_TRY(packer->setup.send(packer->setup.context, i, ebb_buffer_text(&lane->bundle),
+                                   lane->events, error));
+        ebb_buffer_free(&lane->bundle);
+        lane->events = 0;
+        lane->sent_at = now;
+    }
+    return EBB_OK;
+}
+
+static enum ebb_status pack(struct ebb_packer *packer, struct lane *lanes,
+                            const struct ebb_outlook *outlook, int64_t now, struct ebb_error *error)
+{
+    uint64_t moved = 0;
+    for (size_t i = 0; i < packer->setup.partitions; i++)
+        lanes[i].has_more = false;
+    for (size_t i = 0; i < packer->setup.partitions; i++) {
+        if (!lanes[i].is_open || (moved >> i & 1) != 0)
+            continue;
+        struct stretch stretch = {lanes[i].place,
+                                  lanes_at(packer, lanes, &lanes[i].place) & ~moved};
+        enum ebb_status status = move_lanes(packer, outlook, &stretch, now, error);
+        if (status != EBB_OK && status != EBB_NOT_FOUND) /* That plan is on its way. */
+            return status;
+        moved |= stretch.partitions;
+    }
+    return EBB_OK;
+}
+
+enum ebb_status ebb_packer_turn(struct ebb_packer *packer, const struct ebb_outlook *outlook,
+                                int64_t now, int64_t *next, struct ebb_error *error)
+{
+    *next = EBB_FOREVER;
+    packer->clock = outlook->clock;
     for (size_t kind = 0; kind < EBB_COUNT(packer->lanes); kind++) {
-        const struct lane *lanes = packer->lanes[kind];
-        uint64_t moved = 0;
+        struct lane *lanes = packer->lanes[kind];
+        EBB_TRY(
+            send_due(packer, lanes, packer->last_turn, error)); /* After a failure, none grows. */
+        EBB_TRY(pack(packer, lanes, outlook, now, error));
+        EBB_TRY(send_due(packer, lanes, now, error));
         for (size_t i = 0; i < packer->setup.partitions; i++) {
-            if (!lanes[i].is_open || (moved >> i & 1) != 0)
-                continue;
-            struct stretch stretch = {lanes[i].place, lanes_at(packer, lanes, &lanes[i].place)};
-            enum ebb_status status = move_lanes(packer, outlook, &stretch, now, error);
-            if (status != EBB_OK && status != EBB_NOT_FOUND) /* That plan is on its way. */
-                return status;
-            moved |= stretch.partitions;
-            *has_more |= status == EBB_OK && !(stretch.is_live && ebb_span_is_empty(stretch.span));
+            int64_t due = lanes[i].has_more ? now : due_at(packer, &lanes[i]);
+            *next = due < *next ? due : *next;
         }
     }
+    packer->last_turn = now;
     return EBB_OK;
 }

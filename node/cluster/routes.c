@@ -37,7 +37,7 @@ enum ebb_status ebb_route_forget_feeder(struct ebb_exchange *exchange, struct eb
 {
     if (exchange->node->settings->cluster.part != EBB_CLUSTER_CENTRE)
         return ebb_fail(error, EBB_CONFLICT, "this node is not the central node of a cluster");
-    EBB_TRY(ebb_book_forget_feeder(db, exchange->operand.bytes, error));
+    EBB_TRY(ebb_book_forget_feeder(db, exchange->operand.bytes, exchange->job.submitted, error));
     exchange->code = 204;
     ebb_exchange_audit(exchange, "feeder.forget", exchange->operand, EBB_TEXT(""));
     return EBB_OK;

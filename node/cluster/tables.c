@@ -209,7 +209,8 @@ enum ebb_status ebb_book_begin(struct ebb_db *db, unsigned partitions, int64_t p
     return status == EBB_OK ? ebb_enrolment_keep(db, foothold->position, error) : status;
 }
 
-enum ebb_status ebb_book_forget_feeder(struct ebb_db *db, const char *name, struct ebb_error *error)
+enum ebb_status ebb_book_forget_feeder(struct ebb_db *db, const char *name, int64_t now,
+                                       struct ebb_error *error)
 {
     struct ebb_enrolment self;
     enum ebb_status status = ebb_enrolment_read(db, &self, error);
@@ -218,8 +219,9 @@ enum ebb_status ebb_book_forget_feeder(struct ebb_db *db, const char *name, stru
         struct ebb_book_page page = {i};
         status = ebb_book_read(db, &page, error);
         struct ebb_foothold *foothold = ebb_milestone_find(&page.milestone, name);
-        if (status == EBB_OK && foothold != NULL && !foothold->is_centre) {
-            ebb_milestone_remove(&page.milestone, foothold);
+        if (status == EBB_OK && foothold != NULL && !foothold->is_centre &&
+            foothold->forgotten == 0) {
+            foothold->forgotten = now;
             page.tenure++; /* Its holder then starts again from this page. */
             found = true;
             status = ebb_book_write(db, &page, error);

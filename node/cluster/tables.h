@@ -79,8 +79,8 @@ enum ebb_status ebb_book_least(struct ebb_db *db, int64_t *horizon, int64_t *hea
 enum ebb_status ebb_book_begin(struct ebb_db *db, unsigned partitions, int64_t plan,
                                const struct ebb_foothold *foothold, struct ebb_error *error);
 
-/* No partition waits for this feeder any more. */
-enum ebb_status ebb_book_forget_feeder(struct ebb_db *db, const char *name,
+/* No partition waits for this feeder any more, unless it speaks after `now`. */
+enum ebb_status ebb_book_forget_feeder(struct ebb_db *db, const char *name, int64_t now,
                                        struct ebb_error *error);
 
 #endif

@@ -10,7 +10,8 @@
 #include "node/cluster/subjects.h"
 
 enum {
-    TURN_MS = 30,
+    LEAST_TURN_MS = 30,
+    MOST_TURN_MS = 500,
     POLL_MS = 500, /* A bell may be lost. */
     REPORT_SPACING_MS = 300,
     TALLY_SPACING_MS = 1000,
@@ -40,6 +41,7 @@ struct ebb_tenure {
     bool has_lost_results;
     bool has_news; /* Since the last report. */
     int64_t reported_at, tallied_at;
+    int64_t turn; /* How long it reads between reports: longer, the longer those take. */
 
     int64_t saved_plan, saved_at, saved_bytes;
     int64_t unsaved_events;
@@ -88,6 +90,8 @@ static enum ebb_status report(struct ebb_tenure *tenure, bool must_sync, struct 
                     error);
     ebb_buffer_free(&milestone);
     ebb_buffer_free(&tally);
+    int64_t turn = LEAST_TURN_MS + 3 * (ebb_monotonic_time() - now);
+    tenure->turn = turn < MOST_TURN_MS ? turn : MOST_TURN_MS;
     tenure->reported_at = now;
     tenure->has_news &= status != EBB_OK;
     return status;
@@ -118,6 +122,7 @@ static struct ebb_tenure *take_over(struct ebb_shift *shift, unsigned partition,
                                 .tenure = answer->page.tenure,
                                 .step = answer->page.step,
                                 .progressed_at = now,
+                                .turn = LEAST_TURN_MS,
                                 .saved_at = now};
     struct ebb_partition_setup setup = {{EBB_SHARE_PARTITION, answer->partitions, partition},
                                         &answer->page.milestone,
@@ -237,22 +242,30 @@ static enum ebb_status load_plan(struct ebb_tenure *tenure, struct ebb_error *er
     return status;
 }
 
-static void take_parcel(struct ebb_tenure *tenure)
+static void put_off(struct ebb_tenure *tenure)
+{
+    if (tenure->put_off == 0 || tenure->feed.sequence < tenure->put_off)
+        tenure->put_off = tenure->feed.sequence;
+}
+
+static void take_bundle(struct ebb_tenure *tenure)
 {
     struct ebb_cluster_view *view = tenure->shift->setup.view;
+    enum ebb_partition_phase phase = ebb_partition_phase(tenure->partition);
+    struct ebb_reader in = {tenure->feed.message};
     struct ebb_parcel parcel;
     int64_t events = 0;
-    bool is_running = ebb_partition_phase(tenure->partition) == EBB_PARTITION_RUNNING;
-    bool is_readable = ebb_get_parcel(tenure->feed.message, &parcel);
+    while (in.rest.length > 0 && ebb_partition_phase(tenure->partition) == phase &&
+           ebb_require(&in, ebb_get_parcel(ebb_get_bytes(&in), &parcel))) {
+        if (!ebb_partition_take(tenure->partition, &parcel, &events))
+            put_off(tenure);
+    }
+    if (in.rest.length > 0 && !in.failed)
+        put_off(tenure);
     ebb_cluster_view_count(view, EBB_CLUSTER_UNREADABLE,
-                           (int64_t)tenure->feed.joiner.dropped + !is_readable);
+                           (int64_t)tenure->feed.joiner.dropped + in.failed);
     tenure->feed.joiner.dropped = 0;
-    if (!is_readable)
-        return;
-    if (!ebb_partition_take(tenure->partition, &parcel, &events) &&
-        (tenure->put_off == 0 || tenure->feed.sequence < tenure->put_off))
-        tenure->put_off = tenure->feed.sequence;
-    tenure->has_news |= is_running;
+    tenure->has_news |= phase == EBB_PARTITION_RUNNING;
     tenure->unsaved_events += events;
     tenure->progressed_at = events > 0 ? ebb_monotonic_time() : tenure->progressed_at;
     ebb_cluster_view_count(view, EBB_CLUSTER_TAKEN, events);
@@ -266,12 +279,12 @@ static enum ebb_status read_feed(struct ebb_tenure *tenure, struct ebb_error *er
     tenure->polled_at = ebb_monotonic_time();
     while (!tenure->is_at_end && ebb_partition_phase(tenure->partition) == phase &&
            tenure->results.length < REPORT_BYTES && !tenure->has_lost_results &&
-           ebb_monotonic_time() - tenure->polled_at < TURN_MS) {
+           ebb_monotonic_time() - tenure->polled_at < tenure->turn) {
         enum ebb_status status =
             ebb_bus_next(tenure->shift->bus, EBB_STREAM_FEED, subject.text, &tenure->feed, error);
         tenure->is_at_end = status == EBB_NOT_FOUND;
         if (status == EBB_OK)
-            take_parcel(tenure);
+            take_bundle(tenure);
         else if (!tenure->is_at_end)
             return status;
     }

@@ -19,6 +19,8 @@
 #include "node/cluster/tables.h"
 #include "node/mqtt/sessions.h"
 #include "node/repository/documents.h"
+#include "node/store/aftermath.h"
+#include "node/store/damage.h"
 #include "node/store/rule_state.h"
 
 struct ebb_data_folder {
@@ -27,18 +29,20 @@ struct ebb_data_folder {
     struct ebb_db *db;
 };
 
-/* A new folder's name is in its parent, which must be synced before anything inside counts. */
+/* A new folder's name is in its parent, which must be synced before anything inside counts. One
+ * that exists may be from a start that was cut short, but its parent need not be open to us. */
 static bool make_synced(char *path, unsigned mode)
 {
-    if (mkdir(path, mode) != 0)
-        return errno == EEXIST;
+    bool is_new = mkdir(path, mode) == 0;
+    if (!is_new && errno != EEXIST)
+        return false;
     char *copy = ebb_strdup(path);
     int parent = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(copy);
     bool synced = parent >= 0 && fsync(parent) == 0;
     if (parent >= 0)
         close(parent);
-    return synced;
+    return synced || !is_new;
 }
 
 enum ebb_status ebb_make_folders(const char *path, unsigned mode, struct ebb_error *error)
@@ -84,11 +88,15 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
         return ebb_fail(error, EBB_INVALID, "%s is a backup that was never finished; use another",
                         path);
     ebb_data_file_path(&folder->database, path, EBB_DATABASE);
-    EBB_TRY(ebb_db_open(folder->database.bytes, EBB_DB_WRITE, &folder->db, error));
+    EBB_TRY(ebb_damage_open(folder->lock, folder->database.bytes, &folder->db, error));
     for (size_t i = 0; i < EBB_COUNT(schemas); i++) {
         if (ebb_db_migrate(folder->db, schemas[i], error) != EBB_OK)
             return ebb_wrap(error, "%s", folder->database.bytes);
     }
+    EBB_TRY(ebb_aftermath_settle(folder->db, error));
+    /* SQLite syncs the name of a new write-ahead log too, but ignores a failure of that. */
+    if (fsync(folder->lock) != 0)
+        return ebb_fail(error, EBB_IO, "cannot sync the data folder %s: %s", path, strerror(errno));
     return EBB_OK;
 }
 

@@ -82,7 +82,8 @@ static enum ebb_status recover(struct ebb_pipeline *pipeline, struct ebb_error *
     pipeline->recovery = &recovery;
     enum ebb_status status = ebb_rule_state_recover(pipeline->db, pipeline->engine, &recovery,
                                                     &pipeline->checkpoint, error);
-    if (status == EBB_OK && recovery.position != ebb_log_head(pipeline->log))
+    if (status == EBB_OK && pipeline->checkpoint.bytes > 0 &&
+        recovery.position != ebb_log_head(pipeline->log))
         ebb_report(EBB_WARNING, "the rules now give other results for the last stored events");
     pipeline->recovery = NULL;
     pipeline->engine_stale = status != EBB_OK;

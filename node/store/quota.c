@@ -71,8 +71,7 @@ static enum ebb_status name_subscription(void *context, const struct ebb_subscri
     (void)error;
     ebb_buffer_printf(context, "subscription %" PRId64 " (%.*s to ", subscription->id,
                       (int)subscription->topic.length, subscription->topic.bytes);
-    ebb_url_redact(context, (struct ebb_text){subscription->target.bytes,
-                                              strcspn(subscription->target.bytes, "?")});
+    ebb_url_redact_query(context, subscription->target);
     ebb_buffer_add_char(context, ')');
     return EBB_OK;
 }

@@ -193,8 +193,10 @@ static void fail_group(struct ebb_writer *writer, const struct group *group,
     ebb_db_rollback(writer->setup.db);
     ebb_pipeline_rolled_back(writer->pipeline);
     note_disk_fault(writer, cause);
+    struct ebb_error doubt = *cause;
+    ebb_wrap(&doubt, "it may or may not have been stored");
     for (struct ebb_job *job = group->jobs; job != NULL; job = job->next) {
-        job->error = writer->disk_fault;
+        job->error = ebb_db_is_in_doubt(writer->setup.db) ? doubt : writer->disk_fault;
         job->status = cause->status;
     }
 }

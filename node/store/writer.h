@@ -1,7 +1,8 @@
 /* The one thread that writes. It takes the waiting jobs as a group, runs them in one transaction,
  * and hands them back only after the commit.
  *
- *   (1) A job that comes back with EBB_OK is on disk; any other has left nothing.
+ *   (1) A job that comes back with EBB_OK is on disk. Any other has left nothing, unless its
+ *       message says that the disk may have taken the commit which it failed to confirm.
  *   (2) After a failed commit publishers are refused, and the rules' clock stands still, until a
  *       probe shows that the disk takes writes again. The same holds at the quota. */
 #ifndef EBB_NODE_STORE_WRITER_H

@@ -184,14 +184,14 @@ class Load:
     """Publishes readings of 24 devices from a thread, for two minutes at most. A node stamps them,
     so none is late. `events` counts those that were acknowledged."""
 
-    def __init__(self, *nodes, seed=1):
+    def __init__(self, *nodes, seed=1, first=0):
         self.events = 0
         self.stopping = threading.Event()
-        self.thread = threading.Thread(target=self._run, args=(nodes, random.Random(seed)))
+        self.thread = threading.Thread(target=self._run, args=(nodes, random.Random(seed), first))
         self.thread.start()
 
-    def _run(self, nodes, chance):
-        for number in range(0, 6000 * 4, 4):
+    def _run(self, nodes, chance, first):
+        for number in range(first, first + 6000 * 4, 4):
             batch = [{"id": f"e{n}", "source": f"device-{chance.randrange(24)}", "n": n,
                       **chance.choice([{"topic": "temp", "T": chance.randrange(10)}] * 2
                                       + [{"topic": "door", "open": chance.randrange(2)}])}
@@ -212,9 +212,10 @@ class Load:
 
 
 def results_of(events):
-    """What two runs must agree on, with the number of times that each stands there."""
-    return Counter((event["topic"], event.get("source"), event["time"], event.get("end"),
-                    json.dumps(event["parts"], sort_keys=True))
+    """What two runs must agree on, with the number of times that each stands there. The source of
+    out/site is that of whichever partition's result came first among those of one instant."""
+    return Counter((event["topic"], event["topic"] != "out/site" and event["source"], event["time"],
+                    event.get("end"), json.dumps(event["parts"], sort_keys=True))
                    for event in events if event["topic"].startswith("out/"))
 
 
@@ -240,4 +241,4 @@ def assert_equal_to_one_engine(centre, *sources):
                                            centre.folder / "raw.jsonl").stdout))
     assert len({result[0] for result in wanted}) == 10, "the load has not tried every rule"
     stored = results_of(centre.history("out/%23"))
-    assert (list(wanted - stored), list(stored - wanted)) == ([], [])
+    assert stored == wanted, f"missing: {list(wanted - stored)[:5]}, extra: {list(stored - wanted)[:5]}"
