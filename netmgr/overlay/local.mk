@@ -5,6 +5,7 @@ libebbtide_a_SOURCES += \
 	netmgr/overlay/card.c netmgr/overlay/card.h \
 	netmgr/overlay/detour.c netmgr/overlay/detour.h \
 	netmgr/overlay/frames.c netmgr/overlay/frames.h \
+	netmgr/overlay/gauge.c netmgr/overlay/gauge.h \
 	netmgr/overlay/gossip.c \
 	netmgr/overlay/invitation.c netmgr/overlay/invitation.h \
 	netmgr/overlay/keys.c netmgr/overlay/keys.h \

@@ -10,13 +10,17 @@
 #include <zmq.h>
 
 #include "core/memory.h"
+#include "core/report.h"
 #include "core/timer.h"
 #include "netmgr/overlay/frames.h"
+#include "netmgr/overlay/gauge.h"
 #include "netmgr/overlay/invitation.h"
 
 #define ACCEPTED (UINT64_C(1) << 32) /* Such a channel has its routing id in its low bits. */
+#define MONITOR "inproc://monitor"
 
 enum {
+    GAUGE_MS = 100,
     CURVE_OVERHEAD = 64,
     MOST_UNSENT = 4096, /* Messages: room for three of the longest frames. */
     MOST_UNREAD = 128,
@@ -42,7 +46,10 @@ struct ebb_sockets {
     const struct ebb_key_pair *keys;
     struct ebb_wire_listener listener;
     void *context;
-    struct watched *zap, *router;
+    struct watched *zap, *router, *monitor;
+    struct ebb_gauge gauge;
+    struct event *gauge_timer;
+    int64_t port;
     LIST_HEAD(, watched) dealers;
     struct watched *draining; /* Cleared if it is closed meanwhile. */
     uint32_t last_channel;
@@ -185,8 +192,44 @@ static void take_accepted(struct watched *router, zmq_msg_t *parts, size_t count
         router->sockets->turned_away++;
         return;
     }
+    ebb_gauge_note_message(&router->sockets->gauge, zmq_msg_get(&parts[1], ZMQ_SRCFD));
     memcpy(&number, id.bytes + 1, sizeof number);
     listener->receive(listener->context, ACCEPTED | number, &caller, text_of(&parts[1]));
+}
+
+/* Its first part is the event in 16 bits, and then the descriptor. */
+static void take_connection_news(struct watched *monitor, zmq_msg_t *parts, size_t count)
+{
+    (void)count;
+    const char *news = zmq_msg_data(&parts[0]);
+    uint16_t event;
+    int32_t descriptor;
+    memcpy(&event, news, sizeof event);
+    memcpy(&descriptor, news + sizeof event, sizeof descriptor);
+    (event == ZMQ_EVENT_ACCEPTED ? ebb_gauge_open : ebb_gauge_close)(&monitor->sockets->gauge,
+                                                                     descriptor);
+}
+
+static void check_gauge(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct ebb_sockets *sockets = context;
+    int64_t cuts = ebb_gauge_check(&sockets->gauge, (int)sockets->port);
+    if (cuts > 0)
+        ebb_report(EBB_WARNING, "a peer was sending a message with no end, and was cut off");
+    sockets->turned_away += cuts;
+    ebb_timer_start(sockets->gauge_timer, GAUGE_MS);
+}
+
+/* ZeroMQ's thread would wait for a monitor whose queue is full, so that has no limit. */
+static bool watch_connections(struct ebb_sockets *sockets)
+{
+    sockets->monitor = open_watched(sockets, ZMQ_PAIR, take_connection_news);
+    ebb_timer_start(sockets->gauge_timer, GAUGE_MS);
+    return sockets->monitor != NULL && set_number(sockets->monitor->socket, ZMQ_RCVHWM, 0) &&
+           zmq_socket_monitor(sockets->router->socket, MONITOR,
+                              ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED) == 0 &&
+           zmq_connect(sockets->monitor->socket, MONITOR) == 0;
 }
 
 static void take_dialled(struct watched *dealer, zmq_msg_t *parts, size_t count)
@@ -201,6 +244,7 @@ struct ebb_sockets *ebb_sockets_new(struct event_base *base, const struct ebb_ke
 {
     struct ebb_sockets *sockets = ebb_alloc(sizeof *sockets);
     *sockets = (struct ebb_sockets){base, keys, listener, ebb_must(zmq_ctx_new())};
+    sockets->gauge_timer = ebb_must(evtimer_new(base, check_gauge, sockets));
     return sockets;
 }
 
@@ -208,10 +252,15 @@ void ebb_sockets_free(struct ebb_sockets **sockets)
 {
     if (*sockets == NULL)
         return;
+    if ((*sockets)->router != NULL) /* Or it would wait to tell a monitor that is gone. */
+        zmq_socket_monitor((*sockets)->router->socket, NULL, 0);
     close_watched(&(*sockets)->router);
+    close_watched(&(*sockets)->monitor);
     close_watched(&(*sockets)->zap);
     while (zmq_ctx_term((*sockets)->context) != 0 && errno == EINTR)
         continue;
+    event_free((*sockets)->gauge_timer);
+    ebb_gauge_free(&(*sockets)->gauge);
     free(*sockets);
     *sockets = NULL;
 }
@@ -253,10 +302,11 @@ static enum ebb_status bind_router(struct ebb_sockets *sockets, const char *endp
         !set_key(router, ZMQ_CURVE_SECRETKEY, &sockets->keys->link_secret) ||
         !set_number(router, ZMQ_ROUTER_MANDATORY, 1) ||
         !set_number(router, ZMQ_IPV6, strchr(endpoint, '[') != NULL) ||
-        zmq_bind(router, endpoint) != 0 ||
+        !watch_connections(sockets) || zmq_bind(router, endpoint) != 0 ||
         zmq_getsockopt(router, ZMQ_LAST_ENDPOINT, bound, &size) != 0)
         return ebb_fail(error, EBB_IO, "%s", zmq_strerror(errno));
-    ebb_text_to_integer(ebb_text_of(strrchr(bound, ':') + 1), port);
+    ebb_text_to_integer(ebb_text_of(strrchr(bound, ':') + 1), &sockets->port);
+    *port = sockets->port;
     return EBB_OK;
 }
 
