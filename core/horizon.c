@@ -2,21 +2,24 @@
 
 #include "core/timestamp.h"
 
+void ebb_promise_weaken(struct ebb_promise *promise, const struct ebb_promise *other)
+{
+    if (other->horizon < promise->horizon)
+        promise->horizon = other->horizon;
+    if (other->cut_at > promise->cut_at)
+        promise->cut_at = other->cut_at;
+    if (other->deaf_to != 0 && (promise->deaf_to == 0 || other->deaf_from < promise->deaf_from))
+        promise->deaf_from = other->deaf_from;
+    if (other->deaf_to > promise->deaf_to)
+        promise->deaf_to = other->deaf_to;
+}
+
 void ebb_horizons_add(struct ebb_horizons *horizons, const struct ebb_promise *promise)
 {
-    if (horizons->count < EBB_MAX_PROMISES) {
+    if (horizons->count < EBB_MAX_PROMISES)
         horizons->promises[horizons->count++] = *promise;
-        return;
-    }
-    struct ebb_promise *last = &horizons->promises[EBB_MAX_PROMISES - 1];
-    if (promise->horizon < last->horizon)
-        last->horizon = promise->horizon;
-    if (promise->cut_at > last->cut_at)
-        last->cut_at = promise->cut_at;
-    if (promise->deaf_to != 0 && (last->deaf_to == 0 || promise->deaf_from < last->deaf_from))
-        last->deaf_from = promise->deaf_from;
-    if (promise->deaf_to > last->deaf_to)
-        last->deaf_to = promise->deaf_to;
+    else
+        ebb_promise_weaken(&horizons->promises[EBB_MAX_PROMISES - 1], promise);
 }
 
 int64_t ebb_horizons_least(const struct ebb_horizons *horizons)

@@ -22,6 +22,9 @@ struct ebb_horizons {
     struct ebb_promise promises[EBB_MAX_PROMISES];
 };
 
+/* Makes `promise` stand for `other` as well. */
+void ebb_promise_weaken(struct ebb_promise *promise, const struct ebb_promise *other);
+
 /* With no room left, the last promise is weakened to stand for `promise` as well. */
 void ebb_horizons_add(struct ebb_horizons *horizons, const struct ebb_promise *promise);
 

@@ -141,3 +141,12 @@ bool ebb_filters_match(struct ebb_text filters, struct ebb_text topic)
     }
     return false;
 }
+
+bool ebb_filters_include(struct ebb_text filters, struct ebb_text wanted)
+{
+    for (struct ebb_text filter; ebb_filters_take(&filters, &filter);) {
+        if (ebb_text_equal(filter, wanted))
+            return true;
+    }
+    return false;
+}

@@ -26,6 +26,7 @@ bool ebb_filter_matches(struct ebb_text filter, struct ebb_text topic);
 bool ebb_filters_take(struct ebb_text *filters, struct ebb_text *filter);
 enum ebb_status ebb_filters_check(struct ebb_text filters, struct ebb_error *error);
 bool ebb_filters_match(struct ebb_text filters, struct ebb_text topic);
+bool ebb_filters_include(struct ebb_text filters, struct ebb_text wanted); /* To the letter. */
 
 /* Whether each of `narrow` matches only topics that some one of `wide` matches. */
 bool ebb_filters_cover(struct ebb_text wide, struct ebb_text narrow);

@@ -19,6 +19,7 @@ struct moment {
 
 struct ebb_ale_cycles {
     const struct ebb_ale_spec *spec;
+    struct ebb_ale_ways ways;
     struct ebb_ale_tags tags;
     struct ebb_ale_cycle cycle;
     bool active;
@@ -55,10 +56,11 @@ static int64_t later(int64_t a, int64_t b)
 }
 
 struct ebb_ale_cycles *ebb_ale_cycles_new(const struct ebb_ale_spec *spec, size_t *room,
-                                          struct ebb_ale_time now)
+                                          struct ebb_ale_ways ways, struct ebb_ale_time now)
 {
     struct ebb_ale_cycles *cycles = ebb_alloc(sizeof *cycles);
     *cycles = (struct ebb_ale_cycles){.spec = spec,
+                                      .ways = ways,
                                       .tags = {room},
                                       .now = now.elapsed,
                                       .wall_offset = now.wall - now.elapsed,
@@ -157,6 +159,45 @@ static bool is_in_doubt(const struct ebb_ale_cycles *cycles, const struct ebb_al
            cycles->start < cycles->outage_end + EBB_ALE_GRACE_MS;
 }
 
+/* What a way has promised, once it has been asked. */
+struct answer {
+    bool is_known;
+    int64_t horizon, deaf_to;
+};
+
+/* See (4). The read's arrival stands for its time, as a reader's clock may be wrong. */
+static bool awaits_way(const struct ebb_ale_cycles *cycles, const struct ebb_ale_tag *tag,
+                       struct answer *answers)
+{
+    if (tag->way == 0)
+        return false;
+    struct answer *answer = &answers[tag->way];
+    if (!answer->is_known) {
+        struct ebb_promise promise = cycles->ways.promise_of(
+            cycles->ways.context, ebb_ale_tags_way(&cycles->tags, tag->way));
+        *answer = (struct answer){true, promise.horizon, promise.deaf_to};
+    }
+    int64_t from =
+        (tag->heard != EBB_NO_TIME ? tag->heard : cycles->outage_end) + cycles->wall_offset;
+    if (from < answer->deaf_to || tag->last_seen < answer->deaf_to)
+        from = later(from, answer->deaf_to + EBB_ALE_GRACE_MS);
+    return answer->horizon < from + cycles->cycle.milliseconds;
+}
+
+static void judge_tags(struct ebb_ale_cycles *cycles, bool is_whole)
+{
+    struct answer *answers = ebb_alloc((cycles->tags.ways.count + 1) * sizeof *answers);
+    for (size_t i = 0; i < cycles->tags.count; i++) {
+        struct ebb_ale_tag *tag = &cycles->tags.items[i];
+        bool in_doubt =
+            !tag->is_current && (is_in_doubt(cycles, tag) || awaits_way(cycles, tag, answers));
+        tag->is_gone = !tag->is_current && !in_doubt && is_whole;
+        cycles->cycle.interrupted |= in_doubt;
+        cycles->cycle.changed |= tag->is_gone || !tag->was_known;
+    }
+    free(answers);
+}
+
 static const struct ebb_ale_cycle *end(struct ebb_ale_cycles *cycles, struct moment moment,
                                        bool is_whole)
 {
@@ -165,13 +206,7 @@ static const struct ebb_ale_cycle *end(struct ebb_ale_cycles *cycles, struct mom
     cycle->date = moment.at + cycles->wall_offset;
     cycle->milliseconds = later(moment.at - cycles->start, 0);
     cycle->tags = &cycles->tags;
-    for (size_t i = 0; i < cycles->tags.count; i++) {
-        struct ebb_ale_tag *tag = &cycles->tags.items[i];
-        bool in_doubt = !tag->is_current && is_in_doubt(cycles, tag);
-        tag->is_gone = !tag->is_current && !in_doubt && is_whole;
-        cycle->interrupted |= in_doubt;
-        cycle->changed |= tag->is_gone || !tag->was_known;
-    }
+    judge_tags(cycles, is_whole);
     cycles->active = false;
     cycles->must_roll = true;
     cycles->waiting_since = moment.at;
@@ -237,14 +272,17 @@ static bool is_data(const struct ebb_ale_spec *spec, const struct ebb_epc *epc)
     return false;
 }
 
-static void add_read(struct ebb_ale_cycles *cycles, const struct ebb_epc *epc, int64_t time,
-                     int64_t heard)
+static void add_read(struct ebb_ale_cycles *cycles, const struct ebb_ale_read *read, int64_t heard)
 {
-    struct ebb_ale_tag *tag = ebb_ale_tags_put(&cycles->tags, epc);
+    int64_t time = read->time;
+    struct ebb_ale_tag *tag = ebb_ale_tags_put(&cycles->tags, read->epc);
     if (tag == NULL) {
         cycles->cycle.dropped++;
         return;
     }
+    uint32_t way = ebb_ale_tags_put_way(&cycles->tags, read->way);
+    cycles->cycle.changed |= way != tag->way;
+    tag->way = way;
     tag->heard = heard;
     if (tag->is_current) {
         tag->first_seen = time < tag->first_seen ? time : tag->first_seen;
@@ -255,14 +293,14 @@ static void add_read(struct ebb_ale_cycles *cycles, const struct ebb_epc *epc, i
     tag->first_seen = tag->last_seen = time;
     cycles->last_news = cycles->now;
     if (cycles->spec->boundary.when_data_available && cycles->first_data == EBB_FOREVER &&
-        is_data(cycles->spec, epc))
+        is_data(cycles->spec, read->epc))
         cycles->first_data = cycles->now;
 }
 
-void ebb_ale_cycles_read(struct ebb_ale_cycles *cycles, const struct ebb_epc *epc, int64_t time)
+void ebb_ale_cycles_read(struct ebb_ale_cycles *cycles, const struct ebb_ale_read *read)
 {
     if (cycles->active)
-        add_read(cycles, epc, time, cycles->now);
+        add_read(cycles, read, cycles->now);
 }
 
 static struct moment hear(const struct ebb_ale_triggers *triggers, struct ebb_text topic,
@@ -296,9 +334,9 @@ void ebb_ale_cycles_restore(struct ebb_ale_cycles *cycles, struct ebb_text known
     cycles->cycle.dropped += ebb_ale_tags_restore(&cycles->tags, known);
 }
 
-void ebb_ale_cycles_recall(struct ebb_ale_cycles *cycles, const struct ebb_epc *epc, int64_t time)
+void ebb_ale_cycles_recall(struct ebb_ale_cycles *cycles, const struct ebb_ale_read *read)
 {
-    add_read(cycles, epc, time, EBB_NO_TIME);
+    add_read(cycles, read, EBB_NO_TIME);
 }
 
 const struct ebb_ale_cycle *ebb_ale_cycles_cut(struct ebb_ale_cycles *cycles,

@@ -1,6 +1,7 @@
 #include "node/ale/intake.h"
 
 #include "core/event_decode.h"
+#include "eventmgr/forwarding.h"
 #include "eventmgr/history.h"
 #include "fusion/ale/reads.h"
 
@@ -15,6 +16,7 @@ struct link {
 struct route {
     const struct link *readers;
     const struct link *triggered;
+    struct ebb_text brokers; /* That may have brought such a read, as a way. */
 };
 
 struct scan {
@@ -23,7 +25,7 @@ struct scan {
     struct ebb_arena arena;
     struct ebb_decoder *decoder;
     const struct route *route; /* These two are of the event in hand. */
-    int64_t time;
+    struct ebb_ale_read read;
     struct ebb_error *error;
     enum ebb_status status;
 };
@@ -55,14 +57,17 @@ static const struct route *route_for(struct scan *scan, struct ebb_text topic)
         if (ebb_ale_run_has_trigger_on(run, topic))
             add_link(&scan->arena, &route->triggered, run);
     }
+    if (route->readers != NULL)
+        route->brokers = ebb_ale_way_of_topic(&scan->intake->site->feeders, topic, &scan->arena);
     return route;
 }
 
 static void take_read(void *context, const struct ebb_epc *epc)
 {
-    const struct scan *scan = context;
+    struct scan *scan = context;
+    scan->read.epc = epc;
     for (const struct link *link = scan->route->readers; link != NULL; link = link->next)
-        ebb_ale_run_read(link->run, epc, scan->time);
+        ebb_ale_run_read(link->run, &scan->read);
 }
 
 static enum ebb_status take_event(void *context, struct ebb_event *event, struct ebb_error *error)
@@ -80,13 +85,15 @@ static bool take_record(void *context, const struct ebb_record *record)
     struct scan *scan = context;
     struct ebb_ale_site *site = scan->intake->site;
     scan->route = route_for(scan, record->head.topic);
-    scan->time = record->head.time;
     site->position = record->position - 1;
     for (const struct link *link = scan->route->triggered; link != NULL; link = link->next)
         ebb_ale_run_signal(link->run, record->head.topic, scan->intake->now);
     site->position = record->position;
     if (scan->route->readers == NULL)
         return true;
+    struct ebb_text node = ebb_node_of_id(record->head.id);
+    scan->read.time = record->head.time;
+    scan->read.way = ebb_text_equal(node, site->ale_id) ? scan->route->brokers : node;
     if (scan->decoder == NULL)
         scan->decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, take_event, scan);
     scan->status = ebb_decoder_feed_record(scan->decoder, record, scan->error);

@@ -1,4 +1,5 @@
 ebbtide_SOURCES += \
+	node/ale/feeders.c node/ale/feeders.h \
 	node/ale/intake.c node/ale/intake.h \
 	node/ale/outbox.c node/ale/outbox.h \
 	node/ale/readers.c node/ale/readers.h \

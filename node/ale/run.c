@@ -271,7 +271,8 @@ int64_t ebb_ale_run_advance(struct ebb_ale_run *run, struct ebb_ale_time now)
 static void request(struct ebb_ale_run *run, struct ebb_ale_time now)
 {
     if (run->cycles == NULL)
-        run->cycles = ebb_ale_cycles_new(run->spec, &run->site->tag_room, now);
+        run->cycles = ebb_ale_cycles_new(run->spec, &run->site->tag_room,
+                                         ebb_ale_feeders_ways(&run->site->feeders), now);
 }
 
 void ebb_ale_run_set_subscribed(struct ebb_ale_run *run, bool subscribed, struct ebb_ale_time now)
@@ -348,12 +349,12 @@ bool ebb_ale_run_has_trigger_on(const struct ebb_ale_run *run, struct ebb_text t
            (any_hears(&boundary->start, topic) || any_hears(&boundary->stop, topic));
 }
 
-void ebb_ale_run_read(struct ebb_ale_run *run, const struct ebb_epc *epc, int64_t time)
+void ebb_ale_run_read(struct ebb_ale_run *run, const struct ebb_ale_read *read)
 {
     if (run->cycles == NULL || run->after == EBB_ALE_NO_CYCLE || run->site->position <= run->after)
         return;
     run->has_read = true;
-    (run->recalling ? ebb_ale_cycles_recall : ebb_ale_cycles_read)(run->cycles, epc, time);
+    (run->recalling ? ebb_ale_cycles_recall : ebb_ale_cycles_read)(run->cycles, read);
 }
 
 void ebb_ale_run_signal(struct ebb_ale_run *run, struct ebb_text topic, struct ebb_ale_time now)

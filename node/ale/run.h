@@ -9,6 +9,7 @@
 #define EBB_NODE_ALE_RUN_H
 
 #include "fusion/ale/reports.h"
+#include "node/ale/feeders.h"
 #include "node/ale/outbox.h"
 
 struct ebb_ale_run;
@@ -29,6 +30,7 @@ struct ebb_ale_totals {
 struct ebb_ale_site {
     struct ebb_ale_outbox *outbox;
     struct ebb_text ale_id;
+    struct ebb_ale_feeders feeders;
     size_t tag_room;
     int64_t position; /* The runs have had the log up to here. */
     struct ebb_ale_totals totals;
@@ -78,7 +80,7 @@ bool ebb_ale_run_reads_from(const struct ebb_ale_run *run, struct ebb_text topic
 bool ebb_ale_run_has_trigger_on(const struct ebb_ale_run *run, struct ebb_text topic);
 
 /* For the event at the site's position. */
-void ebb_ale_run_read(struct ebb_ale_run *run, const struct ebb_epc *epc, int64_t time);
+void ebb_ale_run_read(struct ebb_ale_run *run, const struct ebb_ale_read *read);
 void ebb_ale_run_signal(struct ebb_ale_run *run, struct ebb_text topic, struct ebb_ale_time now);
 
 #endif

@@ -248,6 +248,7 @@ enum ebb_status ebb_ale_start(const struct ebb_ale_setup *setup, struct ebb_ale 
         .setup = *setup,
         .site = {.outbox = ebb_ale_outbox_new(setup->base, setup->writer, setup->stopping),
                  .ale_id = ebb_text_of(setup->settings->name),
+                 .feeders = setup->feeders,
                  .tag_room = EBB_ALE_MAX_NODE_TAGS},
         .timer = ebb_must(evtimer_new(setup->base, on_timer, made))};
     struct listing listing = {made, read_clocks(made), true, setup->head};

@@ -21,6 +21,7 @@ struct ebb_ale_setup {
     const struct ebb_settings *settings;
     const atomic_bool *stopping;
     int64_t head; /* All that the log gains after it will be announced. */
+    struct ebb_ale_feeders feeders;
 };
 
 /* Goes on with the specs that have subscribers. Whatever the result, free `*ale` after the writer's

@@ -136,12 +136,50 @@ static void stored(struct ebb_job *job)
     struct ebb_inlet *inlet = delivery->inlet;
     inlet->waiting_jobs--;
     inlet->waiting_bytes -= delivery->frame_bytes;
-    if (job->status == EBB_OK && delivery->receipt.fate == EBB_BATCH_STORED)
+    if (job->status == EBB_OK && delivery->receipt.fate == EBB_BATCH_STORED) {
         delivery->receipt.confirmed = confirm(network, inlet, delivery);
+        if (delivery->batch_head.horizons.count > 0)
+            inlet->horizons = delivery->batch_head.horizons;
+    }
     send_receipt(network, &inlet->key, &delivery->receipt,
                  job->status != EBB_OK ? &job->error : NULL);
     ebb_batch_free(&delivery->batch);
     free(delivery);
+}
+
+/* Of the nodes below a child, only those on the way from `origin` matter. A name that is no
+ * member's is a broker's, and the last of a full list may stand for any. */
+static struct ebb_promise promise_through(struct ebb_atlas *atlas, const struct ebb_inlet *inlet,
+                                          struct ebb_peer *origin)
+{
+    struct ebb_promise promise = inlet->horizons.promises[0];
+    for (size_t i = 1; i < inlet->horizons.count; i++) {
+        const struct ebb_promise *other = &inlet->horizons.promises[i];
+        const struct ebb_peer *named = ebb_atlas_find_named(atlas, ebb_text_of(other->node));
+        if (named == NULL || named == origin || i == EBB_MAX_PROMISES - 1 ||
+            ebb_atlas_is_above(atlas, named, origin))
+            ebb_promise_weaken(&promise, other);
+    }
+    return promise;
+}
+
+struct ebb_promise ebb_network_promise_of(struct ebb_network *network, struct ebb_text name)
+{
+    struct ebb_atlas *atlas = ebb_overlay_atlas(network->overlay);
+    struct ebb_peer *origin = ebb_atlas_find_named(atlas, name);
+    if (origin == NULL || !ebb_atlas_is_above(atlas, ebb_atlas_member(atlas, 0), origin))
+        return (struct ebb_promise){.horizon = EBB_FOREVER};
+    struct ebb_promise best = {.horizon = EBB_NO_TIME};
+    for (size_t i = 0; i < network->inlet_count; i++) {
+        const struct ebb_inlet *inlet = network->inlets[i];
+        const struct ebb_peer *child = ebb_atlas_find(atlas, &inlet->key);
+        if (child == NULL || inlet->horizons.count == 0 ||
+            (child != origin && !ebb_atlas_is_above(atlas, child, origin)))
+            continue;
+        struct ebb_promise promise = promise_through(atlas, inlet, origin);
+        best = promise.horizon > best.horizon ? promise : best;
+    }
+    return best;
 }
 
 /* A name that no member has is a node's from before it was renamed or revoked. */

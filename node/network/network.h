@@ -71,6 +71,10 @@ enum ebb_status ebb_network_check_target(struct ebb_network *network, const char
 enum ebb_status ebb_network_write_rollout(struct ebb_network *network, const char *to,
                                           struct ebb_buffer *out, struct ebb_error *error);
 
+/* How far the events that the node `name` took have been stored here, and announced. The horizon is
+ * EBB_FOREVER unless that node is below this one, and EBB_NO_TIME while nothing is heard of it. */
+struct ebb_promise ebb_network_promise_of(struct ebb_network *network, struct ebb_text name);
+
 struct ebb_network_totals {
     int64_t nodes, unreachable_nodes;
     int64_t

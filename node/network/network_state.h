@@ -49,6 +49,7 @@ struct ebb_inlet {
     int64_t last_events; /* When it last sent some. */
     int64_t cards_due, doubt_ends;
     bool warned;
+    struct ebb_horizons horizons; /* Its last, whose events the loop has been told of. */
 
     /* The root has its log up to `confirmed`, and up to `position` once it has ours up to `head`.
      */

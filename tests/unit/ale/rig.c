@@ -6,12 +6,19 @@
 
 enum { ROOM = 1000000 };
 
+static struct ebb_promise promise_of(void *rig, struct ebb_text way)
+{
+    assert_text(way, "gateway");
+    return ((struct rig *)rig)->promise;
+}
+
 void rig_open(struct rig *rig, const char *spec, int64_t elapsed)
 {
     struct ebb_error error;
     *rig = (struct rig){.room = ROOM, .now = {elapsed, MIDNIGHT + elapsed}};
     assert_ok(ebb_ale_spec_parse(ebb_text_of(spec), MIDNIGHT, &rig->spec, &error), error);
-    rig->cycles = ebb_ale_cycles_new(rig->spec, &rig->room, rig->now);
+    rig->cycles =
+        ebb_ale_cycles_new(rig->spec, &rig->room, (struct ebb_ale_ways){promise_of, rig}, rig->now);
 }
 
 void rig_close(struct rig *rig)
@@ -83,7 +90,7 @@ void rig_read(struct rig *rig, int64_t elapsed, uint64_t serial)
 {
     struct ebb_epc epc = rig_tag(serial);
     rig_run_to(rig, elapsed);
-    ebb_ale_cycles_read(rig->cycles, &epc, rig->now.wall);
+    ebb_ale_cycles_read(rig->cycles, &(struct ebb_ale_read){&epc, rig->now.wall, rig->way});
 }
 
 void rig_signal(struct rig *rig, int64_t elapsed, const char *topic)

@@ -32,6 +32,8 @@ struct rig {
     struct ebb_ale_cycles *cycles;
     size_t room;
     struct ebb_ale_time now;
+    struct ebb_text way;        /* Of the reads from now on. */
+    struct ebb_promise promise; /* Of every way. */
 
     /* For each cycle: "REQUESTED 0-100 DURATION", then " C=1,2" for each report by its initial,
      * " !" if it was interrupted, and ";". */

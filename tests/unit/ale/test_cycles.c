@@ -60,7 +60,7 @@ UNIT_TEST(test_data_is_available_once_a_tag_passes_a_filter)
     rig_read(&rig, 10, 1);
     assert_int_equal(ebb_ale_cycles_due(rig.cycles), EBB_FOREVER);
     rig_read(&rig, 20, 5);
-    ebb_ale_cycles_read(rig.cycles, &same_commit, MIDNIGHT);
+    ebb_ale_cycles_read(rig.cycles, &(struct ebb_ale_read){&same_commit, MIDNIGHT});
     rig_read(&rig, 20, 5);
     rig_run_to(&rig, DAY);
     assert_story(&rig, "REQUESTED 0-20 DATA_AVAILABLE C=5,6;"
@@ -242,11 +242,50 @@ UNIT_TEST(test_a_restart_goes_on_from_the_saved_tags_and_the_recalled_reads)
 
     rig_open(&rig, SPEC(START(RTC "10000.100") MS("duration", 100), ALL_SETS), 0);
     ebb_ale_cycles_restore(rig.cycles, ebb_buffer_text(&saved));
-    ebb_ale_cycles_recall(rig.cycles, &recalled, MIDNIGHT);
+    ebb_ale_cycles_recall(rig.cycles, &(struct ebb_ale_read){&recalled, MIDNIGHT});
     rig_read(&rig, 150, 2);
     rig_run_to(&rig, 10200);
     assert_story(&rig, "TRIGGER 100-200 DURATION C=2,4 A=4 !;"
                        "TRIGGER 10100-10200 DURATION D=2,3,4;");
+    ebb_buffer_free(&saved);
+    rig_close(&rig);
+}
+
+UNIT_TEST(test_a_tag_is_in_doubt_until_its_way_has_vouched_for_a_cycle)
+{
+    struct rig rig;
+    rig_open(&rig, SPEC(MS("duration", 100), ALL_SETS), 0);
+    rig_read(&rig, 10, 1);
+    rig.way = EBB_TEXT("gateway");
+    rig_read(&rig, 20, 2);
+    rig.promise.horizon = MIDNIGHT + 119;
+    rig_run_to(&rig, 300);
+    rig.promise.horizon++;
+    rig_run_to(&rig, 400);
+    assert_story(&rig, "REQUESTED 0-100 DURATION C=1,2 A=1,2;REPEAT_PERIOD 100-200 DURATION D=1 !;"
+                       "REPEAT_PERIOD 200-300 DURATION !;REPEAT_PERIOD 300-400 DURATION D=2;");
+    rig_close(&rig);
+}
+
+UNIT_TEST(test_a_way_is_saved_with_its_tags_and_has_its_own_grace)
+{
+    struct rig rig;
+    struct ebb_buffer saved = {0};
+    rig_open(&rig, SPEC(MS("duration", 100), ALL_SETS), 0);
+    for (uint64_t serial = 1; serial <= 3; serial++) {
+        rig.way = ebb_text_of(serial == 2 ? "gateway" : "");
+        rig_read(&rig, 0, serial);
+    }
+    ebb_ale_tags_save(ebb_ale_cycles_tags(rig.cycles), true, &saved);
+    rig_close(&rig);
+
+    rig_open(&rig, SPEC(START(RTC "20000.15000") MS("duration", 100), ALL_SETS), 0);
+    ebb_ale_cycles_restore(rig.cycles, ebb_buffer_text(&saved));
+    rig.promise = (struct ebb_promise){.horizon = MIDNIGHT + 14000, .deaf_to = MIDNIGHT + 4000};
+    rig_run_to(&rig, 20000);
+    rig.promise.horizon += 100;
+    rig_run_to(&rig, 40000);
+    assert_story(&rig, "TRIGGER 15000-15100 DURATION D=1,3 !;TRIGGER 35000-35100 DURATION D=2;");
     ebb_buffer_free(&saved);
     rig_close(&rig);
 }
@@ -316,6 +355,8 @@ int main(void)
         cmocka_unit_test(test_reports_are_left_out_when_empty_or_unchanged_after_filtering),
         cmocka_unit_test(test_an_outage_puts_off_the_deletion_of_tags_not_read_since),
         cmocka_unit_test(test_a_restart_goes_on_from_the_saved_tags_and_the_recalled_reads),
+        cmocka_unit_test(test_a_tag_is_in_doubt_until_its_way_has_vouched_for_a_cycle),
+        cmocka_unit_test(test_a_way_is_saved_with_its_tags_and_has_its_own_grace),
         cmocka_unit_test(test_a_cycle_that_is_cut_short_deletes_nothing),
         cmocka_unit_test(test_new_tags_that_find_no_room_are_counted_and_push_out_none),
     };
