@@ -1,0 +1,94 @@
+"""Shows that the fault tests can fail: mutants.py SCRATCH-FOLDER [MUTANT...]
+
+It builds a copy of the source, breaks one safeguard at a time, and requires a test that passes on
+the sound copy to fail on the broken one, for the right reason."""
+import os
+import shutil
+import subprocess
+import sys
+from collections import namedtuple
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+SWEEP = "test_sweeps.py::test_the_ledger_balances_whichever_operation_fails"
+SOAK = "test_soak.py"
+
+Mutant = namedtuple("Mutant", "file sound broken test complaint")
+MUTANTS = {
+    "sync": Mutant("core/db.c", "synchronous = FULL", "synchronous = NORMAL",
+                   f"{SWEEP}[lone_node-sync-error]", "its original lost"),
+    "duplicates": Mutant("eventmgr/log.c", "*repeated = ebb_db_changes(log->db) == 0;",
+                         "*repeated = false;",
+                         f"{SWEEP}[lone_node-sync-power]", "a retry was doubled"),
+    "forwarded-duplicates": Mutant("eventmgr/arrivals.c", "*is_new = number > run->last_number;",
+                                   "*is_new = true;", SOAK, "doubled or invented"),
+    "horizon": Mutant("fusion/engine/ceilings.c", "verdict->horizon == EBB_UNBOUNDED", "true",
+                      SOAK, "results of windows and absences"),
+    "rule-recovery": Mutant("node/store/rule_state.c", "if (checkpoint->bytes == 0)", "if (true)",
+                            f"{SWEEP}[lone_node-sync-power]", "results of a join lost"),
+    "key-sync": Mutant("node/network/key_file.c", "fsync(file) == 0", "true",
+                       f"{SWEEP}[child-sync-power]", "node.key is damaged"),
+    "failed-sync": Mutant("core/db.c", "== SQLITE_IOERR_FSYNC", "== -1",
+                          "test_syncs.py", "acknowledged events lost"),
+}
+
+
+def copy_source(tree, scratch):
+    def is_left_out(folder, names):
+        return [name for name in names if name == ".git" or Path(folder, name) == scratch
+                or Path(folder, name, "config.status").exists()]
+
+    shutil.rmtree(scratch, ignore_errors=True)
+    shutil.copytree(SOURCE, tree, ignore=is_left_out)
+
+
+def build(folder):
+    subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "V=0", "all", "tests/faults/disk.so"],
+                   cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def run_test(folder, test):
+    return subprocess.run([sys.executable, "-m", "pytest", "-qx", "--tb=line", "-p",
+                           "no:cacheprovider", SOURCE / "tests" / "faults" / test],
+                          env={**os.environ, "EBBTIDE": str(folder / "ebbtide")},
+                          capture_output=True, text=True)
+
+
+def is_caught(name, tree, folder):
+    mutant = MUTANTS[name]
+    path = tree / mutant.file
+    text = path.read_text()
+    if mutant.sound not in text:
+        sys.exit(f"{name}: {mutant.file} no longer has: {mutant.sound}")
+    path.write_text(text.replace(mutant.sound, mutant.broken))
+    build(folder)
+    path.write_text(text)
+    done = run_test(folder, mutant.test)
+    complaints = [line for line in done.stdout.splitlines() if mutant.complaint in line]
+    if done.returncode != 1 or not complaints:
+        print(f"{name}: NOT caught as expected by {mutant.test}\n{done.stdout}", flush=True)
+        return False
+    print(f"{name}: caught by {mutant.test}\n    {complaints[0].partition(': ')[2][:160]}",
+          flush=True)
+    return True
+
+
+def main(scratch, *names):
+    scratch, names = Path(scratch).resolve(), names or MUTANTS
+    if unknown := set(names) - set(MUTANTS):
+        sys.exit(f"no such mutant: {' '.join(unknown)}; there are {' '.join(MUTANTS)}")
+    tree, folder = scratch / "source", scratch / "build"
+    copy_source(tree, scratch)
+    folder.mkdir()
+    subprocess.run(["../source/configure", "-q", "CFLAGS=-O0"], cwd=folder, check=True)
+    build(folder)
+    for test in dict.fromkeys(MUTANTS[name].test for name in names):
+        if (done := run_test(folder, test)).returncode != 0:
+            sys.exit(f"{test} fails on the sound copy\n{done.stdout}")
+    if not all([is_caught(name, tree, folder) for name in names]):
+        sys.exit(1)
+    shutil.rmtree(scratch)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
