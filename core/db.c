@@ -28,6 +28,9 @@ struct ebb_db {
     bool is_in_doubt;
     bool may_be_unwritten; /* A sync has failed: in this process, or perhaps in the one before. */
     int wal_pages;
+    int (*deferred)(void *context);
+    void *deferred_context;
+    int deferred_code;
     struct prepared *prepared;
     size_t prepared_count;
     size_t prepared_capacity;
@@ -210,6 +213,7 @@ enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *
 
 enum ebb_status ebb_db_commit(struct ebb_db *db, struct ebb_error *error)
 {
+    EBB_TRY(ebb_db_catch_up(db, error));
     enum ebb_status status = ebb_db_run(db, error, "COMMIT", "");
     db->is_in_doubt = status == EBB_IO || db->may_be_unwritten;
     return status;
@@ -222,6 +226,8 @@ bool ebb_db_is_in_doubt(const struct ebb_db *db)
 
 void ebb_db_rollback(struct ebb_db *db)
 {
+    db->deferred = NULL;
+    db->deferred_code = SQLITE_OK;
     /* SQLite rolls back by itself after some errors. If this fails, so does the next begin. */
     if (!sqlite3_get_autocommit(db->handle))
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
@@ -243,6 +249,26 @@ enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error
 enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error)
 {
     return checkpoint(db, SQLITE_CHECKPOINT_TRUNCATE, error);
+}
+
+void ebb_db_defer(struct ebb_db *db, int (*write)(void *context), void *context)
+{
+    db->deferred = write;
+    db->deferred_context = context;
+}
+
+static int catch_up(struct ebb_db *db)
+{
+    if (db->deferred != NULL && db->deferred_code == SQLITE_OK)
+        db->deferred_code = db->deferred(db->deferred_context);
+    db->deferred = NULL;
+    return db->deferred_code;
+}
+
+enum ebb_status ebb_db_catch_up(struct ebb_db *db, struct ebb_error *error)
+{
+    int code = catch_up(db);
+    return code == SQLITE_OK ? EBB_OK : describe(db, code, error);
 }
 
 static int prepare(struct ebb_db *db, const char *sql, sqlite3_stmt **statement)
@@ -272,8 +298,9 @@ static int bind_text(sqlite3_stmt *statement, int index, char type, struct ebb_t
 
 static struct ebb_rows start(struct ebb_db *db, const char *sql, const char *types, va_list values)
 {
-    struct ebb_rows rows = {.db = db};
-    rows.code = prepare(db, sql, &rows.statement);
+    struct ebb_rows rows = {.db = db, .code = catch_up(db)};
+    if (rows.code == SQLITE_OK)
+        rows.code = prepare(db, sql, &rows.statement);
     for (int i = 0; rows.code == SQLITE_OK && types[i] != '\0'; i++) {
         if (types[i] == 'i')
             rows.code = sqlite3_bind_int64(rows.statement, i + 1, va_arg(values, int64_t));

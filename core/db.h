@@ -55,6 +55,14 @@ enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error
 /* The same, and truncates it, unless a reader is in the way. */
 enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error);
 
+/* Puts off `write` until just before the next statement, the commit included, so that many small
+ * writes can become one. It returns SQLite's code, and a failure is that of every statement until
+ * the rollback. NULL withdraws it, as does a rollback. */
+void ebb_db_defer(struct ebb_db *db, int (*write)(void *context), void *context);
+
+/* Does now what was put off. */
+enum ebb_status ebb_db_catch_up(struct ebb_db *db, struct ebb_error *error);
+
 /* Runs a statement and ignores its rows. */
 enum ebb_status ebb_db_run(struct ebb_db *db, struct ebb_error *error, const char *sql,
                            const char *types, ...);

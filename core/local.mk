@@ -20,6 +20,7 @@ libebbtide_a_SOURCES += \
 	core/horizon.c core/horizon.h \
 	core/json.c core/json.h \
 	core/json_member.c core/json_member.h \
+	core/json_word.h \
 	core/limits.h \
 	core/map.c core/map.h \
 	core/memory.c core/memory.h \

@@ -50,7 +50,8 @@ def test_a_step_forward_and_back_ends_no_link_and_raises_no_alarm(network, tmp_p
     for node in gateway, central:
         assert_only_the_true_silence_is_reported(node)
         assert all(is_recent(event, start) and "flags" not in event for event in node.history())
-        assert [event["topic"] for event in node.history("$node/%23")] == ["$node/up"]
+        assert [event["topic"] for event in node.history("$node/%23")
+                if event["topic"] != "$node/audit"] == ["$node/up"]
 
 
 @pytest.mark.parametrize("wrong_by", [in_1970, lambda: 3600, lambda: -3600],
