@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import PROGRAM
 from preloads import preloading
 
-LIBRARY = Path(PROGRAM).parent / "tests" / "faults" / "disk.so"
+LIBRARY = Path(PROGRAM).parent / "tests" / "faults" / "faulty-disk.so"
 WRITE, SYNC = 1, 2
 POWER = 0  # In place of an errno.
 FOREVER = 2**62

@@ -1,14 +1,14 @@
 # Failing disks, and the soak.
 
 # It is preloaded ahead of the sanitizers' library, and so must do without it.
-EXTRA_PROGRAMS += tests/faults/disk.so
-tests_faults_disk_so_SOURCES = tests/faults/disk.c tests/faults/disk.h \
+EXTRA_PROGRAMS += tests/faults/faulty-disk.so
+tests_faults_faulty_disk_so_SOURCES = tests/faults/disk.c tests/faults/disk.h \
 	tests/faults/disk_libc.c tests/faults/disk_vfs.c
-tests_faults_disk_so_CFLAGS = -std=c11 -pthread -fPIC $(WARNINGS)
-tests_faults_disk_so_LDFLAGS = $(AM_LDFLAGS) -shared
-tests_faults_disk_so_LDADD = $(DEPS_LIBS)
+tests_faults_faulty_disk_so_CFLAGS = -std=c11 -pthread -fPIC $(WARNINGS)
+tests_faults_faulty_disk_so_LDFLAGS = $(AM_LDFLAGS) -shared
+tests_faults_faulty_disk_so_LDADD = $(DEPS_LIBS)
 
-FAULT_TOOLS = ebbtide$(EXEEXT) tests/faults/disk.so$(EXEEXT)
+FAULT_TOOLS = ebbtide$(EXEEXT) tests/faults/faulty-disk.so$(EXEEXT)
 run_fault_script = EBBTIDE='$(abs_builddir)/ebbtide' PYTHONPATH='$(abs_srcdir)/tests/system' \
 	PYTHONDONTWRITEBYTECODE=1 $(PYTHON)
 run_fault_tests = $(run_fault_script) -m pytest -q -rsf -p no:cacheprovider
