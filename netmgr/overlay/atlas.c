@@ -7,6 +7,8 @@
 
 #define PAGE_PURPOSE "page"
 
+#define NEVER_NAMED INT64_MAX /* The `seen` of a node that has had no readable card. */
+
 enum { MOST_BYTES = 256 * 1024 * 1024 };
 
 struct unsealed {
@@ -50,7 +52,7 @@ struct ebb_peer *ebb_atlas_know(struct ebb_atlas *atlas, const struct ebb_key *k
     if (peer != NULL || atlas->known.count == EBB_MOST_KNOWN || !ebb_link_key_of(key, &link_key))
         return peer;
     peer = ebb_alloc(sizeof *peer);
-    *peer = (struct ebb_peer){.key = *key, .link_key = link_key, .seen = INT64_MAX};
+    *peer = (struct ebb_peer){.key = *key, .link_key = link_key, .seen = NEVER_NAMED};
     ebb_peer_list_add(&atlas->known, peer);
     index_peer(atlas, atlas->known.count - 1);
     return peer;
@@ -263,7 +265,7 @@ void ebb_atlas_restore(struct ebb_atlas *atlas, struct ebb_text sealed, int64_t 
     if (peer == NULL || peer == atlas->self || read.number >= EBB_PAGES)
         return;
     keep(atlas, peer, sealed, &read);
-    if (read.number == EBB_PAGE_CARD) {
+    if (read.number == EBB_PAGE_CARD && seen != NEVER_NAMED) {
         peer->seen = seen;
         atlas->last_seen = seen > atlas->last_seen ? seen : atlas->last_seen;
     }

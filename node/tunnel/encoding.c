@@ -97,7 +97,7 @@ enum ebb_status ebb_hid_reply_read(struct ebb_text bytes, size_t most_body_bytes
     enum ebb_status outcome = outcomes[get_lowered(&in, EBB_COUNT(outcomes) - 1)];
     if (outcome != EBB_OK) {
         struct ebb_text message = ebb_get_text(&in);
-        if (!ebb_require(&in, in.rest.length == 0))
+        if (!ebb_require(&in, in.rest.length == 0 && message.length > 0))
             return ebb_fail(error, EBB_IO, "the reply is damaged");
         return ebb_fail(error, outcome, "%.*s", (int)MIN(message.length, sizeof error->message),
                         message.bytes);
