@@ -14,6 +14,7 @@ run_fault_script = EBBTIDE='$(abs_builddir)/ebbtide' PYTHONPATH='$(abs_srcdir)/t
 run_fault_tests = $(run_fault_script) -m pytest -q -rsf -p no:cacheprovider
 make_fault_tools = $(MAKE) $(AM_MAKEFLAGS) --no-print-directory -s $(FAULT_TOOLS)
 
+SYSTEM_TESTS += check-faults
 check-faults: $(FAULT_TOOLS)
 	$(run_fault_tests) -n 3 $(srcdir)/tests/faults $(PYTEST_FLAGS)
 

@@ -44,8 +44,8 @@ def copy_source(tree, scratch):
 
 def build(folder):
     subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "V=0", "all",
-                    "tests/faults/faulty-disk.so"],
-                   cwd=folder, check=True, stdout=subprocess.DEVNULL)
+                    "tests/faults/faulty-disk.so"], cwd=folder, check=True,
+                   stdout=subprocess.DEVNULL)
 
 
 def run_test(folder, test):

@@ -4,16 +4,17 @@ import errno
 import random
 import shutil
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 
 import pytest
 
 import ledger
 from disk import FOREVER, POWER, SYNC, WRITE, Disk
-from harness import PATIENCE, PROGRAM, SANITIZER_REPORT, ebbtide, wait_until
+from harness import PATIENCE, PROGRAM, SANITIZER_REPORT, Receiver, ebbtide, wait_until
 from ledger import RULES, Ledger, reading
 from network import peers
+from repository import fires, push, rule, running
 from rig import UNREACHABLE, Rig
 
 BATCHES = [reading(1)], [reading(2, T=9, previous=1), reading(3, previous=2)]
@@ -89,6 +90,53 @@ def lone_node(rig, fault):
     ledger.require_sound(node)
 
 
+def changes(rig, fault):
+    """An operator's, each of which is whole and lasts once it is acknowledged."""
+    def is_done(method, path, body=None):
+        reply = node.request(method, f"/api/v1/{path}", body)
+        assert reply.status < 300 or reply.status in (503, 507) or (
+            reply.status == 404 and fault.disk.has_failed), reply.text
+        return reply.status < 500
+
+    node = rig.node().start()
+    old = node.subscribe("old", rig.receiver().url)
+    push(node, hot=rule("hot", 8))
+    fault.arm(node.disk)
+    for change in (("POST", "documents", {"documents": [
+                       {"name": "hot.ebb", "text": rule("hot", 30)},
+                       {"name": "mild.ebb", "text": rule("mild", 10)}]}),
+                   ("POST", "hids", {"description": "scale"}),
+                   ("DELETE", f"subscriptions/{old}")):
+        fault.persist(node, lambda: is_done(*change))
+    node.cut_power(fault.chance if fault.kind == "power" else None).start()
+    assert running(node) == {"hot": ("hot.ebb", 2), "mild": ("mild.ebb", 1)}
+    assert fires(node, 20) == ["mild"] and not node.subscriptions()
+    assert "scale" in node.get("/api/v1/hids").text
+    ledger.require_sound(node)
+
+
+def retention(rig, fault):
+    """It removes all but what a subscriber is owed."""
+    hook, book = rig.cleanup.enter_context(closing(Receiver())), Ledger()
+    node = rig.node().start()
+    node.subscribe("reading", hook.url)
+    for batch in BATCHES:
+        node.publish([{"topic": "noise"}] * 50)
+        assert book.offer(node, batch)
+    node.stop()
+    node.args += ["--retention-age", "1ms"]
+    fault.arm(node.disk)
+    fault.persist(node, lambda: not node.history("noise"))
+    fault.finish(node)
+
+    book.require_stored(node.history())
+    book.offer_again(node)
+    hook.start()
+    wait_until(lambda: ledger.is_idle(node))
+    book.require_stored(hook.events())
+    ledger.require_sound(node)
+
+
 def forwarding(rig, fault, victim):
     """From a gateway's first start, which makes its key and joins. The rules run above."""
     plant, book = rig.receiver(), Ledger()
@@ -146,8 +194,26 @@ def backup(rig, fault):
     ledger.require_sound(restored)
 
 
+def restore(rig, fault):
+    """Under another name, a backup never runs with its original's key."""
+    book = Ledger()
+    original = rig.network.add("central").start()
+    assert book.offer(original, BATCHES[0])
+    node = rig.network.add("copy")
+    original.command("backup", node.data)
+    node.disk.sync()
+    fault.arm(node.disk)
+    fault.persist(node, lambda: book.offer(node, BATCHES[1]))
+    key = fault.persist(node, lambda: peers(node)["copy"]["key"])
+    fault.finish(node)
+    assert peers(node)["copy"]["key"] == key != peers(original)["central"]["key"]
+    book.require_stored(node.history())
+    ledger.require_sound(node)
+
+
 # A sample takes every so many writes and syncs, from a different first one for each kind of fault.
-STRIDES = {lone_node: (41, 3), child: (131, 13), parent: (83, 11), backup: (3, 1)}
+STRIDES = {lone_node: (61, 3), changes: (47, 3), retention: (67, 5), child: (173, 13),
+           parent: (131, 11), backup: (3, 1), restore: (37, 11)}
 KINDS = ["power", "error", "full"]
 
 
@@ -156,7 +222,7 @@ KINDS = ["power", "error", "full"]
 @pytest.mark.parametrize("story", STRIDES)
 def test_the_ledger_balances_whichever_operation_fails(story, operations, kind, tmp_path, request):
     stride = 1 if request.config.option.every_operation else STRIDES[story][operations == SYNC]
-    first = 1 + stride * KINDS.index(kind) // len(KINDS)
+    first = 1 + 7 * KINDS.index(kind) % stride
     for nth in count(first, stride):
         print(f"failing operation {nth}")
         fault = Fault(kind, operations, nth)
