@@ -17,7 +17,7 @@ static void require_document(void *unused, const struct ebb_ale_document *docume
 
 static void take_tag(void *cycles, const struct ebb_epc *epc)
 {
-    ebb_ale_cycles_read(cycles, epc, NOW);
+    ebb_ale_cycles_read(cycles, &(struct ebb_ale_read){epc, NOW});
 }
 
 static enum ebb_status take_reads(void *cycles, struct ebb_event *event, struct ebb_error *error)
@@ -35,7 +35,7 @@ static void run_cycles(const struct ebb_ale_spec *spec, struct ebb_text events)
     struct ebb_ale_time now = {0, NOW};
     struct ebb_error error;
     size_t room = ROOM;
-    struct ebb_ale_cycles *cycles = ebb_ale_cycles_new(spec, &room, now);
+    struct ebb_ale_cycles *cycles = ebb_ale_cycles_new(spec, &room, (struct ebb_ale_ways){0}, now);
     for (int round = 0; round < ROUNDS; round++) {
         for (const struct ebb_ale_cycle *cycle; (cycle = ebb_ale_cycles_advance(cycles, now));)
             ebb_ale_reports_write(&writing, cycle);

@@ -80,7 +80,7 @@ bool fuzz_payload(struct ebb_text input)
     struct ebb_batch batch = {0};
     struct ebb_error error;
     int64_t untimed = 0;
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+    for (size_t i = 0; i < 3; i++) {
         struct ebb_text place = take_line(&input);
         if (place.length > 0 && !accepted(ebb_mqtt_place_parse(place, places[i], &error), &error))
             return false;

@@ -30,9 +30,9 @@ tests_fuzz_replay_SOURCES = tests/fuzz/replay.c $(FUZZ_SOURCES)
 tests_fuzz_replay_LDADD = $(FUZZ_LIBS)
 
 EXTRA_PROGRAMS += tests/fuzz/fuzzer
-tests_fuzz_fuzzer_SOURCES = tests/fuzz/fuzzer.c $(FUZZ_SOURCES)
+tests_fuzz_fuzzer_SOURCES = tests/fuzz/fuzzer.c tests/fuzz/core_cache.c $(FUZZ_SOURCES)
 tests_fuzz_fuzzer_LDADD = $(FUZZ_LIBS)
-tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=ebb_ontology_new
 
 # Each of the next two builds the tree once more, in a folder of its own.
 fuzzing/Makefile:
