@@ -2,12 +2,15 @@
  * Chains of subclasses are left to classes.c. */
 #include "ontology/terms.h"
 
+enum { STEPS_OF_A_CONCLUSION = 40 };
+
 static enum ebb_status conclude(struct ebb_build *build, const struct ebb_fact *from,
                                 struct ebb_term *subject, struct ebb_term *predicate,
                                 struct ebb_term *object)
 {
     if (subject->kind == EBB_TERM_LITERAL || predicate->kind != EBB_TERM_IRI)
         return EBB_OK;
+    EBB_TRY(ebb_spend(build, STEPS_OF_A_CONCLUSION, from->place));
     return ebb_add_fact(build, (struct ebb_fact){subject, predicate, object, .place = from->place,
                                                  .is_inferred = true});
 }
@@ -30,6 +33,7 @@ static enum ebb_status conclude_from_list(struct ebb_build *build, const struct 
          list = ebb_object_of(ontology, list, EBB_WORD_REST)) {
         struct ebb_term *item = ebb_object_of(ontology, list, EBB_WORD_FIRST);
         list->mark = mark;
+        EBB_TRY(ebb_spend(build, 2 * list->fact_count, from->place));
         if (item != NULL)
             EBB_TRY(conclude(build, from, is_union ? item : from->subject,
                              ontology->words[EBB_WORD_SUBCLASS], is_union ? from->subject : item));
@@ -40,6 +44,7 @@ static enum ebb_status conclude_from_list(struct ebb_build *build, const struct 
 static enum ebb_status conclude_from(struct ebb_build *build, const struct ebb_fact *fact)
 {
     struct ebb_term *const *words = build->ontology->words, *predicate = fact->predicate;
+    EBB_TRY(ebb_spend(build, 1 + predicate->fact_count, fact->place));
     for (const struct ebb_fact *about = predicate->facts; about != NULL; about = about->next) {
         if (about->predicate == words[EBB_WORD_SUBPROPERTY])
             EBB_TRY(conclude(build, fact, fact->subject, about->object, fact->object));

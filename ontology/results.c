@@ -45,6 +45,7 @@ static enum ebb_status read_limit(struct ebb_build *build, const struct ebb_fact
                                   struct ebb_result_spec *result, double *number)
 {
     const struct ebb_term *value = limit->object, *unit = object_named(value, "unit", "unitCode");
+    EBB_TRY(ebb_spend(build, 8 * value->fact_count, limit->place));
     if (unit != NULL)
         EBB_TRY(agree_on_unit(build, limit, unit->text, result));
     if (value->kind != EBB_TERM_LITERAL)
@@ -94,6 +95,7 @@ static enum ebb_status read_result(struct ebb_build *build, const struct ebb_ter
 {
     const struct ebb_fact *key, *unit, *minimum, *maximum;
     const struct ebb_term *property = ebb_object_of(build->ontology, term, EBB_WORD_FOR_PROPERTY);
+    EBB_TRY(ebb_spend(build, 5 * term->fact_count, term->place));
     EBB_TRY(only_fact(build, term, EBB_WORD_KEY, &key));
     EBB_TRY(only_fact(build, term, EBB_WORD_UNIT, &unit));
     EBB_TRY(only_fact(build, term, EBB_WORD_MINIMUM, &minimum));
@@ -136,6 +138,7 @@ static enum ebb_status add_result(struct ebb_build *build, const struct ebb_fact
         return ebb_build_fail(build, produces->place,
                               "a result is a node, such as [ ebb:key \"T\" ; ebb:unit \"Cel\" ]");
     EBB_TRY(read_result(build, produces->object, &result));
+    EBB_TRY(ebb_spend(build, *count, produces->place));
     result.stated_by = produces->subject->text;
     for (size_t i = 0; i < *count && result.key.length > 0; i++) {
         if (ebb_text_equal(results[i].key, result.key)) {

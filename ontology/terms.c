@@ -54,10 +54,21 @@ enum ebb_status ebb_add_fact(struct ebb_build *build, struct ebb_fact fact)
     struct ebb_term *subject = fact.subject;
     *(subject->last_fact != NULL ? &subject->last_fact->next : &subject->facts) = added;
     subject->last_fact = added;
+    subject->fact_count++;
     build->facts =
         ebb_grow(build->facts, &build->fact_capacity, build->fact_count + 1, sizeof(void *));
     build->facts[build->fact_count++] = added;
     return EBB_OK;
+}
+
+enum ebb_status ebb_spend(struct ebb_build *build, size_t steps, struct ebb_turtle_place place)
+{
+    if ((build->steps += steps) <= EBB_MAX_BUILD_STEPS)
+        return EBB_OK;
+    return ebb_build_fail(build, place,
+                          "working the ontology out is past the limit of 200 million steps; "
+                          "shorten its chains of classes and properties, or load only what "
+                          "events need");
 }
 
 const struct ebb_fact *ebb_fact_from(const struct ebb_fact *fact, const struct ebb_term *predicate)

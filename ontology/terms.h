@@ -14,7 +14,7 @@
 #define EBB_SOSA "http://www.w3.org/ns/sosa/"
 
 /* Of facts, stated and inferred, and again of pairs of a class and an ancestor. */
-enum { EBB_MAX_FACTS = 1000000, EBB_MAX_IRI_BYTES = 1024 };
+enum { EBB_MAX_FACTS = 1000000, EBB_MAX_BUILD_STEPS = 200000000, EBB_MAX_IRI_BYTES = 1024 };
 
 /* The terms that the code gives a meaning to. */
 #define EBB_WORDS(X)                                                                               \
@@ -67,6 +67,7 @@ struct ebb_term {
     struct ebb_text name; /* The last part of an IRI. */
     const struct ebb_term *datatype;
     struct ebb_fact *facts, *last_fact; /* Those stated, in order, and then those inferred. */
+    size_t fact_count;
     struct ebb_class *as_class;
     struct ebb_term *namesake;
     struct ebb_turtle_place place; /* Of its first mention. */
@@ -114,6 +115,7 @@ struct ebb_build {
     size_t fact_count, fact_capacity;
     struct ebb_map known; /* The same, to tell a repeat. */
     size_t marks;
+    size_t steps; /* See ebb_spend. */
     struct ebb_buffer key;
     struct ebb_turtle_place place; /* Of what is being read, or of the failure. */
     struct ebb_error *error;
@@ -128,6 +130,10 @@ struct ebb_term *ebb_term_of(struct ebb_build *build, enum ebb_term_kind kind, s
 
 /* A repeat is ignored. */
 enum ebb_status ebb_add_fact(struct ebb_build *build, struct ebb_fact fact);
+
+/* A small file can have a shape that takes hours to work out. So each loop that may be repeated
+ * counts its steps, of about one look at a fact each, and the build fails after too many. */
+enum ebb_status ebb_spend(struct ebb_build *build, size_t steps, struct ebb_turtle_place place);
 
 /* The first fact with this predicate, from `fact` on. */
 const struct ebb_fact *ebb_fact_from(const struct ebb_fact *fact, const struct ebb_term *predicate);

@@ -16,7 +16,8 @@ struct reading {
     size_t next;
     SerdEnv *names;
     size_t depth;
-    size_t ends[2]; /* Of the last statement, and of the one before it. */
+    size_t prefixes; /* serd looks through them for each name. */
+    size_t ends[2];  /* Of the last statement, and of the one before it. */
     enum ebb_status status;
 };
 
@@ -40,14 +41,16 @@ static int has_failed(void *context)
     return ((const struct reading *)context)->status != EBB_OK;
 }
 
-/* The start of the word that serd has just read; it is one byte ahead. */
+/* The start of the word that serd has just read; it is one byte ahead. A file may have no spaces,
+ * so the search ends at the previous statement. */
 static size_t last_word(const struct reading *reading)
 {
     const char *text = reading->text.bytes;
     size_t at = reading->next > 0 ? reading->next - 1 : 0;
-    while (at > 0 && strchr(SPACES ";,.])", text[at]) != NULL)
+    size_t least = reading->ends[0];
+    while (at > least && strchr(SPACES ";,.])", text[at]) != NULL)
         at--;
-    while (at > 0 && strchr(SPACES, text[at - 1]) == NULL)
+    while (at > least && strchr(SPACES, text[at - 1]) == NULL)
         at--;
     return at;
 }
@@ -131,6 +134,7 @@ static enum ebb_status add_statement(struct reading *reading, SerdStatementFlags
     EBB_TRY(read_term(reading, nodes[1], NULL, &fact.predicate));
     EBB_TRY(read_term(reading, nodes[2], datatype, &fact.object));
     EBB_TRY(follow_depth(reading, flags, &fact));
+    EBB_TRY(ebb_spend(reading->build, reading->prefixes, fact.place));
     return ebb_add_fact(reading->build, fact);
 }
 
@@ -164,6 +168,9 @@ static SerdStatus on_prefix(void *context, const SerdNode *name, const SerdNode 
 {
     struct reading *reading = context;
     struct ebb_ontology *ontology = reading->build->ontology;
+    struct ebb_turtle_place place = {reading->build->place.file, reading->next - 1};
+    if (reading->status == EBB_OK)
+        reading->status = ebb_spend(reading->build, ++reading->prefixes, place);
     SerdNode iri = serd_env_expand_node(reading->names, written);
     struct ebb_prefix prefix = {ebb_arena_text(&ontology->arena, text_of(name)),
                                 ebb_arena_text(&ontology->arena, text_of(&iri)),
