@@ -42,8 +42,9 @@ def test_history_selects_a_class_with_its_subclasses_across_blocks(node):
     page = hydra.post(node, hydra.EM_PATH,
                       hydra.request("queryHistory", eventClass="TemperatureEvent"))
     assert len(page.findall(".//event")) == 2
-    assert node.sql("SELECT count(*) FROM events JOIN subclasses ON member = events.class"
-                    " WHERE subclasses.class = ?", CORE + "Event") == [(4,)]
+    query = ("SELECT count(*) AS n FROM events JOIN subclasses ON member = events.class"
+             f" WHERE subclasses.class = '{CORE}Event'")
+    assert node.command("history", "--sql", query, "--json").stdout == '{"n":4}\n'
 
 
 def test_a_misspelt_class_is_refused_wherever_one_selects(node, new_receiver):
