@@ -8,6 +8,8 @@
 #include "core/memory.h"
 #include "core/suggest.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 enum { MOST_BYTES = 1 << 20, MOST_ENTRIES = 10000 };
 
 struct reading {
@@ -66,6 +68,8 @@ static enum ebb_status prepare(struct reading *reading, char *text)
     char last = '\0'; /* That is neither space nor comment. */
     bool in_word = false;
     for (char *at = text, *next; *at != '\0'; reading->line += count_lines(at, next), at = next) {
+        if (strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0) /* From a web page. */
+            memset(at, ' ', strlen(NO_BREAK_SPACE));
         bool is_quote = *at == '"' || *at == '\'';
         bool is_comment = *at == '#' || (!in_word && *at == '/' && (at[1] == '/' || at[1] == '*'));
         next = is_quote || is_comment ? end_of_passage(at) : at + 1;
@@ -121,11 +125,13 @@ static void refuse_key(cfg_t *scope, const char *name)
     struct ebb_suggestion suggestion = {.typed = ebb_text_of(name)};
     for (const struct ebb_config_key *key = own != NULL ? own : current->keys; key->name; key++)
         ebb_suggestion_offer(&suggestion, ebb_text_of(key->name));
-    bool follows_value = scope->line == current->value_line && suggestion.best.length == 0;
-    ebb_error_set(current->error, EBB_INVALID, "unknown key \"%.80s\"%s%s%s", name,
-                  own != NULL ? " in the section " : "", own != NULL ? cfg_name(scope) : "",
-                  follows_value ? "; put quotes around a value with a space"
-                                : ebb_suggestion_phrase(&suggestion));
+    if (scope->line == current->value_line && suggestion.best.length == 0) /* Maybe a password's. */
+        ebb_error_set(current->error, EBB_INVALID,
+                      "a word after the value is no key; put quotes around a value with a space");
+    else
+        ebb_error_set(current->error, EBB_INVALID, "unknown key \"%.80s\"%s%s%s", name,
+                      own != NULL ? " in the section " : "", own != NULL ? cfg_name(scope) : "",
+                      ebb_suggestion_phrase(&suggestion));
 }
 
 __attribute__((format(printf, 2, 0))) static void on_error(cfg_t *scope, const char *format,
