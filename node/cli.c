@@ -199,6 +199,9 @@ static int run_command(struct ebb_args *args, int argc, char **argv)
     }
     if (args->operand_count < command->least_operands)
         return ebb_cli_misuse(args, "%s needs %s", command->name, command->operands);
+    if (args->operand_count > command->most_operands &&
+        ebb_command_find(command, args->operands[0]) != NULL)
+        return ebb_cli_misuse(args, "put \"%s\" before the options", args->operands[0]);
     if (args->operand_count > command->most_operands)
         return ebb_cli_misuse(args, "unexpected \"%.80s\"", args->operands[command->most_operands]);
     for (size_t i = 0; i < command->least_operands; i++) {

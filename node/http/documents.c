@@ -228,6 +228,15 @@ static void hint_at_renaming(const struct ebb_change *change, struct ebb_error *
             cause.message, change->outcomes[0].name);
 }
 
+/* The fault is then in a text that the operator did not send. */
+static void explain_removal(const struct ebb_change *change, struct ebb_error *error)
+{
+    struct ebb_error cause = *error;
+    if (change->outcome_count > 0 && cause.status == EBB_INVALID)
+        ebb_error_set(error, cause.status, "%s\nNothing was removed, as the rest needs it.",
+                      cause.message);
+}
+
 static enum ebb_status make_change(struct ebb_exchange *exchange, struct ebb_db *db,
                                    struct ebb_error *error)
 {
@@ -237,6 +246,8 @@ static enum ebb_status make_change(struct ebb_exchange *exchange, struct ebb_db 
         ebb_change_make(&call->change, exchange->node->writer, call->edits, &call->request, error);
     if (status == EBB_OK)
         ebb_change_describe(&exchange->reply, &call->change);
+    else if (strcmp(call->change.action, "rules.remove") == 0)
+        explain_removal(&call->change, error);
     else if (call->edits == ebb_rules_push)
         hint_at_renaming(&call->change, error);
     return status;

@@ -152,6 +152,7 @@ def test_a_wrong_order_is_refused_and_starts_nothing(running):
             ('quarantine(id, why): the argument "why" is missing', 1,
              "start", "quarantine", "id=1"),
             ('did you mean "why"', 1, "start", "quarantine", "id=1", "wyh=2"),
+            ('put "show" before the options', 2, "--json", "show", "nothing"),
             ("not KEY=VALUE", 2, "start", "quarantine", "B7"),
             ("no run of a flow", 1, "show", "nothing"),
             ("no run of a flow", 1, "cancel", "nothing"),

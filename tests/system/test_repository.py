@@ -368,3 +368,10 @@ def test_an_ontology_file_that_pushed_rules_need_outlives_its_option(start_node,
     node.args = []
     node.start().publish({"topic": "feed"})
     assert len(node.history("alarm/fed")) == 1 and "is kept since fed.ebb needs it" in node.log
+
+
+def test_a_flow_that_a_rule_runs_cannot_be_removed(node):
+    push(node, both='flow f() step emit "b" end rule r when "a" then run f() end')
+    assert "as the rest needs it" in node.command("rules", "remove", "f", status=1).stderr
+    node.publish({"topic": "a"})
+    assert len(node.history("b")) == 1
