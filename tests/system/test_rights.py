@@ -1,10 +1,14 @@
 """Rights by topic, on every way in and out."""
+from contextlib import closing
+
 import pytest
 
 import ale_client as ale
 import hydra
 from access import XML, next_event, refusal, soap, stream, topics
+from broker import Broker
 from harness import wait_until
+from ontologies import write
 
 BOTH = [{"topic": "payroll/1", "pay": 9}, {"topic": "fridge/1"}]
 RULE = 'rule leak when r: "payroll/1" then emit "fridge/derived" end'
@@ -101,6 +105,38 @@ def test_every_kind_of_subscriber_gets_only_its_owner_s_topics(plain, new_receiv
     assert topics(wait_until(hook.events)) == ["fridge/1"]
     for receiver in by_url, by_hid, by_name:
         assert wait_until(lambda: hydra.notifications(receiver))[0].topic == "fridge/1"
+
+
+def test_a_broker_gets_only_the_owner_s_topics_and_the_node_s_own_only_an_admin_s(
+        start_node, tmp_path, cleanup):
+    own, other = (cleanup.enter_context(closing(Broker(tmp_path / name))).start() for name in "ab")
+    take = other.watch("#")
+    node = start_node("--mqtt", f"{own.url}/in").guard()
+    cook = node.new_token("cook", "--subscribe", "fridge/#")
+    assert "one of the node's own" in refusal(
+        cook.request("POST", "/api/v1/subscriptions", {"topic": "#", "url": own.url}))
+    cook.subscribe("#", other.url)
+    node.publish(BOTH)
+    assert take(1)[0][0] == "fridge/1"
+
+
+def test_a_class_reaches_no_further_than_the_caller_s_topics(start_node, tmp_path, new_receiver):
+    node, wanted = start_node("--ontology", write(tmp_path)).guard(), "class=TemperatureEvent"
+    cook = node.new_token("cook", "--subscribe", "fridge/#", "--history", "fridge/#")
+    hook, pager = new_receiver().start(), new_receiver(hydra.subscriber).start()
+    cook.subscribe("#", hook.url, **{"class": "TemperatureEvent"})
+    assert hydra.em(cook, "subscribeToClass", eventClass="TemperatureEvent", endpoint=pager.url)
+    with stream(cook, wanted) as live:
+        node.publish([{"topic": "van/2/temp", "T": 77.5}, {"topic": "fridge/7/temp", "T": 4}])
+        assert next_event(live)["topic"] == "fridge/7/temp"
+    assert topics(wait_until(hook.events)) == ["fridge/7/temp"]
+    assert wait_until(lambda: hydra.notifications(pager))[0].topic == "fridge/7/temp"
+    for path in f"events?{wanted}", f"events?{wanted}&format=turtle", f"series?{wanted}&part=T":
+        assert "77.5" in node.get(f"/api/v1/{path}").text
+        assert "77.5" not in cook.get(f"/api/v1/{path}").text
+    assert "does not belong" in refusal(soap(
+        node.new_token("other", "--subscribe", "#"), "unsubscribeFromClass",
+        eventClass="TemperatureEvent", endpoint=pager.url))
 
 
 def test_a_subscription_that_could_get_nothing_is_refused(plain, new_receiver):
