@@ -56,6 +56,13 @@ struct ebb_text ebb_arena_text(struct ebb_arena *arena, struct ebb_text text)
     return (struct ebb_text){copy, text.length};
 }
 
+struct ebb_text ebb_arena_take(struct ebb_arena *arena, struct ebb_buffer *buffer)
+{
+    struct ebb_text text = ebb_arena_text(arena, ebb_buffer_text(buffer));
+    ebb_buffer_free(buffer);
+    return text;
+}
+
 static void free_chunks(struct ebb_arena_chunk *chunk)
 {
     while (chunk != NULL) {

@@ -2,7 +2,7 @@
 #ifndef EBB_CORE_ARENA_H
 #define EBB_CORE_ARENA_H
 
-#include "core/text.h"
+#include "core/buffer.h"
 
 struct ebb_arena {
     struct ebb_arena_chunk *chunk;
@@ -17,6 +17,9 @@ void *ebb_arena_copy(struct ebb_arena *arena, const void *bytes, size_t size);
 
 /* The copy is followed by a NUL. */
 struct ebb_text ebb_arena_text(struct ebb_arena *arena, struct ebb_text text);
+
+/* The same for a buffer's text. It frees the buffer. */
+struct ebb_text ebb_arena_take(struct ebb_arena *arena, struct ebb_buffer *buffer);
 
 /* Ends every allocation but keeps the newest chunk, so steady use allocates nothing. */
 void ebb_arena_reset(struct ebb_arena *arena);

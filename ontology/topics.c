@@ -169,8 +169,7 @@ static void list_topics(struct ebb_ontology *ontology, struct ebb_class *own)
         ebb_buffer_printf(&topics, "%s%s", topics.length > 0 ? "\n" : "", fact->object->text.bytes);
         digest += (name | 1) * ebb_text_hash(fact->object->text);
     }
-    own->topics = ebb_arena_text(&ontology->arena, ebb_buffer_text(&topics));
-    ebb_buffer_free(&topics);
+    own->topics = ebb_arena_take(&ontology->arena, &topics);
     for (size_t i = 0; i < own->ancestors.count; i++)
         own->ancestors.all[i]->term->as_class->digest += digest;
 }

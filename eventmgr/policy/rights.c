@@ -15,7 +15,7 @@ const char *ebb_right_name(enum ebb_right right)
     return names[right];
 }
 
-bool ebb_right_has_topics(enum ebb_right right)
+static bool has_topics(enum ebb_right right)
 {
     return right >= EBB_RIGHT_PUBLISH && right <= EBB_RIGHT_HISTORY;
 }
@@ -49,8 +49,7 @@ static enum ebb_status widen(struct ebb_text *scope, struct ebb_text filter,
     ebb_buffer_add_text(&list, *scope);
     ebb_buffer_add_string(&list, list.length > 0 ? "\n" : "");
     ebb_buffer_add_text(&list, filter);
-    *scope = ebb_arena_text(arena, ebb_buffer_text(&list));
-    ebb_buffer_free(&list);
+    *scope = ebb_arena_take(arena, &list);
     return EBB_OK;
 }
 
@@ -60,7 +59,7 @@ enum ebb_status ebb_rights_give(struct ebb_rights *rights, struct ebb_text name,
 {
     enum ebb_right right;
     EBB_TRY(find_right(name, &right, error));
-    if (ebb_right_has_topics(right) != (filter.bytes != NULL))
+    if (has_topics(right) != (filter.bytes != NULL))
         return ebb_fail(error, EBB_INVALID, "the right \"%s\" %s", ebb_right_name(right),
                         filter.bytes != NULL ? "takes no topic filter"
                                              : "needs a topic filter, such as line/# or #");
@@ -112,7 +111,7 @@ void ebb_rights_write_json(struct ebb_buffer *out, const struct ebb_rights *righ
 {
     for (enum ebb_right right = 0; right < EBB_GIVEN_RIGHTS; right++) {
         struct ebb_text scope = ebb_rights_scope(rights, right), filter;
-        if (!ebb_right_has_topics(right)) {
+        if (!has_topics(right)) {
             ebb_json_bool(out, ebb_right_name(right), scope.length > 0);
             continue;
         }
@@ -132,7 +131,7 @@ void ebb_rights_describe(struct ebb_buffer *out, const struct ebb_rights *rights
         for (struct ebb_text rest = rights->scopes[right], filter;
              ebb_filters_take(&rest, &filter);) {
             ebb_buffer_printf(out, "%s%s", out->length > start ? ", " : "", ebb_right_name(right));
-            if (ebb_right_has_topics(right))
+            if (has_topics(right))
                 ebb_buffer_printf(out, "=%.*s", (int)filter.length, filter.bytes);
         }
     }

@@ -18,7 +18,6 @@ struct ebb_rights {
 
 /* For those that can be given. */
 const char *ebb_right_name(enum ebb_right right);
-bool ebb_right_has_topics(enum ebb_right right);
 
 /* Adds the right called `name`. `filter` has NULL bytes for a right that takes none. */
 enum ebb_status ebb_rights_give(struct ebb_rights *rights, struct ebb_text name,

@@ -55,9 +55,7 @@ static void add_term(struct ebb_part *parts, size_t *count, const char *key, int
         ebb_buffer_add_integer(&text, value);
     else
         ebb_duration_format(&text, value);
-    parts[(*count)++] =
-        (struct ebb_part){ebb_text_of(key), ebb_arena_text(arena, ebb_buffer_text(&text)), kind};
-    ebb_buffer_free(&text);
+    parts[(*count)++] = (struct ebb_part){ebb_text_of(key), ebb_arena_take(arena, &text), kind};
 }
 
 void ebb_intent_complete(const struct ebb_intent *intent, struct ebb_part *parts, size_t *count,

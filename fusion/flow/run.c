@@ -113,14 +113,6 @@ static void move_parts(struct ebb_flow_run *run, struct draft *draft, struct ebb
     *draft = (struct draft){0};
 }
 
-/* Empties `text`. */
-static struct ebb_text move_text(struct ebb_flow_run *run, struct ebb_buffer *text)
-{
-    struct ebb_text kept = ebb_arena_text(&run->arena, ebb_buffer_text(text));
-    ebb_buffer_free(text);
-    return kept;
-}
-
 /* What expressions read: the arguments, and each result as STEP.KEY. */
 static struct ebb_event known_values(struct ebb_flow_run *run)
 {
@@ -192,7 +184,7 @@ static enum ebb_status draft_topic(struct ebb_flow_run *run, const struct ebb_ac
         if (whole && topic.length <= EBB_MAX_TOPIC_BYTES)
             ebb_buffer_add_text(&topic, value.text);
     }
-    event->topic = move_text(run, &topic);
+    event->topic = ebb_arena_take(&run->arena, &topic);
     if (!whole)
         return ebb_fail(error, EBB_INVALID, "a value in its topic is missing");
     return action->intent != NULL ? EBB_OK : ebb_topic_check(event->topic, error);
@@ -218,7 +210,7 @@ static void add_what_went_wrong(struct ebb_flow_run *run, struct draft *draft)
 {
     struct ebb_buffer text = {0};
     ebb_step_name(run, run->stopper, &text);
-    add(draft, (struct ebb_part){EBB_TEXT("step"), move_text(run, &text)});
+    add(draft, (struct ebb_part){EBB_TEXT("step"), ebb_arena_take(&run->arena, &text)});
     add(draft, (struct ebb_part){EBB_TEXT("error"), run->steps[run->stopper].error});
     for (size_t i = 0; i < run->stopper; i++) {
         if (run->steps[i].state != EBB_STEP_UNDO_FAILED)
@@ -227,7 +219,7 @@ static void add_what_went_wrong(struct ebb_flow_run *run, struct draft *draft)
         ebb_step_name(run, i, &text);
     }
     if (text.length > 0)
-        add(draft, (struct ebb_part){EBB_TEXT("undo_failed"), move_text(run, &text)});
+        add(draft, (struct ebb_part){EBB_TEXT("undo_failed"), ebb_arena_take(&run->arena, &text)});
 }
 
 static void end(struct ebb_flow_run *run, struct ebb_event *event)
@@ -242,7 +234,7 @@ static void end(struct ebb_flow_run *run, struct ebb_event *event)
                      succeeded   ? EBB_STAGE_SUCCEEDED
                      : cancelled ? EBB_STAGE_CANCELLED
                                  : EBB_STAGE_FAILED);
-    event->topic = move_text(run, &topic);
+    event->topic = ebb_arena_take(&run->arena, &topic);
     add(&draft, (struct ebb_part){EBB_TEXT("flow"), run->flow.name});
     if (!succeeded)
         add_what_went_wrong(run, &draft);

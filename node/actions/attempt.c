@@ -37,10 +37,8 @@ static struct ebb_call_outcome judge_silence(const struct ebb_attempt *attempt, 
     struct ebb_buffer text = {0};
     ebb_buffer_add_string(&text, "no answer came within the timeout of ");
     ebb_duration_format(&text, setup->timeout);
-    struct ebb_call_outcome outcome = {
-        EBB_CALL_TIMED_OUT, .error = ebb_arena_text(setup->arena, ebb_buffer_text(&text))};
-    ebb_buffer_free(&text);
-    return outcome;
+    return (struct ebb_call_outcome){EBB_CALL_TIMED_OUT,
+                                     .error = ebb_arena_take(setup->arena, &text)};
 }
 
 static struct ebb_call_outcome judge_reply(const struct ebb_attempt *attempt,

@@ -175,10 +175,6 @@ enum ebb_status ebb_route_start_flow(struct ebb_exchange *exchange, struct ebb_d
                                      struct ebb_error *error)
 {
     (void)db;
-    char *name = ebb_must(
-        evhttp_uridecode(ebb_arena_text(&exchange->arena, exchange->operand).bytes, 0, NULL));
-    exchange->operand = ebb_arena_text(&exchange->arena, ebb_text_of(name));
-    free(name);
     ebb_exchange_state(exchange, sizeof(struct start), NULL);
     if (exchange->body.length > 0)
         EBB_TRY(ebb_exchange_require_json(exchange, error));

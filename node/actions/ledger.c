@@ -65,10 +65,7 @@ static struct ebb_part number_part(const char *key, int64_t number, struct ebb_a
 {
     struct ebb_buffer digits = {0};
     ebb_buffer_add_integer(&digits, number);
-    struct ebb_part part = {ebb_text_of(key), ebb_arena_text(arena, ebb_buffer_text(&digits)),
-                            EBB_NUMBER};
-    ebb_buffer_free(&digits);
-    return part;
+    return (struct ebb_part){ebb_text_of(key), ebb_arena_take(arena, &digits), EBB_NUMBER};
 }
 
 static void describe_failure(struct report *report, const struct ebb_pending_call *call,
@@ -154,8 +151,7 @@ bool ebb_ledger_admit(struct ebb_ledger *ledger, const struct ebb_event *intent,
     int64_t expires = call.intent.terms.expires;
     call.deadline = expires != EBB_UNSTATED ? since + expires : EBB_FOREVER;
     enum ebb_ending ending = judge(ledger, &call, &refusal);
-    *why = ebb_arena_text(&ledger->arena, ebb_buffer_text(&refusal));
-    ebb_buffer_free(&refusal);
+    *why = ebb_arena_take(&ledger->arena, &refusal);
     if (ending != EBB_CALL_SUCCEEDED)
         announce(ledger, &call, &(struct ebb_call_outcome){ending, .error = *why});
     else if (ebb_ledger_is_healthy(ledger))

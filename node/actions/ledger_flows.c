@@ -30,9 +30,7 @@ static struct ebb_text key_of_step(const struct ebb_run_row *row, size_t step,
     struct ebb_buffer key = {0};
     ebb_buffer_add_text(&key, row->id);
     ebb_buffer_printf(&key, ".%s-%zu", row->state == EBB_FLOW_RUNNING ? "step" : "undo", step);
-    struct ebb_text kept = ebb_arena_text(arena, ebb_buffer_text(&key));
-    ebb_buffer_free(&key);
-    return kept;
+    return ebb_arena_take(arena, &key);
 }
 
 /* Returns whether the run must now wait, or has ended. */

@@ -283,8 +283,7 @@ static void keep(struct ebb_services *services, const struct ebb_service *servic
     services->all[services->count++] = *service;
     ebb_buffer_add_text(&names, services->names);
     ebb_buffer_printf(&names, "%s%s", names.length > 0 ? "\n" : "", service->name);
-    services->names = ebb_arena_text(arena, ebb_buffer_text(&names));
-    ebb_buffer_free(&names);
+    services->names = ebb_arena_take(arena, &names);
 }
 
 enum ebb_status ebb_add_service(const struct ebb_given *given, struct ebb_error *error)

@@ -165,9 +165,7 @@ static const char *list_ancestors(const struct ebb_atlas *atlas, struct ebb_aren
         name_holder(&member->key, holder);
         ebb_buffer_printf(&list, "%s ", holder);
     }
-    const char *kept = ebb_arena_text(arena, ebb_buffer_text(&list)).bytes;
-    ebb_buffer_free(&list);
-    return kept;
+    return ebb_arena_take(arena, &list).bytes;
 }
 
 static void take_order(struct ebb_network *network, const struct ebb_overlay_caller *caller,

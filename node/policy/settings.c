@@ -15,9 +15,7 @@ static const char *name_range(const struct ebb_ip_range *range, struct ebb_arena
     struct ebb_buffer name = {0};
     ebb_buffer_printf(&name, "network:%s/%d", ebb_ip_format(&range->first, address),
                       range->bits - (ebb_ip_is_v4(&range->first) ? 96 : 0));
-    const char *kept = ebb_arena_text(arena, ebb_buffer_text(&name)).bytes;
-    ebb_buffer_free(&name);
-    return kept;
+    return ebb_arena_take(arena, &name).bytes;
 }
 
 static enum ebb_status add_range(struct ebb_admissions *list, struct ebb_text text,

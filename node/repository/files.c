@@ -16,9 +16,7 @@ static const char *name_file(const char *path, struct ebb_map *taken, struct ebb
         ebb_buffer_truncate(&name, (size_t)(extension - base));
         ebb_buffer_printf(&name, "-%d%s", number, extension);
     }
-    const char *kept = ebb_arena_text(arena, ebb_buffer_text(&name)).bytes;
-    ebb_buffer_free(&name);
-    return kept;
+    return ebb_arena_take(arena, &name).bytes;
 }
 
 static enum ebb_status take_files(struct ebb_change *change, const void *context,
