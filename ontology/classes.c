@@ -7,10 +7,14 @@
 #include "core/memory.h"
 #include "core/suggest.h"
 
+/* The search for slips is only an aid, so in a large ontology it ends without a failure. */
+enum { MOST_SPELLING_STEPS = 50000000 };
+
 /* The terms that a climb has reached. */
 struct climb {
     struct ebb_term **terms;
     size_t count, capacity;
+    size_t spelling_steps; /* Of the whole build. */
 };
 
 static void reach(struct ebb_build *build, struct climb *climb, struct ebb_term *term)
@@ -29,6 +33,7 @@ static void climb_from(struct ebb_build *build, struct climb *climb, struct ebb_
     climb->count = 0;
     reach(build, climb, start);
     for (size_t i = 0; i < climb->count; i++) {
+        build->steps += 4 + climb->terms[i]->fact_count;
         EBB_EACH_FACT (fact, build->ontology, climb->terms[i], EBB_WORD_SUBCLASS)
             reach(build, climb, fact->object);
     }
@@ -92,18 +97,22 @@ static bool is_undescribed(const struct ebb_term *term)
 
 /* A class that is mentioned and never described may be defined elsewhere, unless a described class
  * beside it has nearly its name. One that it would be the parent of does not count. */
-static enum ebb_status check_spelling(struct ebb_build *build, const struct ebb_term *term)
+static enum ebb_status check_spelling(struct ebb_build *build, struct climb *climb,
+                                      const struct ebb_term *term)
 {
     const struct ebb_ontology *ontology = build->ontology;
     struct ebb_suggestion suggestion = {.typed = term->name};
     struct ebb_text space = {term->text.bytes, term->text.length - term->name.length};
-    for (size_t i = 0; i < ontology->terms.count; i++) {
+    for (size_t i = 0; i < ontology->terms.count && climb->spelling_steps++ < MOST_SPELLING_STEPS;
+         i++) {
         const struct ebb_term *other = ontology->terms.entries[i].pointer;
-        if ((other->roles & EBB_IS_CLASS) != 0 && other->facts != NULL &&
-            other->mark != build->marks &&
-            other->text.length - other->name.length == space.length &&
-            memcmp(other->text.bytes, space.bytes, space.length) == 0 &&
-            ebb_object_of(ontology, other, EBB_WORD_SUBCLASS) != term)
+        if ((other->roles & EBB_IS_CLASS) == 0 || other->facts == NULL ||
+            other->mark == build->marks ||
+            other->text.length - other->name.length != space.length ||
+            memcmp(other->text.bytes, space.bytes, space.length) != 0)
+            continue;
+        climb->spelling_steps += other->fact_count + other->name.length * term->name.length;
+        if (ebb_object_of(ontology, other, EBB_WORD_SUBCLASS) != term)
             ebb_suggestion_offer(&suggestion, other->name);
     }
     if (suggestion.best.length == 0 || suggestion.distance > 2)
@@ -136,7 +145,7 @@ static enum ebb_status make_event_class(struct ebb_build *build, struct climb *c
         return EBB_OK;
     for (size_t i = 0; i < climb->count; i++) {
         if (is_undescribed(climb->terms[i]))
-            EBB_TRY(check_spelling(build, climb->terms[i]));
+            EBB_TRY(check_spelling(build, climb, climb->terms[i]));
     }
     under.object = words[EBB_WORD_EVENT];
     return ebb_add_fact(build, under);
@@ -180,6 +189,7 @@ static enum ebb_status find_ancestors(struct ebb_build *build, struct climb *cli
     for (size_t i = 0; i < ontology->classes.count; i++) {
         struct ebb_class *own = ontology->classes.all[i]->term->as_class;
         climb_from(build, climb, own->term);
+        EBB_TRY(ebb_spend(build, 1, own->term->place));
         if ((pairs += climb->count) > EBB_MAX_FACTS)
             return ebb_build_fail(build, own->term->place,
                                   "the taxonomy is past the limit of 1,000,000 pairs of a class "
@@ -229,10 +239,14 @@ static void find_members(struct ebb_ontology *ontology)
 
 static enum ebb_status build_with(struct ebb_build *build, struct climb *climb)
 {
-    for (size_t i = 0; i < build->fact_count; i++)
+    for (size_t i = 0; i < build->fact_count; i++) {
         note_roles(build, climb, build->facts[i]);
-    for (size_t i = 0; i < build->fact_count; i++)
+        EBB_TRY(ebb_spend(build, 1, build->facts[i]->place));
+    }
+    for (size_t i = 0; i < build->fact_count; i++) {
         EBB_TRY(note_event_class(build, climb, build->facts[i]));
+        EBB_TRY(ebb_spend(build, 1, build->facts[i]->place));
+    }
     list_classes(build->ontology);
     EBB_TRY(find_ancestors(build, climb));
     find_members(build->ontology);
