@@ -22,6 +22,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine/load.c \
 	fusion/engine/network.c fusion/engine/network.h \
 	fusion/engine/next.c \
+	fusion/engine/part_survey.c fusion/part_survey.h \
 	fusion/engine/pool.c fusion/engine/pool.h \
 	fusion/engine/report.c \
 	fusion/engine/router.c fusion/engine/router.h \

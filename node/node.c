@@ -365,6 +365,8 @@ static enum ebb_status start(struct runtime *runtime, struct ebb_rule_files *rul
     EBB_TRY(ebb_dispatcher_start(&calling, &node->dispatcher, error));
     struct ebb_ale_setup cycling = {node->base, node->db,        node->writer, node->timekeeper,
                                     settings,   &node->stopping, head};
+    cycling.feeders =
+        (struct ebb_ale_feeders){ebb_attachment_network(node->attachment), node->mqtt};
     return ebb_ale_start(&cycling, &node->ale, error);
 }
 

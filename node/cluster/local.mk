@@ -28,3 +28,10 @@ ebbtide_SOURCES += \
 else
 ebbtide_SOURCES += node/cluster/cluster_absent.c
 endif
+
+check_PROGRAMS += tests/unit/cluster/test_roster
+tests_unit_cluster_test_roster_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/cluster/test_partition
+tests_unit_cluster_test_partition_SOURCES = tests/unit/cluster/test_partition.c $(FUSION_RIG)
+tests_unit_cluster_test_partition_LDADD = $(UNIT_LIBS)

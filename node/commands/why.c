@@ -4,6 +4,7 @@
 #include "core/event_decode.h"
 #include "core/json.h"
 #include "core/map.h"
+#include "eventmgr/forwarding.h"
 #include "node/client/client.h"
 #include "node/client/document.h"
 #include "node/client/table.h"
@@ -14,6 +15,7 @@ struct inquiry {
     struct ebb_decoder *decoder;
     bool json;
     struct ebb_map explained; /* A cause that several events share is opened once. */
+    struct ebb_map tunnels;   /* By node; see fetch_from_origin. */
     struct ebb_arena arena;
     struct ebb_event fetched;
     struct ebb_buffer indent;
@@ -35,16 +37,63 @@ static enum ebb_status keep_event(void *context, struct ebb_event *event, struct
     return EBB_OK;
 }
 
-static enum ebb_status fetch(struct inquiry *inquiry, const char *id, struct ebb_error *error)
+static enum ebb_status fetch_through(struct inquiry *inquiry, const char *tunnel, const char *id,
+                                     struct ebb_error *error)
 {
     struct ebb_buffer path = {0};
-    ebb_buffer_add_string(&path, "/api/v1/events");
+    ebb_buffer_printf(&path, "%s/api/v1/events", tunnel);
     ebb_path_add_segment(&path, id);
     enum ebb_status status =
         ebb_client_call(inquiry->client, &(struct ebb_call){.path = path.bytes}, error);
     ebb_buffer_free(&path);
     EBB_TRY(status);
     return ebb_decoder_feed(inquiry->decoder, ebb_client_reply(inquiry->client), error);
+}
+
+/* The start of a path that leads to `node` through its own HID, or NULL. */
+static const char *find_tunnel(struct inquiry *inquiry, struct ebb_text node)
+{
+    struct ebb_buffer description = {0}, path = {0};
+    struct ebb_error error;
+    const char *found = NULL;
+    yajl_val hids = NULL;
+    ebb_buffer_printf(&description, "NetworkManager:%.*s", (int)node.length, node.bytes);
+    ebb_buffer_add_string(&path, "/api/v1/hids");
+    ebb_path_add_parameter(&path, "description", description.bytes);
+    if (ebb_client_call(inquiry->client, &(struct ebb_call){.path = path.bytes}, &error) == EBB_OK &&
+        ebb_document_parse(ebb_client_reply(inquiry->client), &hids, &error) == EBB_OK) {
+        for (size_t i = 0; YAJL_IS_ARRAY(hids) && i < hids->u.array.len && found == NULL; i++) {
+            yajl_val hid = hids->u.array.values[i];
+            if (!ebb_text_equal(ebb_text_of(ebb_member_text(hid, "node")), node))
+                continue;
+            ebb_buffer_truncate(&path, 0);
+            ebb_buffer_add_string(&path, "/SOAPTunneling/0");
+            ebb_path_add_segment(&path, ebb_member_text(hid, "hid"));
+            found = ebb_arena_text(&inquiry->arena, ebb_buffer_text(&path)).bytes;
+        }
+    }
+    yajl_tree_free(hids);
+    ebb_buffer_free(&description);
+    ebb_buffer_free(&path);
+    return found;
+}
+
+/* A cause may have stayed on the node that stored it, such as one that feeds a cluster. A node that
+ * fails to answer is not asked again. */
+static bool fetch_from_origin(struct inquiry *inquiry, const char *id)
+{
+    struct ebb_error error;
+    struct ebb_map_entry *tunnel = ebb_map_put(&inquiry->tunnels, ebb_node_of_id(ebb_text_of(id)));
+    if (tunnel->pointer == NULL) {
+        const char *found = find_tunnel(inquiry, tunnel->key);
+        tunnel->pointer = (void *)(found != NULL ? found : "");
+    }
+    if (*(const char *)tunnel->pointer == '\0')
+        return false;
+    enum ebb_status status = fetch_through(inquiry, tunnel->pointer, id, &error);
+    if (status != EBB_OK && status != EBB_NOT_FOUND)
+        tunnel->pointer = (void *)"";
+    return status == EBB_OK;
 }
 
 /* Each of the two takes the `status` of the event's fetch. */
@@ -101,7 +150,9 @@ static void add_line(struct inquiry *inquiry, const char *id, enum ebb_status st
 static enum ebb_status explain(struct inquiry *inquiry, const char *id, struct place place,
                                struct ebb_error *error)
 {
-    enum ebb_status status = fetch(inquiry, id, error);
+    enum ebb_status status = fetch_through(inquiry, "", id, error);
+    if (status == EBB_NOT_FOUND && place.depth > 0 && fetch_from_origin(inquiry, id))
+        status = EBB_OK;
     if (status != EBB_OK && ((status != EBB_NOT_FOUND && status != EBB_DENIED) || place.depth == 0))
         return status;
     struct ebb_event event = inquiry->fetched;
@@ -204,6 +255,7 @@ static int run(const struct ebb_args *args)
     ebb_decoder_free(&inquiry.decoder);
     ebb_client_free(&inquiry.client);
     ebb_map_free(&inquiry.explained);
+    ebb_map_free(&inquiry.tunnels);
     ebb_arena_free(&inquiry.arena);
     ebb_buffer_free(&inquiry.indent);
     ebb_buffer_free(&inquiry.out);

@@ -45,7 +45,8 @@ struct ebb_mqtt_intake {
     int subscribing;
     const char *refusal;
     bool drained;
-    int64_t deaf_to; /* 0 until this connection has drained. */
+    struct ebb_promise promise; /* The last that the rules were told. */
+    int64_t deaf_to;            /* 0 until this connection has drained. */
     int64_t received, submitted;
     int64_t unreadable_total, next_sample;
 };
@@ -111,6 +112,7 @@ static void promise(struct ebb_mqtt_intake *intake, struct ebb_pipeline *pipelin
                                       .deaf_from = 1,
                                       .deaf_to = intake->deaf_to}}};
     memcpy(horizons.promises[0].node, name, sizeof intake->setup.broker->name);
+    intake->promise = horizons.promises[0];
     ebb_pipeline_hear(pipeline, name, ebb_buffer_text(&intake->topics), &horizons);
 }
 
@@ -139,6 +141,13 @@ static void show(struct ebb_mqtt_intake *intake, const char *state,
     pthread_mutex_lock(&intake->worker.lock);
     intake->status.state = state;
     ebb_mqtt_counts_add(&intake->status.counts, more);
+    pthread_mutex_unlock(&intake->worker.lock);
+}
+
+static void show_promise(struct ebb_mqtt_intake *intake)
+{
+    pthread_mutex_lock(&intake->worker.lock);
+    intake->status.promise = intake->promise;
     pthread_mutex_unlock(&intake->worker.lock);
 }
 
@@ -197,20 +206,13 @@ static enum ebb_status take_turn(struct ebb_mqtt_intake *intake, int64_t wait,
                         harvest->counts.messages > 0 ? EBB_WRITE_EVENTS : EBB_WRITE_PROGRESS, store,
                         error));
         intake->unreadable_total += harvest->counts.unreadable;
+        if (intake->barrier.passed)
+            show_promise(intake);
         intake->barrier.passed = false;
         show(intake, intake->drained ? "connected" : "draining", &harvest->counts);
         ebb_harvest_free(harvest);
     }
     return ebb_mqtt_write(intake->connection, error);
-}
-
-static bool lists(struct ebb_text filters, struct ebb_text wanted)
-{
-    for (struct ebb_text filter; ebb_filters_take(&filters, &filter);) {
-        if (ebb_text_equal(filter, wanted))
-            return true;
-    }
-    return false;
 }
 
 /* The messages of a backlog may come before the answer, and are not kept waiting for it. */
@@ -238,7 +240,7 @@ static enum ebb_status match_filters(struct ebb_mqtt_intake *intake, struct ebb_
     struct ebb_text held = ebb_buffer_text(&intake->session.filters);
     for (struct ebb_text rest = wanted; ebb_filters_take(&rest, &filter);) {
         intake->refusal = NULL;
-        if (!lists(held, filter))
+        if (!ebb_filters_include(held, filter))
             EBB_TRY(subscribe(intake, filter, true, error));
         if (intake->refusal != NULL)
             ebb_error_set(refused, EBB_INVALID, "it refused the subscription to %.*s: %s",
@@ -247,7 +249,7 @@ static enum ebb_status match_filters(struct ebb_mqtt_intake *intake, struct ebb_
             ebb_buffer_printf(accepted, "%.*s\n", (int)filter.length, filter.bytes);
     }
     for (struct ebb_text rest = held; ebb_filters_take(&rest, &filter);) {
-        if (!lists(wanted, filter))
+        if (!ebb_filters_include(wanted, filter))
             EBB_TRY(subscribe(intake, filter, false, error));
     }
     return EBB_OK;
@@ -355,6 +357,7 @@ enum ebb_status ebb_mqtt_intake_start(const struct ebb_mqtt_intake_setup *setup,
     made->setup = *setup;
     made->status.state = "connecting";
     list_topics(&made->topics, setup->broker->filters);
+    made->status.topics = ebb_buffer_text(&made->topics);
     return ebb_thread_start(&made->worker, run, made, error);
 }
 

@@ -31,7 +31,9 @@ bool ebb_mqtt_intake_free(struct ebb_mqtt_intake **intake); /* As ebb_thread_joi
 struct ebb_mqtt_intake_status {
     const char *state; /* connecting, draining or connected. */
     struct ebb_mqtt_counts counts;
-    struct ebb_error problem; /* EBB_OK if there is none. */
+    struct ebb_error problem;   /* EBB_OK if there is none. */
+    struct ebb_text topics;     /* The filters that its events come under. */
+    struct ebb_promise promise; /* Of what the loop has been told of. Zeroed before the first. */
 };
 
 struct ebb_mqtt_intake_status ebb_mqtt_intake_status(struct ebb_mqtt_intake *intake);

@@ -150,7 +150,7 @@ def pause(process, cleanup):
     return resume
 
 
-# One rule of each form, a rule at the centre that feeds a spread one, and two that follow from them.
+# A rule of each form, one at the centre that feeds a spread one, and two that follow from them.
 RULES = """
 rule warm channel cold per source
   when r: "temp" (T > 8) then emit "out/warm" (n = r.n) end
@@ -220,7 +220,7 @@ def results_of(events):
 
 
 def wait_until_settled(node):
-    """Until every rule of the centre and the workers has passed all that the events so far begin."""
+    """Until the rules of the centre and the workers have ended all that the events have begun."""
     goal = time.time() + 2
 
     def settled():
@@ -237,8 +237,9 @@ def assert_equal_to_one_engine(centre, *sources):
            if event["topic"] in ("temp", "door")]
     raw.sort(key=lambda event: event["time"])
     (centre.folder / "raw.jsonl").write_text("".join(json.dumps(event) + "\n" for event in raw))
-    wanted = results_of(json_lines(ebbtide("replay", "--rules", centre.rules, "--until", "2999-01-01",
-                                           centre.folder / "raw.jsonl").stdout))
+    replay = ebbtide("replay", "--rules", centre.rules, "--until", "2999-01-01",
+                     centre.folder / "raw.jsonl")
+    wanted = results_of(json_lines(replay.stdout))
     assert len({result[0] for result in wanted}) == 10, "the load has not tried every rule"
     stored = results_of(centre.history("out/%23"))
-    assert stored == wanted, f"missing: {list(wanted - stored)[:5]}, extra: {list(stored - wanted)[:5]}"
+    assert stored == wanted, (list(wanted - stored)[:5], list(stored - wanted)[:5])
