@@ -81,11 +81,10 @@ static void stand_at_target(struct ebb_partition *partition)
 
 static bool is_ahead(const struct ebb_foothold *foothold, const struct ebb_foothold *of)
 {
-    return foothold->feeder.epoch != of->feeder.epoch ? foothold->feeder.epoch > of->feeder.epoch
-                                                      : foothold->position > of->position;
+    return foothold->feeder.epoch > of->feeder.epoch || foothold->position > of->position;
 }
 
-/* A checkpoint is ahead only of a centre that was restored from a backup. */
+/* A checkpoint is ahead only where a node was restored from a backup. */
 static bool leads_to(const struct ebb_milestone *saved, const struct ebb_milestone *target)
 {
     for (size_t i = 0; i < saved->count; i++) {
@@ -229,7 +228,8 @@ enum ebb_status ebb_partition_load(struct ebb_partition *partition, struct ebb_t
     return EBB_OK;
 }
 
-/* Takes the events above `*position` and up to `limit`. False if the parcel is damaged. */
+/* Takes the events above `*position` and up to `limit`; with a `supply`, as history. False if the
+ * parcel is damaged. */
 static bool take_events(struct ebb_partition *partition, const struct ebb_parcel *parcel,
                         struct supply *supply, int64_t *position, int64_t limit, int64_t *count)
 {
@@ -241,7 +241,7 @@ static bool take_events(struct ebb_partition *partition, const struct ebb_parcel
             continue;
         *position = at;
         ++*count;
-        if (partition->phase != EBB_PARTITION_WARMING) {
+        if (supply == NULL) {
             ebb_engine_feed(partition->engine, &event);
             continue;
         }

@@ -69,7 +69,7 @@ uint64_t ebb_roster_take_turn(struct ebb_roster *roster, const struct ebb_roster
     if (place == EBB_MAX_WORKERS)
         return 0;
     struct ebb_roster_entry *own = &roster->entries[place];
-    if (place == roster->count)
+    if (place >= roster->count)
         roster->entries[roster->count++] = (struct ebb_roster_entry){view->self};
     own->turns++;
 

@@ -73,14 +73,10 @@ static natsMsg **next_fetched(struct ebb_bus *bus)
     return &bus->fetched;
 }
 
+/* It is never closed: after TLS, nats_Close frees what OpenSSL frees again at the exit. */
 enum ebb_status ebb_bus_prepare(struct ebb_error *error)
 {
     return check(nats_Open(0), "start libnats", error); /* Without spinning on its locks. */
-}
-
-void ebb_bus_finish(void)
-{
-    nats_CloseAndWait(PATIENCE_MS);
 }
 
 /* Whatever it would print also fails a call. */

@@ -16,9 +16,8 @@ enum ebb_stream {
     EBB_STREAM_ROSTER, /* It keeps one message, which must fit in one piece. */
 };
 
-/* Once for the process. The second follows the end of every thread that had a bus. */
+/* Once for the process. */
 enum ebb_status ebb_bus_prepare(struct ebb_error *error);
-void ebb_bus_finish(void);
 
 /* Makes the streams that are missing. Close the bus whatever the result. */
 enum ebb_status ebb_bus_open(const struct ebb_cluster_settings *settings, struct ebb_bus **bus,

@@ -69,7 +69,6 @@ bool ebb_cluster_free(struct ebb_cluster **cluster)
             return false;
         free(ending->shifts[i]);
     }
-    ebb_bus_finish();
     ebb_cluster_view_free(&ending->view);
     free(ending);
     *cluster = NULL;

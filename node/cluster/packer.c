@@ -133,10 +133,8 @@ void ebb_packer_free(struct ebb_packer **packer)
 
 void ebb_packer_hear(struct ebb_packer *packer, const struct ebb_word_line *line)
 {
-    int64_t kept = packer->setup.self.kept;
     struct lane *lane = &packer->lanes[line->want == EBB_WANT_HISTORY][line->partition];
-    struct place place = {line->plan, line->position > kept ? line->position : kept, line->clock,
-                          EBB_NO_TIME};
+    struct place place = {line->plan, line->position, line->clock, EBB_NO_TIME};
     if (line->want == EBB_WANT_HISTORY)
         place = (struct place){line->plan, line->warmed, 0, line->since, line->position};
     if (line->want != EBB_WANT_NOTHING && line->partition < packer->setup.partitions) {

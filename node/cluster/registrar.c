@@ -9,6 +9,7 @@ enum { LISTEN_MS = 200, TALLY_SPACING_MS = 1000 };
 
 struct registrar {
     struct ebb_shift shift;
+    struct ebb_feeder_id self;
     struct ebb_errand errand;
     struct ebb_errand_answer answer;
     struct ebb_batch results; /* Of the errand, in the order of their numbers, */
@@ -23,8 +24,13 @@ struct registrar {
 
 static enum ebb_status claim(struct ebb_job *job, struct ebb_db *db, struct ebb_error *error)
 {
-    struct ebb_book_page *page = &((struct registrar *)job)->answer.page;
+    struct registrar *registrar = (struct registrar *)job;
+    struct ebb_book_page *page = &registrar->answer.page;
     EBB_TRY(ebb_book_read(db, page, error));
+    /* Parcels from before this start may hold events that a restore has taken back. */
+    struct ebb_foothold *own = ebb_milestone_find(&page->milestone, registrar->self.name);
+    if (own != NULL)
+        own->feeder = registrar->self;
     page->tenure++;
     return ebb_book_write(db, page, error);
 }
@@ -171,6 +177,7 @@ struct ebb_shift *ebb_registrar_new(const struct ebb_shift_setup *setup,
     struct registrar *made = ebb_alloc(sizeof *made);
     made->shift = (struct ebb_shift){
         .setup = *setup, .duty = EBB_DUTY_REGISTER, .begin = begin, .turn = turn, .end = end};
+    made->self = self->feeder;
     made->answer.partitions = self->partitions;
     memcpy(made->answer.centre, self->feeder.name, sizeof made->answer.centre);
     return &made->shift;

@@ -60,7 +60,8 @@ static const char *find_tunnel(struct inquiry *inquiry, struct ebb_text node)
     ebb_buffer_printf(&description, "NetworkManager:%.*s", (int)node.length, node.bytes);
     ebb_buffer_add_string(&path, "/api/v1/hids");
     ebb_path_add_parameter(&path, "description", description.bytes);
-    if (ebb_client_call(inquiry->client, &(struct ebb_call){.path = path.bytes}, &error) == EBB_OK &&
+    if (ebb_client_call(inquiry->client, &(struct ebb_call){.path = path.bytes}, &error) ==
+            EBB_OK &&
         ebb_document_parse(ebb_client_reply(inquiry->client), &hids, &error) == EBB_OK) {
         for (size_t i = 0; YAJL_IS_ARRAY(hids) && i < hids->u.array.len && found == NULL; i++) {
             yajl_val hid = hids->u.array.values[i];

@@ -160,7 +160,7 @@ static enum ebb_status refuse(struct ebb_exchange *exchange, struct ebb_error *e
             ebb_buffer_printf(&allowed, "%s%s", allowed.length > 0 ? ", " : "", routes[i].method);
     }
     if (allowed.length == 0)
-        return ebb_fail(error, EBB_NOT_FOUND, "there is no route %.*s; / lists them",
+        return ebb_fail(error, EBB_NOT_FOUND, "there is no route %.*s; /api/v1/openapi.json lists them",
                         EBB_QUOTE(exchange->path));
     exchange->code = 405;
     ebb_exchange_add_header(exchange, "Allow", allowed.bytes);
@@ -183,7 +183,6 @@ static enum ebb_status decode_operand(struct ebb_exchange *exchange, struct ebb_
 static enum ebb_status read_parameters(struct ebb_exchange *exchange, const char *query,
                                        struct ebb_error *error)
 {
-    EBB_TRY(decode_operand(exchange, error));
     EBB_TRY(ebb_parameters_read_query(&exchange->parameters, query, &exchange->arena, error));
     if (exchange->body.length == 0)
         return EBB_OK;
@@ -202,6 +201,8 @@ static enum ebb_status dispatch(struct ebb_exchange *exchange, struct ebb_error 
             !path_fits(route->path, exchange->path.bytes, &exchange->operand))
             continue;
         EBB_TRY(ebb_guard_admit(exchange, route->right, error));
+        if (strchr(route->path, '*') != NULL)
+            EBB_TRY(decode_operand(exchange, error));
         exchange->parameters.known = route->parameters;
         if (route->parameters != NULL)
             EBB_TRY(read_parameters(exchange, evhttp_uri_get_query(uri), error));

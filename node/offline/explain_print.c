@@ -92,6 +92,7 @@ void ebb_explain_print(struct ebb_buffer *out, yajl_val rule)
     ebb_buffer_printf(out, "events: %s, matches: %s, emitted: %s, memory held: %s bytes\n",
                       text(rule, "events"), text(rule, "matches"), text(rule, "emitted"),
                       text(rule, "state_bytes"));
+    print_if_given(out, "runs on the cluster's %s\n", text(rule, "runs_on"));
     print_if_given(out, "horizon: %s\n", text(rule, "horizon"));
     print_if_given(out, "held until %s, for events from time that the node could not hear\n",
                    text(rule, "held_until"));

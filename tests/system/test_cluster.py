@@ -10,6 +10,7 @@ from cluster import (RULES, Cluster, JetStream, Load, assert_equal_to_one_engine
                      start_jetstream)
 from harness import ROOT, ebbtide, json_lines, wait_until
 from network import wait_for_events
+from test_https import certify
 
 
 @pytest.fixture
@@ -58,11 +59,11 @@ def test_a_worker_that_wakes_after_losing_its_partitions_does_no_harm(cluster, c
     assert_equal_to_one_engine(centre)
 
 
-def test_the_leader_of_three_servers_is_killed_and_the_next_paused(start_node, tmp_path, cleanup):
+def test_of_three_servers_the_leader_is_killed_and_the_next_paused(start_node, tmp_path, cleanup):
     jetstream = start_jetstream(tmp_path, cleanup, 3)
     cluster = Cluster(start_node, jetstream)
     centre, *_ = running(cluster, "one", "two")
-    assert [jetstream.stream(name)["config"]["num_replicas"] for name in ("feed", "state")] == [3, 3]
+    assert {jetstream.stream(name)["config"]["num_replicas"] for name in ("feed", "state")} == {3}
 
     def results_go_on():
         stored = centre.status()["cluster_results"]
@@ -339,6 +340,46 @@ def test_a_password_is_used_and_never_shown(start_node, tmp_path, cleanup):
     wait_until(lambda: right.status()["cluster"] == "connected")
     wait_until(lambda: "uthori" in wrong.status()["cluster"] and "held up" in wrong.log)
     assert all("sesam" not in node.log + node.get("/api/v1/status").text for node in (right, wrong))
+
+
+def test_tls_needs_a_server_that_the_given_certificates_vouch_for(start_node, tmp_path, cleanup):
+    own, other = (certify(tmp_path, name, "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost")
+                  for name in ("own", "other"))
+    jetstream = start_jetstream(tmp_path, cleanup, 1,
+                                f'tls {{ cert_file: "{own.cert}", key_file: "{own.key}" }}')
+    url = jetstream.url = jetstream.url.replace("nats:", "tls:")
+    cluster = Cluster(start_node, jetstream)
+    cluster.options += ["--cluster-ca-file", own.cert]
+    centre, _ = running(cluster, "worker")
+    with closing(Load(centre)) as load:
+        load.go_on(400)
+    assert_equal_to_one_engine(centre)
+    for args in ["--cluster-ca-file", other.cert], []:
+        doubting = start_node("--cluster", url, "--cluster-name", "other", *args)
+        wait_until(lambda: "certificate" in doubting.status()["cluster"])
+
+
+def test_a_centre_that_is_restored_from_a_backup_goes_on_from_there(cluster, tmp_path):
+    centre = cluster.add_centre("""
+        rule total channel sums per source
+          when w: "n" over 9 events then emit "total" (sum = sum(w.n)) end
+        """)
+    worker = cluster.add_worker("worker")
+
+    def totals_after(n, count):
+        centre.publish({"topic": "n", "source": "a", "n": n})
+        return [event["parts"]["sum"] for event in wait_for_events(centre, "total", count)]
+
+    assert totals_after(1, 1) == [1]
+    centre.command("backup", tmp_path / "backup")
+    assert totals_after(10, 2) == [1, 11]
+    centre.kill()
+    shutil.rmtree(centre.data)
+    shutil.copytree(tmp_path / "backup", centre.data)
+    centre.args += ["--grace", "0s"]
+    centre.start()
+    assert totals_after(100, 2) == [1, 101]
+    assert worker.status()["partition_claims"] > 4
 
 
 def test_a_second_centre_is_told_to_take_another_name(cluster, start_node):

@@ -46,11 +46,16 @@ static void claim(struct world *world, bool is_new)
     struct ebb_error error;
     ebb_partition_free(&world->partition);
     world->result_count = world->stored.results;
-    world->partition = ebb_partition_new(
-        &(struct ebb_partition_setup){{EBB_SHARE_PARTITION, 1, 0}, &world->stored, is_new,
-                                      ebb_buffer_text(&world->checkpoint), take_result, world});
+    world->partition =
+        ebb_partition_new(&(struct ebb_partition_setup){{EBB_SHARE_PARTITION, 1, 0},
+                                                        &world->stored,
+                                                        is_new,
+                                                        ebb_buffer_text(&world->checkpoint),
+                                                        take_result,
+                                                        world});
     if (ebb_partition_phase(world->partition) == EBB_PARTITION_LOADING)
-        assert_ok(ebb_partition_load(world->partition, ebb_buffer_text(&world->plan), &error), error);
+        assert_ok(ebb_partition_load(world->partition, ebb_buffer_text(&world->plan), &error),
+                  error);
 }
 
 static void report(struct world *world, bool saves)
@@ -70,8 +75,9 @@ static void report(struct world *world, bool saves)
 static struct ebb_foothold foothold_of(unsigned feeder, int64_t parcels)
 {
     int64_t clock = START + parcels * STEP_MS;
-    return (struct ebb_foothold){{{(char)('a' + feeder)}, 1}, feeder == 0, parcels * EVENTS_IN_EACH,
-                                 clock, clock, {1, {{{(char)('a' + feeder)}, clock}}}};
+    return (struct ebb_foothold){
+        {{(char)('a' + feeder)}, 1},           feeder == 0, parcels * EVENTS_IN_EACH, clock, clock,
+        {1, {{{(char)('a' + feeder)}, clock}}}};
 }
 
 static void show(struct world *world, unsigned feeder, int64_t index)
@@ -83,13 +89,20 @@ static void show(struct world *world, unsigned feeder, int64_t index)
         char source = (char)('0' + (at * at + feeder) % 7), digit = (char)('0' + at % 10);
         int64_t time = end.clock - STEP_MS + 10 * (at % EVENTS_IN_EACH) + feeder;
         struct ebb_part part = {EBB_TEXT("n"), {&digit, 1}, EBB_NUMBER};
-        struct ebb_event event = {EBB_TEXT("e"), EBB_TEXT("t"), {&source, 1}, .time = time,
-                                  .end = time, .stored = time, .parts = &part, .part_count = 1};
+        struct ebb_event event = {EBB_TEXT("e"), EBB_TEXT("t"),  {&source, 1},   .time = time,
+                                  .end = time,   .stored = time, .parts = &part, .part_count = 1};
         ebb_put_carried_event(&events, at, &event);
     }
-    struct ebb_parcel parcel = {end.feeder, end.is_centre, 0, PLAN, EBB_NO_TIME,
-                                end.position - EVENTS_IN_EACH, end.position, end.clock,
-                                end.horizons, ebb_buffer_text(&events)};
+    struct ebb_parcel parcel = {end.feeder,
+                                end.is_centre,
+                                0,
+                                PLAN,
+                                EBB_NO_TIME,
+                                end.position - EVENTS_IN_EACH,
+                                end.position,
+                                end.clock,
+                                end.horizons,
+                                ebb_buffer_text(&events)};
     ebb_partition_take(world->partition, &parcel, &taken);
     ebb_buffer_free(&events);
 }
