@@ -24,21 +24,36 @@ void ebb_encode_causes(struct ebb_buffer *out, const struct ebb_event *event)
     ebb_json_close(out, ']');
 }
 
+/* These run for each delivery, so names are written whole, with their punctuation. */
+static inline void add_text(struct ebb_buffer *out, const char *name, struct ebb_text text)
+{
+    if (text.length == 0)
+        return;
+    ebb_buffer_add_string(out, name);
+    ebb_json_text(out, NULL, text);
+}
+
+static inline void add_time(struct ebb_buffer *out, const char *name, int64_t time)
+{
+    if (time == EBB_NO_TIME)
+        return;
+    ebb_buffer_add_string(out, name);
+    char *text = ebb_buffer_extend(out, EBB_TIME_SIZE);
+    text[ebb_time_format(time, text).length] = '"';
+}
+
 static void open_event(struct ebb_buffer *out, const struct ebb_event *event)
 {
     ebb_json_open(out, NULL, '{');
-    ebb_json_optional(out, "id", event->id);
+    add_text(out, "\"id\":", event->id);
     ebb_json_text(out, "topic", event->topic);
-    if (event->time != EBB_NO_TIME)
-        ebb_json_time(out, "time", event->time);
-    if (event->end != EBB_NO_TIME)
-        ebb_json_time(out, "end", event->end);
-    if (event->stored != EBB_NO_TIME)
-        ebb_json_time(out, "stored", event->stored);
-    ebb_json_optional(out, "source", event->source);
-    ebb_json_optional(out, "device", event->device);
-    ebb_json_optional(out, "class", event->class_name);
-    ebb_json_optional(out, "rule", event->rule);
+    add_time(out, ",\"time\":\"", event->time);
+    add_time(out, ",\"end\":\"", event->end);
+    add_time(out, ",\"stored\":\"", event->stored);
+    add_text(out, ",\"source\":", event->source);
+    add_text(out, ",\"device\":", event->device);
+    add_text(out, ",\"class\":", event->class_name);
+    add_text(out, ",\"rule\":", event->rule);
 }
 
 static void close_event(struct ebb_buffer *out, const struct ebb_event *event)

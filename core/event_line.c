@@ -1,6 +1,7 @@
 #include "core/event_line.h"
 
 #include "core/json.h"
+#include "core/json_word.h"
 
 /* Such a line is within every limit of size. */
 enum { LONGEST_LINE = 4096, MOST_MEMBERS = 256, WORD = 8 };
@@ -15,16 +16,14 @@ static char *skip_spaces(char *at)
 /* The first quote, backslash, control character or byte beyond ASCII. */
 static char *find_special(char *at)
 {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
     for (;; at += WORD) {
         uint64_t word;
         memcpy(&word, at, WORD);
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
         word = __builtin_bswap64(word);
 #endif
-        uint64_t found = word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
-                         ((word ^ ones * '\\') - ones);
-        if ((found &= ones * 0x80) != 0)
+        uint64_t found = ebb_json_specials(word) | (word & EBB_EACH_BYTE(0x80));
+        if (found != 0)
             return at + __builtin_ctzll(found) / 8;
     }
 }

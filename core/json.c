@@ -1,5 +1,6 @@
 #include "core/json.h"
 
+#include "core/json_word.h"
 #include "core/timestamp.h"
 
 static void add_escape(struct ebb_buffer *out, char c)
@@ -12,7 +13,7 @@ static void add_escape(struct ebb_buffer *out, char c)
         ebb_buffer_printf(out, "\\u%04x", (unsigned)c);
 }
 
-static void add_quoted(struct ebb_buffer *out, struct ebb_text text)
+static void add_escaped(struct ebb_buffer *out, struct ebb_text text)
 {
     ebb_buffer_add_char(out, '"');
     size_t written = 0;
@@ -28,7 +29,33 @@ static void add_quoted(struct ebb_buffer *out, struct ebb_text text)
     ebb_buffer_add_char(out, '"');
 }
 
-static void separate(struct ebb_buffer *out)
+static bool needs_escape(struct ebb_text text)
+{
+    uint64_t word = EBB_EACH_BYTE(' '), found = 0;
+    if (text.length < sizeof word) {
+        for (size_t i = 0; i < text.length; i++)
+            word = word << 8 | (unsigned char)text.bytes[i];
+        return ebb_json_specials(word) != 0;
+    }
+    for (size_t at = 0, last = text.length - sizeof word; at < text.length; at += sizeof word) {
+        memcpy(&word, text.bytes + (at < last ? at : last), sizeof word);
+        found |= ebb_json_specials(word);
+    }
+    return found != 0;
+}
+
+static void add_quoted(struct ebb_buffer *out, struct ebb_text text)
+{
+    if (text.length == 0 || needs_escape(text)) {
+        add_escaped(out, text);
+        return;
+    }
+    char *quoted = ebb_buffer_extend(out, text.length + 2);
+    quoted[0] = quoted[text.length + 1] = '"';
+    memcpy(quoted + 1, text.bytes, text.length);
+}
+
+static inline void separate(struct ebb_buffer *out)
 {
     if (out->length == 0)
         return;

@@ -107,6 +107,23 @@ UNIT_TEST(test_only_a_close_name_is_suggested)
     assert_string_equal(ebb_suggestion_phrase(&far), "");
 }
 
+UNIT_TEST(test_json_escapes_a_byte_wherever_it_stands_and_no_other)
+{
+    struct ebb_buffer out = {0};
+    for (size_t length = 1; length <= 25; length++) {
+        for (size_t case_number = 0; case_number < length * 256; case_number++) {
+            char text[25];
+            unsigned char byte = (unsigned char)case_number;
+            memset(text, 'a', length);
+            text[case_number / 256] = (char)byte;
+            ebb_buffer_truncate(&out, 0);
+            ebb_json_text(&out, NULL, (struct ebb_text){text, length});
+            assert_int_equal(out.length > length + 2, byte < ' ' || byte == '"' || byte == '\\');
+        }
+    }
+    ebb_buffer_free(&out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +135,7 @@ int main(void)
         cmocka_unit_test(test_ids_sort_by_the_value_of_their_digits),
         cmocka_unit_test(test_a_map_finds_every_key_as_it_grows),
         cmocka_unit_test(test_only_a_close_name_is_suggested),
+        cmocka_unit_test(test_json_escapes_a_byte_wherever_it_stands_and_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,8 @@
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
+#include <time.h>
+
 #include "core/memory.h"
 #include "core/timestamp.h"
 
@@ -41,6 +44,9 @@ UNIT_TEST(test_what_is_no_time_is_refused)
     static const char *const wrong[] = {
         "",
         "2026-02-29T00:00:00Z",
+        "2100-02-29T00:00:00Z",
+        "2026-12-00T00:00:00Z",
+        "2026-04-31T00:00:00Z",
         "2026-00-10T00:00:00Z",
         "2026-03-01T24:00:00Z",
         "nan",
@@ -79,6 +85,25 @@ UNIT_TEST(test_a_formatted_time_reads_back_over_the_whole_range)
     }
 }
 
+/* The calendar repeats every 400 years, and this goes through every day of the first 401. */
+UNIT_TEST(test_the_calendar_is_that_of_the_c_library)
+{
+    const int64_t day = 86400000;
+    struct ebb_error error;
+    for (int64_t time = EBB_MIN_TIME, days = 0; time <= EBB_MAX_TIME;
+         time += ++days < INT64_C(401) * 366 ? day : 97 * day + 1000) {
+        char ours[EBB_TIME_SIZE], theirs[80];
+        struct tm utc;
+        int64_t parsed = 0;
+        assert_non_null(gmtime_r(&(time_t){time / 1000}, &utc));
+        snprintf(theirs, sizeof theirs, "%04d-%02d-%02dT%02d:%02d:%02d.000Z", utc.tm_year + 1900,
+                 utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec);
+        assert_text(ebb_time_format(time, ours), theirs);
+        assert_ok(ebb_time_parse(ebb_text_of(theirs), EBB_ZONE_REQUIRED, &parsed, &error), error);
+        assert_int_equal(parsed, time);
+    }
+}
+
 UNIT_TEST(test_durations)
 {
     static const char *const pairs[][2] = {{"250ms", "250ms"},  {"90m", "1h30m"},
@@ -105,6 +130,7 @@ int main(void)
         cmocka_unit_test(test_the_unit_of_an_epoch_number_turns_at_1e11),
         cmocka_unit_test(test_what_is_no_time_is_refused),
         cmocka_unit_test(test_a_formatted_time_reads_back_over_the_whole_range),
+        cmocka_unit_test(test_the_calendar_is_that_of_the_c_library),
         cmocka_unit_test(test_durations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
