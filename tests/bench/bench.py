@@ -13,6 +13,7 @@ import files
 import fog
 import footprint
 import hardware
+import large_history
 import mqtt
 import operating
 import plotting
@@ -34,6 +35,8 @@ PARTS = {
     "fruit": ("The same with rules", relaying.measure_rules),
     "delay": ("Delay", relaying.measure_delay),
     "fanout": ("Many subscriptions", relaying.measure_subscriptions),
+    "history": ("A long history", large_history.measure_look_ups),
+    "backlog": ("Memory under load and with a backlog", large_history.measure_memory),
     "http": ("Publishing over HTTP", publishing.measure),
     "enrich": ("Enrichment", enrichment.measure),
     "soap": ("Publishing over SOAP", soap.measure),

@@ -14,7 +14,7 @@ from node import BATCH
 from running import PATIENCE, WrongResult, expect, require, scratch, tool
 
 IN_FLIGHT = 4000
-Outcome = namedtuple("Outcome", "seconds median_ms p99_ms")
+Outcome = namedtuple("Outcome", "seconds median_ms p99_ms longest_ms", defaults=[None] * 3)
 
 
 def numbered_readings(count, topics=20):
@@ -33,13 +33,14 @@ def allow_many_files():
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def drive(protocol, port, lines, expected, hook=None, batch=BATCH, rate=0, window=IN_FLIGHT):
-    """Publishes `lines`, and returns once `expected` events have reached the subscribers."""
+def drive(protocol, port, lines, expected, home=0, batch=BATCH, rate=0, window=IN_FLIGHT):
+    """Publishes `lines`, and returns once `expected` events have reached the subscribers. `home`
+    is the socket of webhooks, or the subscription of a reader."""
     allow_many_files()
-    listener = hook.fileno() if hook else 0
-    done = subprocess.run(
-        [tool("load/load"), protocol, *map(str, (port, window, batch, rate, expected, listener))],
-        input=b"".join(lines), capture_output=True, pass_fds=[listener], timeout=PATIENCE)
+    sockets = [home.fileno()] if isinstance(home, socket.socket) else []
+    numbers = port, window, batch, rate, expected, *(sockets or [home])
+    done = subprocess.run([tool("load/load"), protocol, *map(str, numbers)], input=b"".join(lines),
+                          capture_output=True, pass_fds=sockets, timeout=PATIENCE)
     if done.returncode != 0:
         raise WrongResult(done.stderr.decode(errors="replace").strip())
     received, *figures = done.stdout.split()
@@ -77,8 +78,8 @@ def jetstream():
 
 
 @contextmanager
-def mosquitto(*settings):
+def mosquitto():
     require(MOSQUITTO, "run ./bootstrap check")
-    settings = "allow_anonymous true", "persistence true", "max_inflight_messages 500", *settings
+    settings = "allow_anonymous true", "persistence true", "max_inflight_messages 500"
     with scratch() as folder, closing(Broker(folder, *settings)) as broker:
         yield broker.start().port

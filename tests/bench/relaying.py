@@ -25,10 +25,16 @@ def checked_node(count, *args):
         expect("rows stored", node.published_rows(), count)
 
 
-def through_node(lines, *args, derived=0, **how):
+def to_webhook(lines, *args, derived=0, **how):
     with listening() as hook, checked_node(len(lines), *args) as node:
         node.subscribe("#", url_of(hook))
-        return drive("http", node.port, lines, len(lines) + derived, hook, **how)
+        return drive("webhook", node.port, lines, len(lines) + derived, hook, **how)
+
+
+def to_reader(lines, *args, derived=0, **how):
+    with checked_node(len(lines), *args) as node:
+        made = node.request("POST", "/api/v1/subscriptions", {"topic": "#", "name": "reader"})
+        return drive("reader", node.port, lines, len(lines) + derived, made.json()["id"], **how)
 
 
 def through_peer(server, protocol, lines, **how):
@@ -47,12 +53,13 @@ def measure_rate(options):
     lines = numbered_readings(options.events // 2)
     few = lines[:len(lines) // 4]
     found = rates(options.repeats, {
-        "Ebbtide": (len(lines), partial(through_node, lines)),
+        "Ebbtide": (len(lines), partial(to_reader, lines)),
         "NATS JetStream": (len(lines), partial(through_peer, jetstream, "nats", lines)),
         "Mosquitto": (len(few), partial(through_peer, mosquitto, "mqtt", few)),
         "NATS JetStream, each delivery acknowledged":
             (len(few), partial(through_peer, jetstream, "nats-each", few)),
-        "Ebbtide, one event a request": (len(few), partial(through_node, few, batch=1)),
+        "Ebbtide, to a webhook": (len(lines), partial(to_webhook, lines)),
+        "Ebbtide, one event a request": (len(few), partial(to_reader, few, batch=1)),
     })
     for name, samples in found.items():
         yield figure(name, samples, "events/s")
@@ -70,9 +77,9 @@ def measure_rules(options):
                         separators=(",", ":")).encode() + b"\n"
              for number, event in enumerate(events)]
     without, loaded = rates(options.repeats, {
-        "without": (len(lines), partial(through_node, lines, "--lateness", lateness)),
+        "without": (len(lines), partial(to_reader, lines, "--lateness", lateness)),
         "with": (len(lines) + fruit.total,
-                 partial(through_node, lines, "--lateness", lateness, "--rules", fruit.rules,
+                 partial(to_reader, lines, "--lateness", lateness, "--rules", fruit.rules,
                          derived=fruit.total)),
     }).values()
     yield figure("No rules", without, "events/s")
@@ -89,13 +96,13 @@ def through_many(lines):
             node.subscribe(f"plant/{number:03}/climate", f"{url_of(home)}{number}")
         start = len('{"topic":"plant/')
         heard = sum(homes[int(line[start:start + 3])] is hook for line in lines)
-        return drive("http", node.port, lines, heard, hook)
+        return drive("webhook", node.port, lines, heard, hook)
 
 
 def measure_subscriptions(options):
     lines = numbered_readings(options.events // 2, SUBSCRIPTIONS)
     one, many = rates(options.repeats, {
-        run: (len(lines), partial(run, lines)) for run in (through_node, through_many)}).values()
+        run: (len(lines), partial(run, lines)) for run in (to_webhook, through_many)}).values()
     yield figure("One subscription to all topics", one, "events/s")
     yield figure(f"{SUBSCRIPTIONS:,} subscriptions, {DEAD} of them dead", many, "events/s")
     yield ratio("Many to one", many, one, at_least(0.8))
@@ -106,7 +113,8 @@ def measure_delay(options):
     paced = {"rate": PACE, "batch": 1, "window": 16}
     found = interleave(options.repeats, {
         "sync": partial(disk.fdatasync_ms, 1 / PACE),
-        "Ebbtide": partial(through_node, lines, **paced),
+        "Ebbtide, to a reader": partial(to_reader, lines, **paced),
+        "Ebbtide, to a webhook": partial(to_webhook, lines, **paced),
         "NATS JetStream": partial(through_peer, jetstream, "nats", lines, **paced),
         "Mosquitto": partial(through_peer, mosquitto, "mqtt", lines, **paced),
     })
@@ -115,6 +123,7 @@ def measure_delay(options):
         yield figure(f"{name}: median", [outcome.median_ms for outcome in outcomes], "ms")
         yield figure(f"{name}: 99th percentile", [outcome.p99_ms for outcome in outcomes], "ms")
     yield figure("One fdatasync, at the same pace", syncs, "ms")
-    yield figure("Ebbtide's median less one fdatasync",
-                 [outcome.median_ms - sync for outcome, sync in zip(found["Ebbtide"], syncs)],
-                 "ms", under(0.5))
+    for name in "Ebbtide, to a reader", "Ebbtide, to a webhook":
+        yield figure(f"{name}: median less one fdatasync",
+                     [outcome.median_ms - sync for outcome, sync in zip(found[name], syncs)],
+                     "ms", under(0.5))

@@ -1,6 +1,7 @@
 /* Publishes the lines of a file to a server on loopback, and counts them at its subscribers. Prints
- * the seconds until the last is both acknowledged and received, and the median and 99th percentile
- * of their delays in milliseconds. */
+ * that count, the seconds until the last is both acknowledged and received, and the median, 99th
+ * percentile and longest of their delays in milliseconds. If none is expected at a subscriber,
+ * those are the delays of Ebbtide's acknowledgements. */
 #include "tests/bench/load/load.h"
 
 #include <stdio.h>
@@ -33,6 +34,11 @@ static const char *value_of(struct ebb_text line, struct ebb_text key)
     return found != NULL ? found + key.length : NULL;
 }
 
+void load_note_arrival(struct message *message)
+{
+    message->delay = seconds_now() - message->sent;
+}
+
 void load_receive(struct load *load, struct ebb_text event)
 {
     load->received++;
@@ -42,7 +48,7 @@ void load_receive(struct load *load, struct ebb_text event)
     size_t number = strtoul(digits, NULL, 10);
     if (number >= load->published || load->messages[number].delay != 0)
         load_fail("an event was repeated or made up", event);
-    load->messages[number].delay = seconds_now() - load->messages[number].sent;
+    load_note_arrival(&load->messages[number]);
 }
 
 static void read_messages(struct load *load, struct ebb_buffer *file)
@@ -105,30 +111,32 @@ static int compare_delays(const void *one, const void *other)
 
 static void report(struct load *load, double seconds)
 {
-    double middle = 0, high = 0;
+    printf("%jd %f", (intmax_t)load->received, seconds);
     if (load->count > 0) {
+        size_t ranks[] = {load->count / 2, load->count * 99 / 100, load->count - 1};
         qsort(load->messages, load->count, sizeof *load->messages, compare_delays);
-        middle = load->messages[load->count / 2].delay;
-        high = load->messages[load->count * 99 / 100].delay;
+        for (size_t i = 0; i < EBB_COUNT(ranks); i++)
+            printf(" %f", load->messages[ranks[i]].delay * 1000);
     }
-    printf("%jd %f %f %f\n", (intmax_t)load->received, seconds, middle * 1000, high * 1000);
+    putchar('\n');
 }
 
 int main(int argc, char **argv)
 {
-    const struct protocol *protocols[] = {&load_http, &load_mqtt, &load_nats, &load_nats_each};
+    const struct protocol *protocols[] = {&load_webhook, &load_reader, &load_mqtt, &load_nats,
+                                          &load_nats_each};
     const struct protocol *protocol = NULL;
     struct load load = {.poller = epoll_create1(0)};
     int64_t *numbers[] = {&load.port, &load.window,   &load.batch,
-                          &load.rate, &load.expected, &load.listener};
+                          &load.rate, &load.expected, &load.home};
     bool is_usable = argc == EBB_COUNT(numbers) + 2;
     for (size_t i = 0; is_usable && i < EBB_COUNT(numbers); i++)
         is_usable = ebb_text_to_integer(ebb_text_of(argv[i + 2]), numbers[i]) && *numbers[i] >= 0;
     for (size_t i = 0; is_usable && i < EBB_COUNT(protocols); i++)
         protocol = strcmp(argv[1], protocols[i]->name) == 0 ? protocols[i] : protocol;
     if (protocol == NULL || load.batch < 1 || load.window < load.batch) {
-        fputs("usage: load http|mqtt|nats|nats-each PORT WINDOW BATCH RATE EXPECTED LISTENER"
-              " <EVENTS\n",
+        fputs("usage: load webhook|reader|mqtt|nats|nats-each"
+              " PORT WINDOW BATCH RATE EXPECTED HOME <EVENTS\n",
               stderr);
         return 2;
     }

@@ -13,7 +13,7 @@ struct link {
     struct ebb_buffer out;
     size_t written; /* Of `out`. */
     bool is_blocked;
-    size_t unanswered; /* The events of an HTTP request. */
+    size_t first, count; /* The events of an HTTP request. */
 
     /* Takes one message off the front of `bytes` and returns its length, or 0 if it is not whole.
      * NULL for a listener. */
@@ -43,7 +43,7 @@ struct load {
     int64_t batch;    /* Events in an HTTP request. */
     int64_t rate;     /* Events a second, or 0 for as many as are taken. */
     int64_t expected; /* At the subscribers, with derived events. */
-    int64_t listener; /* The descriptor at which webhooks are called, or 0. */
+    int64_t home;     /* The descriptor at which webhooks are called, or a reader's subscription. */
 
     struct message *messages;
     size_t count;
@@ -57,10 +57,11 @@ struct load {
     struct link *publisher;
     struct link **idle; /* HTTP connections with no request. */
     size_t idle_count;
-    struct ebb_buffer owed_ack; /* The subject on which NATS awaits it. */
+    struct link *acknowledger;  /* A reader's. */
+    struct ebb_buffer owed_ack; /* What names the last event that a subscriber has had. */
 };
 
-extern const struct protocol load_http, load_mqtt, load_nats, load_nats_each;
+extern const struct protocol load_webhook, load_reader, load_mqtt, load_nats, load_nats_each;
 
 /* Ends the process, with the start of `bytes` as evidence. */
 _Noreturn void load_fail(const char *what, struct ebb_text bytes);
@@ -73,6 +74,8 @@ void load_close_links(struct load *load);
 
 /* Counts an event at a subscriber. One with a part `seq` must not have come before. */
 void load_receive(struct load *load, struct ebb_text event);
+
+void load_note_arrival(struct message *message);
 
 void load_http_serve(struct load *load, int socket);
 
