@@ -52,6 +52,15 @@ static void save_progress(void *owner, const struct ebb_progress *progress)
     setup->save(setup->context, entry->id, progress);
 }
 
+static struct ebb_transport *transport_for(struct ebb_delivery *delivery,
+                                           const struct ebb_subscription *subscription)
+{
+    if (subscription->kind == EBB_TO_READER)
+        return &delivery->reader_transport;
+    struct ebb_transport *other = delivery->setup.reach(delivery->setup.context, subscription);
+    return other != NULL ? other : ebb_callback_new(&delivery->callbacks, subscription);
+}
+
 /* Ids only rise, so a new entry belongs at the end. */
 static enum ebb_status add_entry(struct ebb_delivery *delivery,
                                  const struct ebb_subscription *subscription, struct entry **added,
@@ -66,11 +75,7 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
     ebb_selector_narrow(setup.topics, subscription->scope);
     ebb_selector_want_class(setup.topics, subscription->class_name);
     struct entry *entry = setup.owner = *added = ebb_alloc(sizeof *entry);
-    setup.transport = subscription->kind == EBB_TO_READER
-                          ? &delivery->reader_transport
-                          : delivery->setup.reach(delivery->setup.context, subscription);
-    if (setup.transport == NULL)
-        setup.transport = ebb_callback_new(&delivery->callbacks, subscription);
+    setup.transport = transport_for(delivery, subscription);
     *entry = (struct entry){.delivery = delivery,
                             .id = subscription->id,
                             .feed = ebb_feed_new(&delivery->feeds, &setup)};
@@ -155,6 +160,7 @@ struct ebb_delivery *ebb_delivery_new(const struct ebb_delivery_setup *setup)
                                                 .longest_backoff = setup->longest_backoff,
                                                 .now = setup->now,
                                                 .now_context = setup->context};
+    ebb_feed_context_open(&delivery->feeds);
     delivery->callbacks = (struct ebb_callback_context){
         .db = setup->db,
         .poster = ebb_poster_new(setup->base, setup->timeout, setup->outbound),
@@ -177,6 +183,7 @@ void ebb_delivery_free(struct ebb_delivery **delivery)
     drop_entries_not_in_table(ending);
     free(ending->entries);
     event_free(ending->sync_timer);
+    ebb_feed_context_close(&ending->feeds);
     ebb_fanout_free(&ending->fanout);
     ebb_poster_free(&ending->callbacks.poster);
     ebb_soap_parser_free(&ending->callbacks.parser);
@@ -186,7 +193,8 @@ void ebb_delivery_free(struct ebb_delivery **delivery)
 
 void ebb_delivery_announce(struct ebb_delivery *delivery, const struct ebb_notice *notice)
 {
-    ebb_fanout_announce(delivery->fanout, notice);
+    if (ebb_fanout_announce(delivery->fanout, notice))
+        ebb_feed_context_announce(&delivery->feeds, notice);
 }
 
 struct ebb_feed *ebb_delivery_feed(const struct ebb_delivery *delivery, int64_t subscription)

@@ -81,11 +81,12 @@ static const struct route *route_for(struct ebb_fanout *fanout, struct ebb_text 
     return scratch;
 }
 
-void ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *notice)
+bool ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *notice)
 {
     fanout->head = notice->after + (int64_t)notice->count;
     if (fanout->member_count == 0)
-        return;
+        return false;
+    bool is_wanted = false;
     struct route *scratch =
         ebb_resize(NULL, 1, sizeof *scratch + fanout->member_count * sizeof(void *));
     for (size_t first = 0, next = 0; first < notice->count; first = next) {
@@ -96,6 +97,8 @@ void ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *not
         struct ebb_span span = {notice->after + (int64_t)first, notice->after + (int64_t)next};
         for (size_t i = 0; i < route->count; i++)
             ebb_feed_offer(route->feeds[i], span);
+        is_wanted |= route->count > 0;
     }
     free(scratch);
+    return is_wanted;
 }

@@ -15,6 +15,7 @@ void ebb_fanout_free(struct ebb_fanout **fanout);
 void ebb_fanout_add(struct ebb_fanout *fanout, struct ebb_feed *feed);
 void ebb_fanout_remove(struct ebb_fanout *fanout, struct ebb_feed *feed);
 
-void ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *notice);
+/* Returns whether it concerned any feed. */
+bool ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *notice);
 
 #endif

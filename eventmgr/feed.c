@@ -3,11 +3,14 @@
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/timer.h"
 #include "eventmgr/cursor.h"
+#include "eventmgr/pace.h"
+#include "eventmgr/recent.h"
 
 enum {
     BATCH_BYTES = 256 * 1024,
@@ -16,9 +19,18 @@ enum {
     REJECTIONS_TO_SHOW = 3,
     EXPIRY_CHECK_MS = 1000,
     SAVE_RETRY_MS = 1000,
+    RECENT_MS = 500,
 };
 
-enum state { IDLE, READY, SENDING, SAVING, WAITING };
+enum state { IDLE, READY, SENDING, SAVING, RESTING, WAITING };
+
+struct ebb_feed_commons {
+    struct ebb_recent *recent;
+    struct event *ageing;
+    struct ebb_pace pace;
+    TAILQ_HEAD(, ebb_feed) resting;
+    struct event *waking;
+};
 
 struct ebb_feed {
     struct ebb_feed_context *context;
@@ -27,6 +39,8 @@ struct ebb_feed {
     struct event *timer;
     enum state state;
     int64_t max_age;
+    bool must_rest;
+    TAILQ_ENTRY(ebb_feed) turn; /* While it rests. */
 
     struct ebb_buffer body;
     size_t batch_events;
@@ -47,14 +61,24 @@ struct reading {
     int64_t expired_before;
     int64_t expired;
     int64_t passed; /* Nothing up to here needs sending. */
+    int64_t rows;
     size_t bytes;
-    bool complete;
+    bool complete; /* It has done enough for one turn. */
     enum ebb_status status;
     struct ebb_error error;
 };
 
+static void end_rest(struct ebb_feed *feed)
+{
+    if (feed->state != RESTING)
+        return;
+    TAILQ_REMOVE(&feed->context->commons->resting, feed, turn);
+    feed->state = IDLE;
+}
+
 static void run_after(struct ebb_feed *feed, enum state state, int64_t delay)
 {
+    end_rest(feed);
     feed->state = state;
     ebb_timer_start(feed->timer, delay);
 }
@@ -64,14 +88,77 @@ static bool has_work(const struct ebb_feed *feed)
     return !ebb_span_is_empty(ebb_cursor_span(feed->cursor, 0));
 }
 
+static void rest(struct ebb_feed *feed)
+{
+    struct ebb_feed_commons *commons = feed->context->commons;
+    if (TAILQ_EMPTY(&commons->resting))
+        ebb_timer_start(commons->waking, 0);
+    TAILQ_INSERT_TAIL(&commons->resting, feed, turn);
+    feed->state = RESTING;
+    feed->must_rest = false;
+}
+
 static void go_on(struct ebb_feed *feed)
 {
-    if (has_work(feed))
+    if (feed->must_rest)
+        rest(feed);
+    else if (has_work(feed))
         run_after(feed, READY, 0);
     else if (feed->save_failed)
         run_after(feed, IDLE, SAVE_RETRY_MS);
     else
         feed->state = IDLE;
+}
+
+/* With no pressure, one wakes in each pass of the loop, which leaves publishers room to press. */
+static void wake_feeds(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct ebb_feed_commons *commons = context;
+    int64_t now = ebb_monotonic_time();
+    bool is_pressed = ebb_pace_is_pressed(&commons->pace, now), has_woken = false;
+    for (struct ebb_feed *feed; (feed = TAILQ_FIRST(&commons->resting)) != NULL;) {
+        if (has_work(feed) && !ebb_pace_take_turn(&commons->pace, now) &&
+            (is_pressed || has_woken)) {
+            ebb_timer_start(commons->waking, is_pressed ? 1 : 0);
+            return;
+        }
+        has_woken |= has_work(feed);
+        end_rest(feed);
+        go_on(feed);
+    }
+}
+
+static void age_recent(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct ebb_feed_commons *commons = context;
+    if (ebb_recent_age(commons->recent))
+        ebb_timer_start(commons->ageing, RECENT_MS);
+}
+
+void ebb_feed_context_open(struct ebb_feed_context *context)
+{
+    struct ebb_feed_commons *commons = context->commons = ebb_alloc(sizeof *commons);
+    commons->recent = ebb_recent_new();
+    commons->ageing = ebb_must(evtimer_new(context->base, age_recent, commons));
+    commons->waking = ebb_must(evtimer_new(context->base, wake_feeds, commons));
+    TAILQ_INIT(&commons->resting);
+}
+
+void ebb_feed_context_close(struct ebb_feed_context *context)
+{
+    ebb_recent_free(&context->commons->recent);
+    event_free(context->commons->ageing);
+    event_free(context->commons->waking);
+    free(context->commons);
+    context->commons = NULL;
+}
+
+void ebb_feed_context_announce(struct ebb_feed_context *context, const struct ebb_notice *notice)
+{
+    struct ebb_feed_commons *commons = context->commons;
+    ebb_pace_note_commit(&commons->pace, (int64_t)notice->count, ebb_monotonic_time());
 }
 
 static void save(struct ebb_feed *feed)
@@ -128,19 +215,19 @@ static enum ebb_status read_batch(struct reading *reading)
     struct ebb_query query = EBB_QUERY_ALL;
     query.topics = feed->setup.topics;
     query.since = feed->setup.since;
-    int64_t rows = 0;
-    for (size_t i = 0; !reading->complete && rows < ROWS_PER_TURN; i++) {
-        struct ebb_span span = ebb_cursor_span(feed->cursor, i);
-        if (ebb_span_is_empty(span))
-            break;
-        rows -= span.after;
-        EBB_TRY(ebb_history_scan(feed->context->db, &query, &span, take_record, reading,
-                                 &reading->error));
-        rows += span.after;
+    EBB_TRY(ebb_selector_refresh(query.topics, feed->context->db, &reading->error));
+    struct ebb_span span = ebb_cursor_span(feed->cursor, 0);
+    for (size_t i = 0; !reading->complete && !ebb_span_is_empty(span);) {
+        int64_t start = span.after;
+        if (!ebb_recent_scan(feed->context->commons->recent, &query, &span, take_record, reading))
+            EBB_TRY(ebb_history_scan(feed->context->db, &query, &span, take_record, reading,
+                                     &reading->error));
         if (feed->batch_events == 0)
             reading->passed = span.after;
-        if (!ebb_span_is_empty(span))
-            break;
+        reading->rows += span.after - start;
+        reading->complete |= reading->rows >= ROWS_PER_TURN;
+        if (ebb_span_is_empty(span))
+            span = ebb_cursor_span(feed->cursor, ++i);
     }
     return reading->status;
 }
@@ -173,6 +260,7 @@ static void take_turn(evutil_socket_t unused, short what, void *context)
     } else if (transport->send == NULL) {
         run_after(feed, WAITING, EXPIRY_CHECK_MS);
     } else {
+        feed->must_rest = !reading.complete;
         feed->state = SENDING;
         transport->send(transport, feed, ebb_buffer_text(&feed->body));
     }
@@ -262,6 +350,7 @@ void ebb_feed_free(struct ebb_feed **feed)
     if (ending == NULL)
         return;
     *feed = NULL;
+    end_rest(ending);
     end_transport(ending);
     event_free(ending->timer);
     ebb_cursor_free(&ending->cursor);

@@ -9,6 +9,7 @@
  *   (2) The next batch leaves only after the position is saved (or could not be), so a crash
  *       repeats one batch at most.
  *   (3) Each step is short and none blocks on a subscriber.
+ *   (4) After a batch that was not full, a feed is RESTING until its turn comes (see pace.h).
  *
  * Feeds belong to the event loop's thread. */
 #ifndef EBB_EVENTMGR_FEED_H
@@ -18,6 +19,7 @@
 
 #include "core/histogram.h"
 #include "eventmgr/history.h"
+#include "eventmgr/notice.h"
 #include "eventmgr/subscriptions.h"
 
 enum { EBB_LARGEST_BATCH = 1000 };
@@ -52,7 +54,8 @@ struct ebb_feed_context {
     int64_t longest_backoff;
     int64_t (*now)(void *context); /* By the clock that stamps events. */
     void *now_context;
-    bool stopping; /* No new batch leaves. */
+    bool stopping;                    /* No new batch leaves. */
+    struct ebb_feed_commons *commons; /* Between ebb_feed_context_open and _close. */
     int64_t delivered;
     int64_t failed_attempts;
     struct ebb_histogram delay; /* From the storing of a batch's first event until it is taken. */
@@ -78,6 +81,12 @@ struct ebb_feed_health {
     const char *last_error; /* NULL without failures. */
     const char *blocked_on; /* The id of the first event of the failed batch, or NULL. */
 };
+
+void ebb_feed_context_open(struct ebb_feed_context *context);
+void ebb_feed_context_close(struct ebb_feed_context *context); /* After its feeds are freed. */
+
+/* For a commit that was offered to some feed. */
+void ebb_feed_context_announce(struct ebb_feed_context *context, const struct ebb_notice *notice);
 
 struct ebb_feed *ebb_feed_new(struct ebb_feed_context *context, const struct ebb_feed_setup *setup);
 void ebb_feed_free(struct ebb_feed **feed);

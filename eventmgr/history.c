@@ -12,16 +12,12 @@ enum direction { FORWARD, BACK };
 
 #define SELECT_COLUMNS(more)                                                                       \
     "SELECT position, topic, time, duration, parts, source, class" more                            \
-    " FROM log WHERE position > ? AND position <= ? ORDER BY position"
+    " FROM log WHERE position > ? AND position <= ?"                                               \
+    " AND (?3 IS NULL OR topic = ?3) AND (?4 IS NULL OR source = ?4) ORDER BY position"
 
 #define SELECT_ROWS SELECT_COLUMNS(", id, device, rule, flags, causes_omitted, causes, stored")
 
 #define SELECT_BLOCKS "SELECT first, last, earliest, latest, sources, topics FROM blocks"
-
-static bool text_fits(struct ebb_text wanted, struct ebb_rows *rows, int column)
-{
-    return wanted.length == 0 || ebb_text_equal(wanted, ebb_rows_text(rows, column));
-}
 
 static bool takes_row(struct ebb_selector *selector, struct ebb_text topic, struct ebb_rows *rows,
                       int class_column)
@@ -41,8 +37,7 @@ static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
         return false;
     event->time = ebb_rows_integer(rows, 2);
     event->end = event->time + ebb_rows_integer(rows, 3);
-    if (event->end < query->since || event->time > query->until ||
-        !text_fits(query->source, rows, 5))
+    if (event->end < query->since || event->time > query->until)
         return false;
     record->position = ebb_rows_integer(rows, 0);
     record->parts = ebb_rows_text(rows, 4);
@@ -60,26 +55,42 @@ static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
     return true;
 }
 
-static bool block_may_match(struct ebb_rows *block, const struct ebb_query *query)
-{
-    if (ebb_rows_integer(block, 3) < query->since || ebb_rows_integer(block, 2) > query->until)
-        return false;
-    if (query->source.length > 0 &&
-        !ebb_block_may_have_source(ebb_rows_blob(block, 4), query->source))
-        return false;
-    if (query->topics == NULL)
-        return true;
-    struct ebb_block_topic entry;
-    for (struct ebb_text topics = ebb_rows_text(block, 5); ebb_block_next_topic(&topics, &entry);) {
-        if (ebb_selector_takes(query->topics, entry.topic, entry.class_name))
-            return true;
-    }
-    return false;
-}
-
 static int64_t clamp(int64_t position, struct ebb_span span)
 {
     return position < span.after ? span.after : position > span.through ? span.through : position;
+}
+
+/* The lines of a summary, from the first that holds `text`. */
+static struct ebb_text skip_lines_without(struct ebb_text lines, struct ebb_text text)
+{
+    const char *found = memmem(lines.bytes, lines.length, text.bytes, text.length);
+    if (found == NULL)
+        return EBB_TEXT("");
+    const char *before = memrchr(lines.bytes, '\n', (size_t)(found - lines.bytes));
+    return before != NULL ? ebb_text_after(lines, (size_t)(before - lines.bytes) + 1) : lines;
+}
+
+/* The part of a block that may hold a match. Its lines are in the order of their first rows. */
+static struct ebb_span worth_reading(struct ebb_rows *block, const struct ebb_query *query)
+{
+    struct ebb_span whole = {ebb_rows_integer(block, 0) - 1, ebb_rows_integer(block, 1)};
+    struct ebb_span part = {0, 0};
+    if (ebb_rows_integer(block, 3) < query->since || ebb_rows_integer(block, 2) > query->until ||
+        (query->source.length > 0 &&
+         !ebb_block_may_have_source(ebb_rows_blob(block, 4), query->source)))
+        return part;
+    if (query->topics == NULL)
+        return whole;
+    struct ebb_text lines =
+        skip_lines_without(ebb_rows_text(block, 5), ebb_selector_prefix(query->topics));
+    for (struct ebb_block_topic line;
+         part.through < whole.through && ebb_block_next_topic(&lines, &line);) {
+        if (!ebb_selector_takes(query->topics, line.topic, line.class_name))
+            continue;
+        part.after = ebb_span_is_empty(part) ? line.first - 1 : part.after;
+        part.through = line.count == 1 ? line.first : whole.through;
+    }
+    return part;
 }
 
 /* Finds the first block of `sealed` in `direction` that is worth reading. Everything before
@@ -96,11 +107,15 @@ static enum ebb_status find_block(struct ebb_db *db, const struct ebb_query *que
     int64_t end = direction == FORWARD ? sealed.through : sealed.after;
     *next = (struct ebb_span){end, end};
     for (int seen = 0; ebb_rows_next(&blocks); seen++) {
-        struct ebb_span block = {clamp(ebb_rows_integer(&blocks, 0) - 1, sealed),
-                                 clamp(ebb_rows_integer(&blocks, 1), sealed)};
-        if (!ebb_span_is_empty(block) &&
-            (seen >= BLOCKS_PER_CALL || block_may_match(&blocks, query))) {
-            *next = block;
+        struct ebb_span part = worth_reading(&blocks, query);
+        part = (struct ebb_span){clamp(part.after, sealed), clamp(part.through, sealed)};
+        if (!ebb_span_is_empty(part)) {
+            *next = part;
+            break;
+        }
+        if (seen == BLOCKS_PER_CALL) {
+            end = clamp(ebb_rows_integer(&blocks, 1), sealed);
+            *next = (struct ebb_span){end, end};
             break;
         }
     }
@@ -128,14 +143,17 @@ static enum ebb_status scan(struct ebb_db *db, const struct ebb_query *query,
                             void *context, struct ebb_error *error)
 {
     struct ebb_span next;
-    if (query->topics != NULL)
+    struct ebb_text topic = {0};
+    if (query->topics != NULL) {
         EBB_TRY(ebb_selector_refresh(query->topics, db, error));
+        topic = ebb_selector_only_topic(query->topics);
+    }
     EBB_TRY(plan(db, query, direction, *span, &next, error));
     struct ebb_rows rows = ebb_db_query(db,
                                         direction == BACK ? SELECT_ROWS " DESC"
                                         : query->brief    ? SELECT_COLUMNS("")
                                                           : SELECT_ROWS,
-                                        "ii", next.after, next.through);
+                                        "iinn", next.after, next.through, topic, query->source);
     struct ebb_record record = {0};
     while (ebb_rows_next(&rows)) {
         if (read_row(&rows, query, &record) && !visit(context, &record)) {
@@ -252,20 +270,22 @@ static enum ebb_status count_rows(struct ebb_db *db, struct ebb_selector *topics
     return ebb_rows_close(&rows, error);
 }
 
-enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics, int64_t after,
-                                  int64_t *count, struct ebb_error *error)
+enum ebb_status ebb_history_count_within(struct ebb_db *db, struct ebb_selector *topics,
+                                         struct ebb_span span, int64_t *count,
+                                         struct ebb_error *error)
 {
     *count = 0;
-    int64_t counted = after;
+    int64_t after = span.after, counted = after;
     EBB_TRY(ebb_selector_refresh(topics, db, error));
     enum ebb_status status = EBB_OK;
     struct ebb_rows blocks = ebb_db_query(
-        db, "SELECT first, last, topics FROM blocks WHERE last > ? ORDER BY last", "i", after);
+        db, "SELECT first, last, topics FROM blocks WHERE last > ? AND last <= ? ORDER BY last",
+        "ii", after, span.through);
     while (status == EBB_OK && ebb_rows_next(&blocks)) {
         counted = ebb_rows_integer(&blocks, 1);
-        int64_t in_block = 0;
+        int64_t in_block = 0, first = ebb_rows_integer(&blocks, 0);
         struct ebb_block_topic entry;
-        bool is_exact = ebb_rows_integer(&blocks, 0) > after;
+        bool is_exact = first > after;
         for (struct ebb_text rest = ebb_rows_text(&blocks, 2);
              ebb_block_next_topic(&rest, &entry);) {
             in_block += ebb_selector_takes(topics, entry.topic, entry.class_name) ? entry.count : 0;
@@ -273,11 +293,20 @@ enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics
                 ebb_text_equal(entry.class_name, EBB_UNKNOWN_CLASS))
                 is_exact = false;
         }
-        if (in_block > 0 && !is_exact)
-            status = count_rows(db, topics, (struct ebb_span){after, counted}, count, error);
+        struct ebb_span part = {first > after ? first - 1 : after, counted};
+        if (in_block == counted - first + 1 && !ebb_selector_has_class(topics))
+            *count += part.through - part.after;
+        else if (in_block > 0 && !is_exact)
+            status = count_rows(db, topics, part, count, error);
         else
             *count += in_block;
     }
     EBB_TRY(ebb_rows_finish(&blocks, status, error));
-    return count_rows(db, topics, (struct ebb_span){counted, INT64_MAX}, count, error);
+    return count_rows(db, topics, (struct ebb_span){counted, span.through}, count, error);
+}
+
+enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics, int64_t after,
+                                  int64_t *count, struct ebb_error *error)
+{
+    return ebb_history_count_within(db, topics, (struct ebb_span){after, INT64_MAX}, count, error);
 }

@@ -59,8 +59,11 @@ enum ebb_status ebb_history_get(struct ebb_db *db, struct ebb_text id, ebb_recor
 enum ebb_status ebb_history_has_had(struct ebb_db *db, struct ebb_text id, bool *had,
                                     struct ebb_error *error);
 
-/* How many events above `after` match. */
+/* How many events match, above `after` or in the span. */
 enum ebb_status ebb_history_count(struct ebb_db *db, struct ebb_selector *topics, int64_t after,
                                   int64_t *count, struct ebb_error *error);
+enum ebb_status ebb_history_count_within(struct ebb_db *db, struct ebb_selector *topics,
+                                         struct ebb_span span, int64_t *count,
+                                         struct ebb_error *error);
 
 #endif

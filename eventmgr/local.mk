@@ -10,10 +10,14 @@ libebbtide_a_SOURCES += \
 	eventmgr/forwarding.c eventmgr/forwarding.h \
 	eventmgr/history.c eventmgr/history.h \
 	eventmgr/holds.c eventmgr/holds.h \
+	eventmgr/inserter.c eventmgr/inserter.h \
 	eventmgr/log.c eventmgr/log.h \
 	eventmgr/notice.c eventmgr/notice.h \
 	eventmgr/outbound.c eventmgr/outbound.h \
+	eventmgr/pace.c eventmgr/pace.h \
+	eventmgr/packed.c eventmgr/packed.h \
 	eventmgr/poster.c eventmgr/poster.h \
+	eventmgr/recent.c eventmgr/recent.h \
 	eventmgr/retention.c eventmgr/retention.h \
 	eventmgr/schema.c eventmgr/schema.h \
 	eventmgr/selector.c eventmgr/selector.h \
@@ -25,3 +29,6 @@ libebbtide_a_SOURCES += \
 
 include eventmgr/policy/local.mk
 include eventmgr/soap/local.mk
+
+check_PROGRAMS += tests/unit/eventmgr/test_log
+tests_unit_eventmgr_test_log_LDADD = $(UNIT_LIBS)

@@ -7,15 +7,20 @@
 #include "core/memory.h"
 #include "eventmgr/blocks.h"
 #include "eventmgr/history.h"
+#include "eventmgr/inserter.h"
 
 enum { CLOCK_LETTERS = 7, RANDOM_LETTERS = 5, PROBE_BYTES = 512 * 1024, CHECKPOINT_PAGES = 1000 };
+
+enum { MOST_PACKED_BYTES = 2 * 1024 * 1024 };
 
 struct ebb_log {
     struct ebb_db *db;
     struct ebb_buffer origin;
     int64_t opened_after;
     int64_t committed_head;
-    int64_t next_seal;
+    int64_t inserted; /* The later rows are only in `appended`. */
+    struct ebb_inserter *inserter;
+    struct ebb_sealer *sealer;
     struct ebb_notice appended;
     struct ebb_buffer parts;
     struct ebb_buffer causes;
@@ -66,7 +71,9 @@ enum ebb_status ebb_log_open(struct ebb_db *db, const char *node_name, int64_t n
     EBB_TRY(ebb_history_head(db, &head, error));
     struct ebb_log *made = ebb_alloc(sizeof *made);
     made->db = db;
-    made->opened_after = made->committed_head = head;
+    made->opened_after = made->committed_head = made->inserted = head;
+    made->inserter = ebb_inserter_new(db);
+    made->sealer = ebb_sealer_new(db);
     make_origin(&made->origin, node_name, now);
     enum ebb_status status =
         ebb_db_run(db, error, "INSERT INTO origins (name, after) VALUES (?, ?)", "si",
@@ -81,6 +88,9 @@ void ebb_log_close(struct ebb_log **log)
 {
     if (*log == NULL)
         return;
+    ebb_db_defer((*log)->db, NULL, NULL);
+    ebb_inserter_free(&(*log)->inserter);
+    ebb_sealer_free(&(*log)->sealer);
     ebb_buffer_free(&(*log)->origin);
     ebb_notice_free(&(*log)->appended);
     ebb_buffer_free(&(*log)->parts);
@@ -108,20 +118,32 @@ struct ebb_text ebb_format_id(struct ebb_buffer *id, const char *origin, int64_t
     return ebb_buffer_text(id);
 }
 
+static int insert_waiting_rows(void *context)
+{
+    struct ebb_log *log = context;
+    int64_t after = log->inserted;
+    log->inserted = ebb_log_head(log);
+    return after < log->inserted ? ebb_inserter_run(log->inserter, log->appended.rows, after)
+                                 : SQLITE_OK;
+}
+
 enum ebb_status ebb_log_claim(struct ebb_log *log, struct ebb_fingerprint fingerprint, int64_t now,
                               int64_t window, bool *repeated, struct ebb_error *error)
 {
     *repeated = false;
     if (fingerprint.publisher_id.length == 0)
         return EBB_OK;
-    EBB_TRY(ebb_db_run(log->db, error,
-                       "INSERT INTO publisher_ids VALUES (?1, ?2, ?3, ?4) ON CONFLICT"
-                       " DO UPDATE SET position = ?3, stored = ?4 WHERE stored < ?5"
-                       " AND publisher_id NOT GLOB '" EBB_LASTING_ID "*'",
-                       "tiiii", fingerprint.publisher_id, fingerprint.digest, ebb_log_head(log) + 1,
-                       now, now - window));
-    *repeated = ebb_db_changes(log->db) == 0;
-    return EBB_OK;
+    ebb_db_defer(log->db, NULL, NULL); /* This statement does not need the rows. */
+    enum ebb_status status =
+        ebb_db_run(log->db, error,
+                   "INSERT INTO publisher_ids VALUES (?1, ?2, ?3, ?4) ON CONFLICT"
+                   " DO UPDATE SET position = ?3, stored = ?4 WHERE stored < ?5"
+                   " AND publisher_id NOT GLOB '" EBB_LASTING_ID "*'",
+                   "tiiii", fingerprint.publisher_id, fingerprint.digest, ebb_log_head(log) + 1,
+                   now, now - window);
+    ebb_db_defer(log->db, insert_waiting_rows, log);
+    *repeated = status == EBB_OK && ebb_db_changes(log->db) == 0;
+    return status;
 }
 
 enum ebb_status ebb_log_release(struct ebb_log *log, struct ebb_fingerprint fingerprint,
@@ -137,20 +159,24 @@ enum ebb_status ebb_log_release(struct ebb_log *log, struct ebb_fingerprint fing
 static enum ebb_status insert(struct ebb_log *log, const struct ebb_event *event,
                               struct ebb_fingerprint fingerprint, struct ebb_error *error)
 {
-    int64_t position = ebb_log_head(log) + 1;
+    struct ebb_packed **rows = &log->appended.rows;
+    if (*rows != NULL && ebb_packed_bytes(*rows) >= MOST_PACKED_BYTES) {
+        EBB_TRY(ebb_db_catch_up(log->db, error));
+        ebb_packed_release(rows);
+    }
+    if (*rows == NULL)
+        *rows = ebb_packed_new(ebb_log_head(log));
     ebb_buffer_truncate(&log->parts, 0);
     ebb_buffer_truncate(&log->causes, 0);
     ebb_encode_parts(&log->parts, event);
     if (event->cause_count > 0)
         ebb_encode_causes(&log->causes, event);
-    EBB_TRY(ebb_db_run(log->db, error, "INSERT INTO log VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-                       "itiiinntnniniint", position, event->topic, event->time,
-                       event->end - event->time, event->stored, event->source, event->class_name,
-                       event->id, event->device, event->rule, (int64_t)event->flags,
-                       fingerprint.publisher_id, fingerprint.digest, (int64_t)event->causes_omitted,
-                       ebb_buffer_text(&log->causes), ebb_buffer_text(&log->parts)));
+    struct ebb_record record = {ebb_log_head(log) + 1, *event, ebb_buffer_text(&log->parts),
+                                ebb_buffer_text(&log->causes)};
+    ebb_packed_add(*rows, &record, fingerprint);
     ebb_notice_add(&log->appended, event->topic);
-    return EBB_OK;
+    ebb_db_defer(log->db, insert_waiting_rows, log);
+    return ebb_sealer_add(log->sealer, &record, error);
 }
 
 enum ebb_status ebb_log_append(struct ebb_log *log, struct ebb_event *event,
@@ -180,27 +206,13 @@ enum ebb_status ebb_log_correct(struct ebb_log *log, int64_t step, int64_t laten
     EBB_TRY(ebb_db_run(log->db, error,
                        "UPDATE publisher_ids SET stored = stored + ? WHERE position > ?", "ii",
                        step, log->opened_after));
+    ebb_packed_release(&log->appended.rows);
+    ebb_sealer_forget(log->sealer);
     return ebb_blocks_refresh_after(log->db, log->opened_after, error);
-}
-
-static enum ebb_status seal_full_blocks(struct ebb_log *log, struct ebb_error *error)
-{
-    int64_t sealed;
-    EBB_TRY(ebb_db_begin(log->db, false, error));
-    EBB_TRY(ebb_blocks_sealed(log->db, &sealed, error));
-    for (; log->committed_head - sealed >= EBB_BLOCK_ROWS; sealed += EBB_BLOCK_ROWS)
-        EBB_TRY(ebb_blocks_seal(log->db, sealed + 1, sealed + EBB_BLOCK_ROWS, error));
-    EBB_TRY(ebb_db_commit(log->db, error));
-    log->next_seal = sealed + EBB_BLOCK_ROWS;
-    return EBB_OK;
 }
 
 enum ebb_status ebb_log_tidy(struct ebb_log *log, struct ebb_error *error)
 {
-    if (log->committed_head >= log->next_seal && seal_full_blocks(log, error) != EBB_OK) {
-        ebb_db_rollback(log->db);
-        return error->status;
-    }
     return ebb_db_checkpoint(log->db, CHECKPOINT_PAGES, error);
 }
 
@@ -215,6 +227,8 @@ void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice)
 void ebb_log_rolled_back(struct ebb_log *log)
 {
     ebb_notice_free(&log->appended);
+    ebb_sealer_forget(log->sealer);
+    log->inserted = log->committed_head;
 }
 
 static enum ebb_status set_padding(struct ebb_db *db, int64_t bytes, struct ebb_error *error)

@@ -3,6 +3,8 @@
  *   (1) Positions rise by one, and a committed one is never used again, even after retention.
  *   (2) An event's id is ORIGIN.POSITION. Each start takes a new origin, so a node that was wiped
  *       or restored from a backup repeats no id.
+ *   (3) Rows wait in memory until the connection's next statement, so a failure to write one may
+ *       show only then, at the commit at the latest.
  *
  * A log belongs to the writer's thread. */
 #ifndef EBB_EVENTMGR_LOG_H
@@ -13,12 +15,6 @@
 #include "eventmgr/notice.h"
 
 struct ebb_log;
-
-/* What makes a publisher's retry the same event. */
-struct ebb_fingerprint {
-    struct ebb_text publisher_id; /* Empty: the event cannot be recognised again. */
-    int64_t digest;
-};
 
 /* Of the event as it was published, before it is stamped. The order of parts does not count. */
 struct ebb_fingerprint ebb_fingerprint_of(const struct ebb_event *event);
@@ -53,8 +49,8 @@ enum ebb_status ebb_log_append_foreign(struct ebb_log *log, const struct ebb_eve
 enum ebb_status ebb_log_correct(struct ebb_log *log, int64_t step, int64_t lateness,
                                 int64_t max_ahead, struct ebb_error *error);
 
-/* Call between transactions. It summarises the rows once there are enough, and folds the
- * write-ahead log into the database. Both can wait until publishers have had their answers. */
+/* Call between transactions, once publishers have had their answers. It folds the write-ahead log
+ * into the database when that is long enough. */
 enum ebb_status ebb_log_tidy(struct ebb_log *log, struct ebb_error *error);
 
 /* Call one of these after each transaction. The first moves what was appended into `notice`. */

@@ -16,5 +16,6 @@ void ebb_notice_free(struct ebb_notice *notice)
 {
     ebb_map_free(&notice->topics);
     free(notice->topic_of);
+    ebb_packed_release(&notice->rows);
     *notice = (struct ebb_notice){0};
 }

@@ -14,6 +14,7 @@ struct ebb_selector {
     char *class_name;        /* NULL for any, or none. */
     struct ebb_map members;
     enum ebb_syntax syntax;
+    bool is_literal;
     bool names_reserved;
     size_t length;
     char pattern[];
@@ -31,6 +32,7 @@ enum ebb_status ebb_selector_new(enum ebb_syntax syntax, struct ebb_text pattern
     struct ebb_selector *made = ebb_alloc(sizeof *made + pattern.length);
     made->regex = regex;
     made->syntax = syntax;
+    made->is_literal = syntax == EBB_SYNTAX_FILTER && !ebb_filter_has_wildcard(pattern);
     made->names_reserved = ebb_text_starts_with(pattern, "\\$") ||
                            ebb_text_starts_with(pattern, "^\\$") ||
                            ebb_text_starts_with(pattern, "[$]");
@@ -63,6 +65,8 @@ bool ebb_selector_matches(struct ebb_selector *selector, struct ebb_text topic)
     struct ebb_text pattern = {selector->pattern, selector->length};
     if (selector->scope != NULL && !ebb_filters_match(ebb_text_of(selector->scope), topic))
         return false;
+    if (selector->is_literal)
+        return ebb_text_equal(pattern, topic);
     if (selector->syntax == EBB_SYNTAX_FILTER)
         return ebb_filter_matches(pattern, topic);
     if (selector->regex == NULL)
@@ -115,4 +119,9 @@ struct ebb_text ebb_selector_prefix(const struct ebb_selector *selector)
 const struct ebb_map *ebb_selector_classes(const struct ebb_selector *selector)
 {
     return selector->class_name != NULL ? &selector->members : NULL;
+}
+
+struct ebb_text ebb_selector_only_topic(const struct ebb_selector *selector)
+{
+    return (struct ebb_text){selector->pattern, selector->is_literal ? selector->length : 0};
 }

@@ -46,4 +46,7 @@ bool ebb_selector_takes(struct ebb_selector *selector, struct ebb_text topic,
 struct ebb_text ebb_selector_prefix(const struct ebb_selector *selector);
 const struct ebb_map *ebb_selector_classes(const struct ebb_selector *selector);
 
+/* Empty unless it can pick only that one. */
+struct ebb_text ebb_selector_only_topic(const struct ebb_selector *selector);
+
 #endif

@@ -219,6 +219,10 @@ static enum ebb_status pass_events(void *context, const struct ebb_subscription 
         ebb_selector_want_class(query.topics, subscription->class_name);
         ebb_selector_narrow(query.topics, subscription->scope);
     }
+    if (status == EBB_OK && move->most_events > 1 && query.since == EBB_NO_TIME) {
+        status = ebb_history_count_within(move->db, query.topics, move->span, &move->events, error);
+        move->span.after = move->span.through;
+    }
     while (status == EBB_OK && !ebb_span_is_empty(move->span) && move->events < move->most_events)
         status = ebb_history_scan(move->db, &query, &move->span, pass_event, move, error);
     ebb_selector_free(&query.topics);

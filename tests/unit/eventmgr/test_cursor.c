@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "eventmgr/cursor.h"
+#include "eventmgr/pace.h"
 
 enum { LOG_LENGTH = 60000 };
 
@@ -66,12 +67,37 @@ UNIT_TEST(test_a_failure_shrinks_the_batch_to_one_and_successes_grow_it)
     ebb_cursor_free(&cursor);
 }
 
+static int turns_at(struct ebb_pace *pace, int64_t now)
+{
+    int turns = 0;
+    while (ebb_pace_take_turn(pace, now))
+        turns++;
+    return turns;
+}
+
+UNIT_TEST(test_turns_are_earned_by_events_and_by_time_and_few_are_saved)
+{
+    struct ebb_pace pace = {0};
+    assert_int_equal(turns_at(&pace, 5000), 64);
+    ebb_pace_note_commit(&pace, 128, 5000);
+    assert_false(ebb_pace_is_pressed(&pace, 5000));
+    ebb_pace_note_commit(&pace, 1280, 5000);
+    assert_true(ebb_pace_is_pressed(&pace, 5001));
+    assert_int_equal(turns_at(&pace, 5000), 11);
+    assert_int_equal(turns_at(&pace, 5003), 3);
+    assert_false(ebb_pace_is_pressed(&pace, 5020));
+    ebb_pace_note_commit(&pace, 1280, 5050);
+    assert_true(ebb_pace_is_pressed(&pace, 5199));
+    assert_false(ebb_pace_is_pressed(&pace, 5200));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_no_offered_event_falls_between_the_spans),
         cmocka_unit_test(test_back_off_doubles_to_its_cap_with_jitter_and_starts_over),
         cmocka_unit_test(test_a_failure_shrinks_the_batch_to_one_and_successes_grow_it),
+        cmocka_unit_test(test_turns_are_earned_by_events_and_by_time_and_few_are_saved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

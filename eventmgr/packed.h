@@ -1,0 +1,34 @@
+/* Neighbouring rows of the log, packed in memory. The writer fills them and stores them together.
+ * After the commit it hands them to the loop, which delivers them without reading the database.
+ * They belong to one thread at a time. */
+#ifndef EBB_EVENTMGR_PACKED_H
+#define EBB_EVENTMGR_PACKED_H
+
+#include "eventmgr/history.h"
+
+struct ebb_packed;
+
+/* What makes a publisher's retry the same event. */
+struct ebb_fingerprint {
+    struct ebb_text publisher_id; /* Empty: the event cannot be recognised again. */
+    int64_t digest;
+};
+
+/* Its first row will follow the position `after`. The last release frees it. */
+struct ebb_packed *ebb_packed_new(int64_t after);
+struct ebb_packed *ebb_packed_hold(struct ebb_packed *packed);
+void ebb_packed_release(struct ebb_packed **packed);
+
+/* Copies the record to the next position. */
+void ebb_packed_add(struct ebb_packed *packed, const struct ebb_record *record,
+                    struct ebb_fingerprint fingerprint);
+
+struct ebb_span ebb_packed_span(const struct ebb_packed *packed);
+size_t ebb_packed_bytes(const struct ebb_packed *packed);
+
+/* Each gives what the database would, for a position in the span. The text lasts until the
+ * release. */
+void ebb_packed_get(const struct ebb_packed *packed, int64_t position, struct ebb_record *record);
+struct ebb_fingerprint ebb_packed_fingerprint(const struct ebb_packed *packed, int64_t position);
+
+#endif
