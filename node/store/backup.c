@@ -103,7 +103,8 @@ enum ebb_status ebb_backup_folder_create(const char *path, struct ebb_backup_fol
     EBB_TRY(require_empty(path, error));
     ebb_data_file_path(&made->draft_path, path, EBB_DATABASE_DRAFT);
     made->draft = open(made->draft_path.bytes, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return made->draft >= 0 ? EBB_OK : describe(path, error);
+    /* The draft is what marks the folder as unfinished, so it is there first and goes last. */
+    return made->draft >= 0 && fsync(made->descriptor) == 0 ? EBB_OK : describe(path, error);
 }
 
 void ebb_backup_folder_close(struct ebb_backup_folder **folder)
@@ -113,13 +114,16 @@ void ebb_backup_folder_close(struct ebb_backup_folder **folder)
                                        ORIGINAL,
                                        EBB_DATABASE_DRAFT "-wal",
                                        EBB_DATABASE_DRAFT "-shm",
-                                       EBB_DATABASE_DRAFT EBB_DB_SUSPECT,
-                                       EBB_DATABASE_DRAFT};
+                                       EBB_DATABASE_DRAFT EBB_DB_SUSPECT};
     struct ebb_backup_folder *ending = *folder;
     if (ending->draft >= 0) {
         close(ending->draft);
         for (size_t i = 0; i < EBB_COUNT(made) && !ending->is_finished; i++)
             unlinkat(ending->descriptor, made[i], 0); /* Most are not there. */
+        if (!ending->is_finished) {
+            fsync(ending->descriptor); /* On a disk that fails even this, tidying up comes first. */
+            unlinkat(ending->descriptor, EBB_DATABASE_DRAFT, 0);
+        }
         if (!ending->is_finished && ending->was_absent)
             rmdir(ending->path);
     }

@@ -136,7 +136,8 @@ static bool put_in_place(int folder)
 static enum ebb_status look_over(int folder, const char *database, struct ebb_db_survey *survey,
                                  struct ebb_error *error)
 {
-    if (!has(folder, SALVAGED)) {
+    /* With a journal, the database was just being made, and SQLite undoes that itself. */
+    if (!has(folder, SALVAGED) && !has(folder, EBB_DATABASE "-journal")) {
         EBB_TRY(survey_files(folder, survey, error));
         if ((survey->may_lack_pages || has(folder, SUSPICION)) && has(folder, EBB_DATABASE) &&
             !is_sound(database))

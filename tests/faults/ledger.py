@@ -87,7 +87,7 @@ def is_idle(node):
 
 
 def require_results(node, readings, plant):
-    """Of RULES. A call may be repeated, but only with the key of its one stored request."""
+    """Of RULES. A call may be repeated, but only with the key of its one request or run."""
     events = node.history("alarm/%23")
     warm = [event["n"] for event in readings if event["T"] > 8]
     require_same(numbers(events, "alarm/warm"), warm, "results of a filter")
@@ -97,13 +97,16 @@ def require_results(node, readings, plant):
     made = defaultdict(set)
     for request in list(plant.requests):
         made[operation_of(request)].add((request.headers["Idempotency-Key"], request.json()["n"]))
-    for operation in "page", "hold":
+    keys = {"page": [(event["id"], event["parts"]["args.n"])
+                     for event in node.history("$call/plant/page/requested")],
+            "hold": [(event["id"] + ".step-1", event["parts"]["args.n"])
+                     for event in node.history("$flow/quarantine/started")]}
+    for operation in keys:
         requested, succeeded = (node.history(f"$call/plant/{operation}/{outcome}")
                                 for outcome in ("requested", "succeeded"))
         require_same([event["parts"]["args.n"] for event in requested], warm, "requests")
         require_same([event["parts"]["args.n"] for event in succeeded], warm, "outcomes of calls")
-        require_same(made[operation],
-                     [(event["id"], event["parts"]["args.n"]) for event in requested], "calls")
+        require_same(made[operation], keys[operation], "calls")
 
 
 def essence(event):

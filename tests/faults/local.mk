@@ -30,6 +30,6 @@ soak: $(BUILT_SOURCES)
 		--soak-seed $$(date +%s) $(SOAK_FLAGS)
 
 mutants:
-	$(run_fault_script) $(srcdir)/tests/faults/mutants.py '$(abs_builddir)/mutants' $(MUTANTS)
+	$(run_fault_script) $(srcdir)/tests/faults/mutants.py '$(abs_builddir)' $(MUTANTS)
 
 .PHONY: check-faults sweep soak mutants

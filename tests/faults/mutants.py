@@ -1,8 +1,9 @@
-"""Shows that the fault tests can fail: mutants.py SCRATCH-FOLDER [MUTANT...]
+"""Shows that the fault tests can fail: mutants.py BUILD-FOLDER [MUTANT...]
 
-It builds a copy of the source, breaks one safeguard at a time, and requires a test that passes on
-the sound copy to fail on the broken one, for the right reason."""
+It copies the source to BUILD-FOLDER/mutants, configures it alike, breaks one safeguard at a time,
+and requires a test that passes on the sound copy to fail on the broken one, for the right reason."""
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -33,12 +34,12 @@ MUTANTS = {
 }
 
 
-def copy_source(tree, scratch):
+def copy_source(tree):
     def is_left_out(folder, names):
-        return [name for name in names if name == ".git" or Path(folder, name) == scratch
+        return [name for name in names if name == ".git" or Path(folder, name) == tree
                 or Path(folder, name, "config.status").exists()]
 
-    shutil.rmtree(scratch, ignore_errors=True)
+    shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(SOURCE, tree, ignore=is_left_out)
 
 
@@ -74,21 +75,22 @@ def is_caught(name, tree, folder):
     return True
 
 
-def main(scratch, *names):
-    scratch, names = Path(scratch).resolve(), names or MUTANTS
+def main(model, *names):
+    model, names = Path(model).resolve(), names or MUTANTS
     if unknown := set(names) - set(MUTANTS):
         sys.exit(f"no such mutant: {' '.join(unknown)}; there are {' '.join(MUTANTS)}")
-    tree, folder = scratch / "source", scratch / "build"
-    copy_source(tree, scratch)
+    tree, folder = model / "mutants", model / "mutants" / "build"
+    copy_source(tree)
     folder.mkdir()
-    subprocess.run(["../source/configure", "-q", "CFLAGS=-O0"], cwd=folder, check=True)
+    options = subprocess.check_output([model / "config.status", "--config"], text=True)
+    subprocess.run(["../configure", "-q", *shlex.split(options)], cwd=folder, check=True)
     build(folder)
     for test in dict.fromkeys(MUTANTS[name].test for name in names):
         if (done := run_test(folder, test)).returncode != 0:
             sys.exit(f"{test} fails on the sound copy\n{done.stdout}")
     if not all([is_caught(name, tree, folder) for name in names]):
         sys.exit(1)
-    shutil.rmtree(scratch)
+    shutil.rmtree(tree)
 
 
 if __name__ == "__main__":

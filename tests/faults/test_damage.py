@@ -77,6 +77,18 @@ def test_damage_to_pages_that_the_log_still_has_loses_nothing(rig, harm, length)
     ledger.require_sound(node)
 
 
+def test_a_first_page_that_was_torn_as_the_database_was_made_is_no_damage(rig):
+    for nth in count(1):
+        node = rig.node()
+        node.disk.fail(nth, POWER, SYNC)
+        node.try_to_start().kill()
+        if (database := node.data / "ebbtide.db").exists() and database.stat().st_size:
+            break
+    assert (node.data / "ebbtide.db-journal").exists()
+    cut(database, PAGE // 2)
+    assert plain(node).start().publish(batch(0))["accepted"] == 50
+
+
 def test_a_crash_that_damages_nothing_is_not_reported(rig):
     node = plain(rig.node()).start()
     for number in range(3):  # The log starts over, and keeps stale frames at its end.

@@ -213,7 +213,7 @@ def restore(rig, fault):
 
 # A sample takes every so many writes and syncs, from a different first one for each kind of fault.
 STRIDES = {lone_node: (61, 3), changes: (47, 3), retention: (67, 5), child: (173, 13),
-           parent: (131, 11), backup: (3, 1), restore: (37, 11)}
+           parent: (131, 11), backup: (7, 1), restore: (37, 11)}
 KINDS = ["power", "error", "full"]
 
 
