@@ -208,13 +208,15 @@ static void report(struct ebb_writer *writer, struct group *group, struct ebb_no
     if (notice.count == 0 && (!forwards(writer) || elapsed(writer) < writer->next_outlook))
         return;
     ebb_timekeeper_read(writer->setup.timekeeper, &clock);
+    bool is_final = clock.state == EBB_CLOCK_SET && !writer->is_uncorrected;
+    if (!is_final) /* A correction may yet change them. */
+        ebb_packed_release(&notice.rows);
     struct commit_report *made = ebb_alloc(sizeof *made);
-    *made = (struct commit_report){{.done = deliver_report, .next = group->jobs},
-                                   notice,
-                                   {ebb_log_head(writer->log),
-                                    clock.state == EBB_CLOCK_SET && !writer->is_uncorrected,
-                                    group->horizons, group->clock},
-                                   writer->setup};
+    *made =
+        (struct commit_report){{.done = deliver_report, .next = group->jobs},
+                               notice,
+                               {ebb_log_head(writer->log), is_final, group->horizons, group->clock},
+                               writer->setup};
     group->jobs = &made->job;
     writer->next_outlook = elapsed(writer) + OUTLOOK_MS;
 }
