@@ -37,7 +37,7 @@ def publish_seconds(bodies, count, connections, *args):
 
 
 def measure(options):
-    count = options.events // 5
+    count = options.events  # A shorter run varies by more than the target.
     bodies = readings(count)
     for connections, name in (1, "1 connection"), (4, "4 connections"):
         publish = partial(publish_seconds, bodies, count, connections)
