@@ -1,6 +1,7 @@
 #include "node/mqtt/connection.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <mosquitto.h>
 #include <mqtt_protocol.h>
 #include <netdb.h>
@@ -9,6 +10,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/clock.h"
 #include "core/memory.h"
@@ -226,10 +228,16 @@ void ebb_mqtt_close(struct ebb_mqtt_connection **connection, bool polite)
     if (*connection == NULL)
         return;
     struct mosquitto *library = (*connection)->library;
+    /* A copy, since the library closes its own as soon as it has written the goodbye. */
+    int socket = (*connection)->client.session != NULL && (*connection)->answer == 0
+                     ? fcntl(mosquitto_socket(library), F_DUPFD_CLOEXEC, 0)
+                     : -1;
     if (polite && mosquitto_disconnect(library) == MOSQ_ERR_SUCCESS)
         mosquitto_loop_write(library, 1); /* Failing that, the broker sends some again. */
-    if ((*connection)->client.session != NULL && (*connection)->answer == 0)
-        await_hang_up(mosquitto_socket(library));
+    if (socket >= 0) {
+        await_hang_up(socket);
+        close(socket);
+    }
     mosquitto_destroy(library);
     free(*connection);
     *connection = NULL;

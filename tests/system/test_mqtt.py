@@ -343,3 +343,14 @@ def test_events_do_not_loop_through_a_broker(start_node, broker):
         assert (copy["time"], copy["source"], copy["parts"]) == (
             original["time"], "pump", {"T": 9, "ebbtide.id": original["id"]})
     assert [node.status()["mqtt_messages"] for node in nodes] == [3] * 3
+
+
+def test_a_stopping_node_lets_the_broker_read_its_last_acknowledgements(
+        start_node, broker, tmp_path):
+    """A plain close with unread data would reset the connection, and they would be lost."""
+    trace = tmp_path / "trace"
+    node = start_node("--mqtt", broker.url + "/a", wrapper=[
+        "env", "LSAN_OPTIONS=detect_leaks=0", "strace", "-D", "-f", "-yy", "-o", trace, "-e",
+        "trace=shutdown"])
+    connected(node).stop()
+    wait_until(lambda: f"->127.0.0.1:{broker.port}]>, SHUT_WR" in trace.read_text())
