@@ -1,4 +1,5 @@
 libebbtide_a_SOURCES += \
+	netmgr/overlay/address.c netmgr/overlay/address.h \
 	netmgr/overlay/atlas.c netmgr/overlay/atlas.h \
 	netmgr/overlay/atlas_state.h \
 	netmgr/overlay/calls.c \

@@ -2,6 +2,7 @@
  * as its User-Id, never by its routing id. */
 #include "netmgr/overlay/sockets.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
 #include <sodium.h>
@@ -12,9 +13,9 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/timer.h"
+#include "netmgr/overlay/address.h"
 #include "netmgr/overlay/frames.h"
 #include "netmgr/overlay/gauge.h"
-#include "netmgr/overlay/invitation.h"
 
 #define ACCEPTED (UINT64_C(1) << 32) /* Such a channel has its routing id in its low bits. */
 #define MONITOR "inproc://monitor"
@@ -31,6 +32,10 @@ enum {
     ZAP_MECHANISM = 5,
     ZAP_KEY = 6,
 };
+
+/* ZeroMQ looks a name up on the thread that serves the socket, and waits there. When the uplink
+ * fails so do the name servers, which must not stop the links to children. */
+enum thread { USUAL_THREAD, THREAD_FOR_NAMES, THREADS };
 
 struct watched {
     struct ebb_sockets *sockets;
@@ -105,6 +110,12 @@ static bool set_number(void *socket, int option, int value)
 static bool set_key(void *socket, int option, const struct ebb_key *key)
 {
     return zmq_setsockopt(socket, option, key->bytes, sizeof key->bytes) == 0;
+}
+
+static bool set_thread(void *socket, enum thread thread)
+{
+    uint64_t mask = UINT64_C(1) << thread;
+    return zmq_setsockopt(socket, ZMQ_AFFINITY, &mask, sizeof mask) == 0;
 }
 
 static void close_watched(struct watched **watched)
@@ -244,6 +255,7 @@ struct ebb_sockets *ebb_sockets_new(struct event_base *base, const struct ebb_ke
 {
     struct ebb_sockets *sockets = ebb_alloc(sizeof *sockets);
     *sockets = (struct ebb_sockets){base, keys, listener, ebb_must(zmq_ctx_new())};
+    ebb_must(zmq_ctx_set(sockets->context, ZMQ_IO_THREADS, THREADS) == 0 ? sockets : NULL);
     sockets->gauge_timer = ebb_must(evtimer_new(base, check_gauge, sockets));
     return sockets;
 }
@@ -298,7 +310,7 @@ static enum ebb_status bind_router(struct ebb_sockets *sockets, const char *endp
     if (sockets->zap == NULL || router == NULL ||
         zmq_bind(sockets->zap->socket, "inproc://zeromq.zap.01") != 0 ||
         zmq_setsockopt(router, ZMQ_ZAP_DOMAIN, "ebbtide", strlen("ebbtide")) != 0 ||
-        !set_number(router, ZMQ_CURVE_SERVER, 1) ||
+        !set_thread(router, USUAL_THREAD) || !set_number(router, ZMQ_CURVE_SERVER, 1) ||
         !set_key(router, ZMQ_CURVE_SECRETKEY, &sockets->keys->link_secret) ||
         !set_number(router, ZMQ_ROUTER_MANDATORY, 1) ||
         !set_number(router, ZMQ_IPV6, strchr(endpoint, '[') != NULL) ||
@@ -323,10 +335,21 @@ enum ebb_status ebb_sockets_listen(struct ebb_sockets *sockets, const char *addr
     return status == EBB_OK ? EBB_OK : ebb_wrap(error, "cannot listen for peers on %s", address);
 }
 
+static enum thread thread_for(const char *address)
+{
+    char host[EBB_ADDRESS_SIZE];
+    address += strlen("tcp://");
+    snprintf(host, sizeof host, "%.*s", (int)strcspn(address, ":"), address);
+    return host[0] == '[' || inet_pton(AF_INET, host, &(struct in_addr){0}) == 1 ? USUAL_THREAD
+                                                                                 : THREAD_FOR_NAMES;
+}
+
 static uint64_t dial(void *context, const char *address, const struct ebb_key *link_key,
                      const struct ebb_key_pair *as)
 {
     struct ebb_sockets *sockets = context;
+    if (!sockets->listener.may_dial(address))
+        return 0;
     struct watched *dealer = open_watched(sockets, ZMQ_DEALER, take_dialled);
     void *socket = dealer != NULL ? dealer->socket : NULL;
     /* With IMMEDIATE a send fails while there is no connection, which is how a cut shows. */
@@ -335,7 +358,7 @@ static uint64_t dial(void *context, const char *address, const struct ebb_key *l
         !set_key(socket, ZMQ_CURVE_SECRETKEY, &as->link_secret) ||
         !set_number(socket, ZMQ_IMMEDIATE, 1) || !set_number(socket, ZMQ_RECONNECT_IVL_MAX, 500) ||
         !set_number(socket, ZMQ_IPV6, strchr(address, '[') != NULL) ||
-        zmq_connect(socket, address) != 0) {
+        !set_thread(socket, thread_for(address)) || zmq_connect(socket, address) != 0) {
         close_watched(&dealer);
         return 0;
     }

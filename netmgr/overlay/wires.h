@@ -24,6 +24,7 @@ struct ebb_wire_listener {
     /* `caller` is the link key of who dialled, or NULL on a channel that this node dialled. */
     void (*receive)(void *context, uint64_t channel, const struct ebb_key *caller,
                     struct ebb_text message);
+    bool (*may_dial)(const char *address);
     void *context;
 };
 

@@ -9,7 +9,6 @@
 
 struct ebb_attachment {
     struct ebb_sockets *sockets;
-    struct ebb_wires wires;
     struct ebb_network *network;
     struct event *tick;
     struct ebb_buffer address;
@@ -28,28 +27,14 @@ static void receive(void *attachment, uint64_t channel, const struct ebb_key *ca
 }
 
 /* Other nodes say where they are, so their addresses are checked like a subscriber's. */
-static uint64_t dial(void *context, const char *address, const struct ebb_key *link_key,
-                     const struct ebb_key_pair *as)
+static bool may_dial(const char *address)
 {
-    const struct ebb_wires *wires = &((struct ebb_attachment *)context)->wires;
     struct ebb_buffer url = {0};
     struct ebb_error error;
     ebb_buffer_printf(&url, "http%s", address + strlen("tcp"));
     bool allowed = ebb_outbound_check_url(NULL, ebb_buffer_text(&url), &error) == EBB_OK;
     ebb_buffer_free(&url);
-    return allowed ? wires->dial(wires->context, address, link_key, as) : 0;
-}
-
-static void hang_up(void *context, uint64_t channel)
-{
-    const struct ebb_wires *wires = &((struct ebb_attachment *)context)->wires;
-    wires->hang_up(wires->context, channel);
-}
-
-static bool send_message(void *context, uint64_t channel, struct ebb_text message)
-{
-    const struct ebb_wires *wires = &((struct ebb_attachment *)context)->wires;
-    return wires->send(wires->context, channel, message);
+    return allowed;
 }
 
 static void tick(evutil_socket_t unused, short what, void *context)
@@ -86,13 +71,12 @@ enum ebb_status ebb_attachment_start(struct event_base *base, const struct ebb_n
 {
     struct ebb_attachment *made = *attachment = ebb_alloc(sizeof *made);
     struct ebb_network_setup whole = *setup;
-    made->sockets =
-        ebb_sockets_new(base, setup->keys, (struct ebb_wire_listener){admits, receive, made});
-    made->wires = ebb_sockets_wires(made->sockets);
+    made->sockets = ebb_sockets_new(base, setup->keys,
+                                    (struct ebb_wire_listener){admits, receive, may_dial, made});
     made->tick = ebb_must(evtimer_new(base, tick, made));
     if (setup->settings->overlay != NULL)
         EBB_TRY(listen_for_peers(made, setup->settings, error));
-    whole.wires = (struct ebb_wires){dial, hang_up, send_message, made};
+    whole.wires = ebb_sockets_wires(made->sockets);
     whole.address = ebb_attachment_address(made);
     ebb_timer_start(made->tick, EBB_OVERLAY_TICK_MS);
     return ebb_network_start(&whole, &made->network, error);

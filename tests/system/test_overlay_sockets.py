@@ -1,10 +1,11 @@
-"""ZeroMQ holds the parts of a message until the last, however many there are."""
+"""Where ZeroMQ, left to itself, would let one link harm the others."""
+import os
 from contextlib import closing
 
 import pytest
 
 from harness import wait_until
-from network import invite, wait_for_events
+from network import invite, wait_for_events, wait_for_link
 from peer import Keys, Peer
 
 
@@ -27,3 +28,18 @@ def test_a_message_with_no_end_costs_only_its_connection(network, cleanup, is_me
     gateway.publish([{"topic": "t", "text": "x" * 900000}] * 12)
     wait_for_events(central, "t", 12)
     assert central.status()["refused_callers"] == 1
+
+
+def test_a_name_that_is_slow_to_resolve_holds_up_no_child(network, tmp_path):
+    """The C library reads this file at its first look-up of a name, and so waits for a pipe."""
+    os.mkfifo(tmp_path / "host.conf")
+    central = network.add("central")
+    central.stop()
+    central.args[central.args.index("--advertise") + 1] = central.link.address.replace(
+        "127.0.0.1", "localhost")
+    site = network.add("site", parent=central.start(), listens=True, wait=False,
+                       wrapper=["env", f"RESOLV_HOST_CONF={tmp_path}/host.conf"])
+    with open(tmp_path / "host.conf", "r+b", buffering=0):
+        network.add("gateway", parent=site)
+        assert "joined" not in site.log
+    wait_for_link(site, central)
