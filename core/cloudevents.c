@@ -193,11 +193,7 @@ static enum ebb_status flatten(struct ebb_text json, ebb_event_fn *take, struct 
 {
     struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, take, reading);
     ebb_decoder_take_all_as_parts(decoder);
-    enum ebb_status status = ebb_decoder_feed(decoder, json, error);
-    if (status == EBB_OK)
-        status = ebb_decoder_finish(decoder, error);
-    ebb_decoder_free(&decoder);
-    return status;
+    return ebb_decoder_read_once(decoder, json, error);
 }
 
 static enum ebb_status finish(struct reading *reading, enum ebb_status status)

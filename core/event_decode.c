@@ -373,6 +373,16 @@ enum ebb_status ebb_decoder_finish(struct ebb_decoder *decoder, struct ebb_error
     return locate(decoder, error);
 }
 
+enum ebb_status ebb_decoder_read_once(struct ebb_decoder *decoder, struct ebb_text whole,
+                                      struct ebb_error *error)
+{
+    enum ebb_status status = ebb_decoder_feed(decoder, whole, error);
+    if (status == EBB_OK)
+        status = ebb_decoder_finish(decoder, error);
+    ebb_decoder_free(&decoder);
+    return status;
+}
+
 enum ebb_status ebb_decoder_feed_record(struct ebb_decoder *decoder,
                                         const struct ebb_record *record, struct ebb_error *error)
 {

@@ -24,6 +24,10 @@ enum ebb_status ebb_decoder_feed(struct ebb_decoder *decoder, struct ebb_text pi
                                  struct ebb_error *error);
 enum ebb_status ebb_decoder_finish(struct ebb_decoder *decoder, struct ebb_error *error);
 
+/* Feeds, finishes and frees it. */
+enum ebb_status ebb_decoder_read_once(struct ebb_decoder *decoder, struct ebb_text whole,
+                                      struct ebb_error *error);
+
 /* Passes the event that `record` holds to the decoder's callback. Use a decoder either for
  * records or for a stream. */
 enum ebb_status ebb_decoder_feed_record(struct ebb_decoder *decoder,

@@ -1,9 +1,16 @@
 #include "core/text.h"
 
+#include <strings.h>
+
 bool ebb_text_starts_with(struct ebb_text text, const char *prefix)
 {
     size_t length = strlen(prefix);
     return text.length >= length && ebb_text_is((struct ebb_text){text.bytes, length}, prefix);
+}
+
+bool ebb_text_equal_any_case(struct ebb_text a, struct ebb_text b)
+{
+    return a.length == b.length && (a.length == 0 || strncasecmp(a.bytes, b.bytes, a.length) == 0);
 }
 
 bool ebb_text_holds_any(struct ebb_text text, const char *characters)

@@ -68,4 +68,16 @@ void ebb_text_scrub(char *string);
 /* Also puts a space over each line break: quoted text must not pass for an entry of its own. */
 void ebb_text_scrub_line(char *string);
 
+bool ebb_text_equal_any_case(struct ebb_text a, struct ebb_text b); /* Of ASCII letters. */
+
+/* Moves what comes before the first `separator` to `*head`, and returns whether there is one. With
+ * none, that is all of `*rest`. */
+static inline bool ebb_text_take_until(struct ebb_text *rest, char separator, struct ebb_text *head)
+{
+    const char *end = rest->length > 0 ? memchr(rest->bytes, separator, rest->length) : NULL;
+    *head = (struct ebb_text){rest->bytes, end ? (size_t)(end - rest->bytes) : rest->length};
+    *rest = ebb_text_after(*rest, head->length + (end != NULL ? 1 : 0));
+    return end != NULL;
+}
+
 #endif

@@ -4,10 +4,7 @@
 
 bool ebb_topic_take_level(struct ebb_text *rest, struct ebb_text *level)
 {
-    const char *slash = rest->length > 0 ? memchr(rest->bytes, '/', rest->length) : NULL;
-    *level = (struct ebb_text){rest->bytes, slash ? (size_t)(slash - rest->bytes) : rest->length};
-    *rest = ebb_text_after(*rest, level->length + (slash != NULL ? 1 : 0));
-    return slash != NULL;
+    return ebb_text_take_until(rest, '/', level);
 }
 
 static enum ebb_status check_line(struct ebb_text text, const char *what, struct ebb_error *error)
@@ -93,10 +90,7 @@ bool ebb_filters_take(struct ebb_text *filters, struct ebb_text *filter)
 {
     if (filters->length == 0)
         return false;
-    const char *end = memchr(filters->bytes, '\n', filters->length);
-    *filter = (struct ebb_text){filters->bytes,
-                                end != NULL ? (size_t)(end - filters->bytes) : filters->length};
-    *filters = ebb_text_after(*filters, filter->length + (end != NULL ? 1 : 0));
+    ebb_text_take_until(filters, '\n', filter);
     return true;
 }
 

@@ -67,8 +67,8 @@ void ebb_attributes_pack(struct ebb_buffer *out, const struct ebb_part *items, s
 
 static struct ebb_text take_packed(struct ebb_text *packed)
 {
-    struct ebb_text text = {packed->bytes, strnlen(packed->bytes, packed->length)};
-    *packed = ebb_text_after(*packed, text.length + (text.length < packed->length));
+    struct ebb_text text;
+    ebb_text_take_until(packed, '\0', &text);
     return text;
 }
 

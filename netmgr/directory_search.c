@@ -82,12 +82,9 @@ static bool is_exact(enum ebb_hid_search search, struct ebb_text text)
 static struct ebb_text longest_piece(struct ebb_text pattern)
 {
     struct ebb_text longest = {0};
-    for (size_t start = 0, end = 0; end <= pattern.length; end++) {
-        if (end < pattern.length && pattern.bytes[end] != '*')
-            continue;
-        if (end - start > longest.length)
-            longest = (struct ebb_text){pattern.bytes + start, end - start};
-        start = end + 1;
+    for (struct ebb_text piece; pattern.length > 0;) {
+        ebb_text_take_until(&pattern, '*', &piece);
+        longest = piece.length > longest.length ? piece : longest;
     }
     return longest;
 }

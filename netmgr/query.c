@@ -24,13 +24,12 @@ bool ebb_wildcard_matches(struct ebb_text pattern, struct ebb_text text)
 {
     if (pattern.length == 0 || memchr(pattern.bytes, '*', pattern.length) == NULL)
         return ebb_text_equal(pattern, text);
-    while (pattern.length > 0) {
-        const char *star = memchr(pattern.bytes, '*', pattern.length);
-        size_t piece = star != NULL ? (size_t)(star - pattern.bytes) : pattern.length;
-        if (piece > text.length ||
-            (piece > 0 && memmem(text.bytes, text.length, pattern.bytes, piece) == NULL))
+    for (struct ebb_text piece; pattern.length > 0;) {
+        ebb_text_take_until(&pattern, '*', &piece);
+        if (piece.length > text.length ||
+            (piece.length > 0 &&
+             memmem(text.bytes, text.length, piece.bytes, piece.length) == NULL))
             return false;
-        pattern = ebb_text_after(pattern, piece + (star != NULL));
     }
     return true;
 }

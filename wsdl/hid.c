@@ -8,14 +8,13 @@
 bool ebb_hid_parse(struct ebb_text text, struct ebb_hid *hid)
 {
     for (int level = EBB_HID_LEVELS; text.length > 0; level--) {
-        const char *dot = memchr(text.bytes, '.', text.length);
-        struct ebb_text field = {text.bytes, dot ? (size_t)(dot - text.bytes) : text.length};
+        struct ebb_text field;
+        bool goes_on = ebb_text_take_until(&text, '.', &field);
         int64_t ignored;
         if (!ebb_xml_text_to_integer(field, level >= 0 ? &hid->fields[level] : &ignored))
             return false;
-        if (dot == NULL)
+        if (!goes_on)
             return level <= 0;
-        text = ebb_text_after(text, field.length + 1);
     }
     return false;
 }

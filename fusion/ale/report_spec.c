@@ -20,7 +20,7 @@ static enum ebb_status read_set(const struct ebb_xml *element, enum ebb_ale_set 
 }
 
 static enum ebb_status read_patterns(const struct ebb_xml *element, enum ebb_epc_pattern_use use,
-                                     struct ebb_arena *arena, struct ebb_ale_patterns *patterns,
+                                     struct ebb_arena *arena, struct ebb_epc_pattern_list *patterns,
                                      struct ebb_error *error)
 {
     patterns->count = ebb_ale_count(element);
@@ -102,7 +102,7 @@ static enum ebb_status read_filters(const struct ebb_xml *spec, struct ebb_arena
 }
 
 static enum ebb_status read_groups(const struct ebb_xml *spec, struct ebb_arena *arena,
-                                   struct ebb_ale_patterns *groups, struct ebb_error *error)
+                                   struct ebb_epc_pattern_list *groups, struct ebb_error *error)
 {
     const struct ebb_xml *fieldspec = ebb_ale_find(spec, "extension/fieldspec");
     if (fieldspec != NULL)
@@ -192,7 +192,7 @@ bool ebb_ale_report_admits(const struct ebb_ale_report_spec *report,
                            const struct ebb_epc_fields *tag)
 {
     for (const struct ebb_ale_filter *filter = report->filters; filter; filter = filter->next) {
-        const struct ebb_ale_patterns *patterns = &filter->patterns;
+        const struct ebb_epc_pattern_list *patterns = &filter->patterns;
         if ((ebb_epc_patterns_find(patterns->items, patterns->count, tag) != NULL) !=
             filter->includes)
             return false;

@@ -31,7 +31,7 @@ static struct ebb_ale_group *group_named(struct grouping *grouping, struct ebb_t
     return group;
 }
 
-static void add_member(struct grouping *grouping, const struct ebb_ale_patterns *patterns,
+static void add_member(struct grouping *grouping, const struct ebb_epc_pattern_list *patterns,
                        const struct ebb_ale_tag *tag, const struct ebb_epc_fields *fields)
 {
     const struct ebb_epc_pattern *pattern =

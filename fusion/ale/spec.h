@@ -26,15 +26,10 @@ struct ebb_ale_boundary {
     bool when_data_available;
 };
 
-struct ebb_ale_patterns {
-    struct ebb_epc_pattern *items;
-    size_t count;
-};
-
 struct ebb_ale_filter {
     const struct ebb_ale_filter *next;
     bool includes; /* One of the patterns must match; otherwise none may. */
-    struct ebb_ale_patterns patterns;
+    struct ebb_epc_pattern_list patterns;
 };
 
 /* An entry of an output's fieldList. */
@@ -55,7 +50,7 @@ struct ebb_ale_report_spec {
     bool if_empty;
     bool only_on_change;
     const struct ebb_ale_filter *filters; /* All must hold. */
-    struct ebb_ale_patterns groups;
+    struct ebb_epc_pattern_list groups;
     bool includes_epc, includes_tag, includes_raw_hex, includes_raw_decimal, includes_count;
     bool includes_timestamps;
     struct ebb_ale_field *fields;

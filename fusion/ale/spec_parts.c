@@ -1,13 +1,12 @@
 #include "fusion/ale/spec_parts.h"
 
-#include "core/topic.h"
 #include "wsdl/values.h"
 
 const struct ebb_xml *ebb_ale_find(const struct ebb_xml *element, const char *path)
 {
     struct ebb_text rest = ebb_text_of(path), name;
     for (bool more = true; more && element != NULL;) {
-        more = ebb_topic_take_level(&rest, &name);
+        more = ebb_text_take_until(&rest, '/', &name);
         element = element->children;
         while (element != NULL && !ebb_text_is(name, element->name))
             element = element->next;

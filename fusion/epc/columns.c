@@ -36,7 +36,7 @@ static int likelihood(const struct ebb_epc_column *column)
         return 2;
     if (column->decoded > 0)
         return column->decoded * 4 >= column->filled ? 2 : 1;
-    return ebb_words_equal(column->name, EBB_TEXT("epc")) ? 1 : 0;
+    return ebb_text_equal_any_case(column->name, EBB_TEXT("epc")) ? 1 : 0;
 }
 
 /* Fails with `opening`, and the columns that are at least so likely. */
@@ -68,9 +68,9 @@ static enum ebb_status find_named(const struct ebb_epc_column *columns, size_t c
     size_t exact = 0, loose = 0;
     for (size_t i = 0; i < count; i++) {
         ebb_suggestion_offer(&suggestion, columns[i].name);
-        if (ebb_text_equal(columns[i].name, key)    ? exact++ == 0
-            : ebb_words_equal(columns[i].name, key) ? loose++ == 0 && exact == 0
-                                                    : false)
+        if (ebb_text_equal(columns[i].name, key)            ? exact++ == 0
+            : ebb_text_equal_any_case(columns[i].name, key) ? loose++ == 0 && exact == 0
+                                                            : false)
             *chosen = i;
     }
     if (numbered && (exact > 0 ? exact : loose) > 1)

@@ -35,7 +35,7 @@ static enum ebb_status count_row(struct ebb_epc_counter *counter,
     value = ebb_epc_bare(value);
     if (value.length == 0)
         return ebb_fail(error, EBB_INVALID, "there is no EPC in column %zu", format->column + 1);
-    if (!ebb_words_equal(value, format->name))
+    if (!ebb_text_equal_any_case(value, format->name))
         return error->status;
     counter->report.remarks++;
     return EBB_OK;

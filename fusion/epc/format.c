@@ -65,7 +65,7 @@ static struct census take_census(const struct sample *sample)
 /* Any other line above a list is reported as unreadable, since it may be a damaged read. */
 static bool has_heading(const struct sample *sample, const struct census *census)
 {
-    if (sample->key.length > 0 && ebb_words_equal(census->heading, sample->key))
+    if (sample->key.length > 0 && ebb_text_equal_any_case(census->heading, sample->key))
         return true;
     struct ebb_text rest = census->heading, word;
     size_t words = 0;

@@ -26,6 +26,11 @@ struct ebb_epc_pattern {
     char text[EBB_EPC_MAX_PATTERN_BYTES + 1]; /* As given, less the white space around it. */
 };
 
+struct ebb_epc_pattern_list {
+    struct ebb_epc_pattern *items;
+    size_t count;
+};
+
 /* EBB_INVALID with a message that quotes the pattern and names the field at fault. */
 enum ebb_status ebb_epc_pattern_parse(struct ebb_text text, enum ebb_epc_pattern_use use,
                                       struct ebb_epc_pattern *pattern, struct ebb_error *error);

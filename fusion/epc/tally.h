@@ -5,11 +5,6 @@
 
 #include "fusion/epc/pattern.h"
 
-struct ebb_epc_pattern_list {
-    struct ebb_epc_pattern *items;
-    size_t count;
-};
-
 struct ebb_epc_query {
     struct ebb_epc_pattern_list include; /* If it is empty, every tag is included. */
     struct ebb_epc_pattern_list exclude;

@@ -16,9 +16,10 @@ enum likeness { SAME, SAME_LETTERS, SAME_START, LIKENESSES };
 static bool is_like(struct ebb_text name, struct ebb_text typed, enum likeness likeness)
 {
     if (likeness != SAME_START)
-        return likeness == SAME ? ebb_text_equal(name, typed) : ebb_words_equal(name, typed);
+        return likeness == SAME ? ebb_text_equal(name, typed)
+                                : ebb_text_equal_any_case(name, typed);
     return name.length > typed.length && strchr(" ,([", name.bytes[typed.length]) != NULL &&
-           ebb_words_equal((struct ebb_text){name.bytes, typed.length}, typed);
+           ebb_text_equal_any_case((struct ebb_text){name.bytes, typed.length}, typed);
 }
 
 /* The one column that the user means. "Temp" will do for "Temp, °F (S/N 1017)". */
@@ -207,7 +208,7 @@ enum ebb_epochs ebb_column_epochs(const struct ebb_table_column *column)
 
 static bool is_named(const struct ebb_table_column *column, const char *name)
 {
-    return ebb_words_equal(column->key, ebb_text_of(name));
+    return ebb_text_equal_any_case(column->key, ebb_text_of(name));
 }
 
 static bool has_time_name(const struct ebb_table_column *column)

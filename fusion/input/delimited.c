@@ -209,7 +209,7 @@ static bool is_untimed_stray(const struct ebb_delimited *self, const struct ebb_
         return false;
     bool among_numbers = row->cells[0].length > 0 && ebb_column_has_numbers(&self->columns.list[0]);
     return row->count == 1 || (among_numbers && (filled == 1 || is_summary(label))) ||
-           ebb_words_equal(label, EBB_TEXT("total"));
+           ebb_text_equal_any_case(label, EBB_TEXT("total"));
 }
 
 /* `error` says why the line is no row. */

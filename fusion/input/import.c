@@ -29,9 +29,7 @@ bool ebb_import_take_name(struct ebb_text *list, struct ebb_text *name)
 {
     if (list->length == 0)
         return false;
-    const char *comma = memchr(list->bytes, ',', list->length);
-    size_t length = comma != NULL ? (size_t)(comma - list->bytes) : list->length;
-    *name = ebb_text_trim((struct ebb_text){list->bytes, length});
-    *list = ebb_text_after(*list, length + (comma != NULL));
+    ebb_text_take_until(list, ',', name);
+    *name = ebb_text_trim(*name);
     return true;
 }

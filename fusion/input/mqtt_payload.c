@@ -172,11 +172,7 @@ static enum ebb_status decode(struct reading *reading, struct ebb_text json, ebb
     struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, take, reading);
     if (take == add_plain)
         ebb_decoder_take_all_as_parts(decoder);
-    enum ebb_status status = ebb_decoder_feed(decoder, json, error);
-    if (status == EBB_OK)
-        status = ebb_decoder_finish(decoder, error);
-    ebb_decoder_free(&decoder);
-    return status;
+    return ebb_decoder_read_once(decoder, json, error);
 }
 
 static bool holds(struct ebb_text text, const char *piece)

@@ -180,7 +180,7 @@ static void read_word(struct ebb_part *part)
 {
     static const char *const truths[] = {"true", "false"};
     for (size_t i = 0; i < EBB_COUNT(truths) && part->value.length <= 5; i++) {
-        if (ebb_words_equal(part->value, ebb_text_of(truths[i])))
+        if (ebb_text_equal_any_case(part->value, ebb_text_of(truths[i])))
             *part = (struct ebb_part){part->key, ebb_text_of(truths[i]), EBB_JSON};
     }
 }

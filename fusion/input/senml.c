@@ -263,10 +263,7 @@ enum ebb_status ebb_senml_decode(struct ebb_text pack, int64_t now, ebb_event_fn
 {
     struct ebb_senml *senml = ebb_senml_new(now, take, context);
     struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONELESS_IS_UTC, ebb_senml_resolve, senml);
-    enum ebb_status status = ebb_decoder_feed(decoder, pack, error);
-    if (status == EBB_OK)
-        status = ebb_decoder_finish(decoder, error);
-    ebb_decoder_free(&decoder);
+    enum ebb_status status = ebb_decoder_read_once(decoder, pack, error);
     ebb_senml_free(&senml);
     return status;
 }

@@ -1,12 +1,5 @@
 #include "fusion/input/words.h"
 
-#include <strings.h>
-
-bool ebb_words_equal(struct ebb_text a, struct ebb_text b)
-{
-    return a.length == b.length && (a.length == 0 || strncasecmp(a.bytes, b.bytes, a.length) == 0);
-}
-
 bool ebb_words_take(struct ebb_text *rest, struct ebb_text *word)
 {
     size_t start = 0;
@@ -26,7 +19,7 @@ bool ebb_words_take(struct ebb_text *rest, struct ebb_text *word)
 bool ebb_word_is_among(struct ebb_text word, const char *list)
 {
     for (const char *end; (end = strchr(list, ' ')) != NULL; list = end + 1) {
-        if (ebb_words_equal(word, (struct ebb_text){list, (size_t)(end - list)}))
+        if (ebb_text_equal_any_case(word, (struct ebb_text){list, (size_t)(end - list)}))
             return true;
     }
     return false;

@@ -9,8 +9,6 @@ static inline bool ebb_is_letter(char c)
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
-bool ebb_words_equal(struct ebb_text a, struct ebb_text b);
-
 /* Moves the next run of letters to `*word`, if any. "readTime" is two words. */
 bool ebb_words_take(struct ebb_text *rest, struct ebb_text *word);
 

@@ -1,21 +1,9 @@
 #include "node/tunnel/data.h"
 
-#include <strings.h>
-
-/* Moves what comes before the first `separator` to `*head`. With none, that is all of `*rest`. */
-static bool take_until(struct ebb_text *rest, char separator, struct ebb_text *head)
-{
-    const char *end = rest->length > 0 ? memchr(rest->bytes, separator, rest->length) : NULL;
-    *head =
-        (struct ebb_text){rest->bytes, end != NULL ? (size_t)(end - rest->bytes) : rest->length};
-    *rest = ebb_text_after(*rest, head->length + (end != NULL ? 1 : 0));
-    return end != NULL;
-}
-
 /* XML turns CR LF into LF unless the client escapes it, so either ends a line. */
 static bool take_line(struct ebb_text *rest, struct ebb_text *line)
 {
-    bool ended = take_until(rest, '\n', line);
+    bool ended = ebb_text_take_until(rest, '\n', line);
     if (line->length > 0 && line->bytes[line->length - 1] == '\r')
         line->length--;
     return ended;
@@ -25,8 +13,8 @@ static bool take_request_line(struct ebb_text *data, struct ebb_text *method, st
 {
     struct ebb_text rest = *data, line;
     take_line(&rest, &line);
-    if (!take_until(&line, ' ', method) || !ebb_header_name_is_valid(*method) ||
-        !take_until(&line, ' ', path) || !ebb_text_starts_with(line, "HTTP/"))
+    if (!ebb_text_take_until(&line, ' ', method) || !ebb_header_name_is_valid(*method) ||
+        !ebb_text_take_until(&line, ' ', path) || !ebb_text_starts_with(line, "HTTP/"))
         return false;
     *data = rest;
     return true;
@@ -35,10 +23,8 @@ static bool take_request_line(struct ebb_text *data, struct ebb_text *method, st
 /* The reply has to go back as text, so the endpoint must not compress it. */
 static bool is_wanted(struct ebb_text name)
 {
-    struct ebb_text unwanted = EBB_TEXT("Accept-Encoding");
     return ebb_header_is_passed_on(name) &&
-           (name.length != unwanted.length ||
-            strncasecmp(name.bytes, unwanted.bytes, name.length) != 0);
+           !ebb_text_equal_any_case(name, EBB_TEXT("Accept-Encoding"));
 }
 
 /* Takes headers and the blank line after them, for which the end of the data does if `may_end`.
@@ -53,7 +39,7 @@ static bool take_headers(struct ebb_text *data, bool may_end, struct ebb_buffer 
             *data = rest;
             return true;
         }
-        if (!take_until(&line, ':', &name) || !ebb_header_name_is_valid(name)) {
+        if (!ebb_text_take_until(&line, ':', &name) || !ebb_header_name_is_valid(name)) {
             ebb_buffer_truncate(headers, start);
             return false;
         }

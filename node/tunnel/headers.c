@@ -93,7 +93,7 @@ enum ebb_status ebb_headers_check(struct ebb_text headers, struct ebb_error *err
 static bool is_among(struct ebb_text name, const char *const *names)
 {
     for (; *names != NULL; names++) {
-        if (strlen(*names) == name.length && strncasecmp(name.bytes, *names, name.length) == 0)
+        if (ebb_text_equal_any_case(name, ebb_text_of(*names)))
             return true;
     }
     return false;
