@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "core/memory.h"
 
@@ -11,22 +10,66 @@ static const struct {
     int64_t ms;
 } units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"s", 1000}, {"ms", 1}};
 
-static bool take_any(struct ebb_text *rest, const char *choices)
+/* The calendar is worked out here because timegm and gmtime_r take a lock and consult the time
+ * zone, for several times an event. Years count from 1 March, which puts a leap day last, and from
+ * the year -400, which keeps them positive. */
+enum { DAY_MS = 86400000, CYCLE_YEARS = 400, CYCLE_DAYS = 146097, EPOCH_DAY = 719468 + CYCLE_DAYS };
+
+static unsigned days_before_year(unsigned year)
 {
-    if (rest->length == 0 || rest->bytes[0] == '\0' || strchr(choices, rest->bytes[0]) == NULL)
-        return false;
-    *rest = ebb_text_after(*rest, 1);
-    return true;
+    return year * 365 + year / 4 - year / 100 + year / CYCLE_YEARS;
 }
 
-static bool take_digits(struct ebb_text *rest, size_t count, int most, int *value)
+/* From March on, every five months have 153 days. */
+static unsigned days_before_month(unsigned month)
 {
-    int64_t number;
-    if (rest->length < count || !ebb_is_digit(rest->bytes[0]) ||
-        !ebb_text_to_integer((struct ebb_text){rest->bytes, count}, &number) || number > most)
+    return (153 * month + 2) / 5;
+}
+
+/* Month 13 is the next January. */
+static int64_t day_of(int year, int month, int day)
+{
+    unsigned months = (unsigned)((year + CYCLE_YEARS) * 12 + month - 3);
+    return (int64_t)(days_before_year(months / 12) + days_before_month(months % 12)) + day - 1 -
+           EPOCH_DAY;
+}
+
+static void date_of(int64_t day_since_epoch, int *year, int *month, int *day)
+{
+    unsigned days = (unsigned)(day_since_epoch + EPOCH_DAY);
+    unsigned years = (days + 1) * CYCLE_YEARS / CYCLE_DAYS + 1;
+    while (days_before_year(years) > days)
+        years--;
+    days -= days_before_year(years);
+    unsigned months = (5 * days + 2) / 153;
+    *year = (int)(years + (months + 2) / 12) - CYCLE_YEARS;
+    *month = (int)((months + 2) % 12) + 1;
+    *day = (int)(days - days_before_month(months)) + 1;
+}
+
+static inline bool take_any(struct ebb_text *rest, const char *choices)
+{
+    for (; rest->length > 0 && *choices != '\0'; choices++) {
+        if (*choices == rest->bytes[0]) {
+            *rest = (struct ebb_text){rest->bytes + 1, rest->length - 1};
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool take_digits(struct ebb_text *rest, size_t count, int most, int *value)
+{
+    int number = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == rest->length || !ebb_is_digit(rest->bytes[i]))
+            return false;
+        number = number * 10 + (rest->bytes[i] - '0');
+    }
+    if (number > most)
         return false;
-    *value = (int)number;
-    *rest = ebb_text_after(*rest, count);
+    *value = number;
+    *rest = (struct ebb_text){rest->bytes + count, rest->length - count};
     return true;
 }
 
@@ -37,9 +80,9 @@ static bool take_date(struct ebb_text *rest, int64_t *midnight)
         !take_digits(rest, 2, 12, &month) || !take_any(rest, "-") ||
         !take_digits(rest, 2, 31, &day))
         return false;
-    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    *midnight = (int64_t)timegm(&date) * 1000;
-    return date.tm_mon == month - 1 && date.tm_mday == day; /* timegm makes 30 February March. */
+    int64_t days = day_of(year, month, day);
+    *midnight = days * DAY_MS;
+    return month > 0 && day > 0 && days < day_of(year, month + 1, 1);
 }
 
 static bool take_time_of_day(struct ebb_text *rest, int64_t *ms)
@@ -150,10 +193,11 @@ enum ebb_status ebb_time_parse(struct ebb_text text, enum ebb_zoneless zoneless,
     return EBB_OK;
 }
 
-static char *put_field(char *at, int value, int width, char separator)
+static inline char *put_field(char *at, int value, int width, char separator)
 {
-    for (int i = width - 1; i >= 0; i--, value /= 10)
-        at[i] = (char)('0' + value % 10);
+    unsigned rest = (unsigned)value;
+    for (int i = width - 1; i >= 0; i--, rest /= 10)
+        at[i] = (char)('0' + rest % 10);
     at[width] = separator;
     return at + width + 1;
 }
@@ -161,17 +205,15 @@ static char *put_field(char *at, int value, int width, char separator)
 struct ebb_text ebb_time_format(int64_t time, char out[EBB_TIME_SIZE])
 {
     time = time < EBB_MIN_TIME ? EBB_MIN_TIME : time > EBB_MAX_TIME ? EBB_MAX_TIME : time;
-    int ms = (int)((time - EBB_MIN_TIME) % 1000);
-    time_t seconds = (time_t)((time - ms) / 1000);
-    struct tm utc = {0};
-    gmtime_r(&seconds, &utc);
-    char *at = put_field(out, utc.tm_year + 1900, 4, '-');
-    at = put_field(at, utc.tm_mon + 1, 2, '-');
-    at = put_field(at, utc.tm_mday, 2, 'T');
-    at = put_field(at, utc.tm_hour, 2, ':');
-    at = put_field(at, utc.tm_min, 2, ':');
-    at = put_field(at, utc.tm_sec, 2, '.');
-    *put_field(at, ms, 3, 'Z') = '\0';
+    int ms = (int)((time - EBB_MIN_TIME) % DAY_MS), year, month, day;
+    date_of((time - ms) / DAY_MS, &year, &month, &day);
+    char *at = put_field(out, year, 4, '-');
+    at = put_field(at, month, 2, '-');
+    at = put_field(at, day, 2, 'T');
+    at = put_field(at, ms / 3600000, 2, ':');
+    at = put_field(at, ms / 60000 % 60, 2, ':');
+    at = put_field(at, ms / 1000 % 60, 2, '.');
+    *put_field(at, ms % 1000, 3, 'Z') = '\0';
     return (struct ebb_text){out, EBB_TIME_SIZE - 1};
 }
 
