@@ -15,7 +15,7 @@ struct ebb_text ebb_ale_way_of_topic(const struct ebb_ale_feeders *feeders, stru
     struct ebb_mqtt_intake_status status;
     const struct ebb_broker *broker;
     for (size_t i = 0; (broker = broker_at(feeders, i, &status)) != NULL; i++) {
-        if (ebb_filters_match(broker->filters, topic))
+        if (ebb_filters_match(status.topics, topic))
             ebb_buffer_printf(&names, "\n%s", broker->name);
     }
     struct ebb_text way = ebb_arena_text(arena, ebb_buffer_text(&names));
@@ -28,8 +28,14 @@ static struct ebb_promise promise_of(void *context, struct ebb_text way)
 {
     const struct ebb_ale_feeders *feeders = context;
     struct ebb_promise promise = {.horizon = EBB_FOREVER};
-    if (!ebb_text_starts_with(way, "\n") && feeders->network != NULL)
-        return ebb_network_promise_of(feeders->network, way);
+    struct ebb_mqtt_intake_status status;
+    const struct ebb_broker *broker;
+    if (!ebb_text_starts_with(way, "\n"))
+        return feeders->network != NULL ? ebb_network_promise_of(feeders->network, way) : promise;
+    for (size_t i = 0; (broker = broker_at(feeders, i, &status)) != NULL; i++) {
+        if (ebb_filters_include(way, ebb_text_of(broker->name)))
+            ebb_promise_weaken(&promise, &status.promise);
+    }
     return promise;
 }
 
