@@ -7,6 +7,7 @@
 #include "core/map.h"
 #include "core/memory.h"
 #include "fusion/flow/intent.h"
+#include "fusion/part_survey.h"
 #include "ontology/ontology.h"
 
 enum { ID_BYTES = 24 };
@@ -22,6 +23,7 @@ struct ebb_replay {
     struct ebb_engine *engine;
     struct ebb_replay_options options;
     struct ebb_map tracks;
+    struct ebb_map surveys;   /* By the name of a rule that is to be explained. */
     struct ebb_arena changes; /* By ingress rules. */
     struct counter read, derived;
     int64_t clock;
@@ -44,10 +46,17 @@ static struct ebb_text next_id(struct counter *counter)
     return (struct ebb_text){end - counter->length - 1, counter->length + 1};
 }
 
+static void survey(struct ebb_replay *replay, const struct ebb_event *event)
+{
+    for (size_t i = 0; i < replay->surveys.count; i++)
+        ebb_part_survey_offer(replay->surveys.entries[i].pointer, event);
+}
+
 static void on_emit(void *context, struct ebb_event *event)
 {
     struct ebb_replay *replay = context;
     event->id = next_id(&replay->derived);
+    survey(replay, event);
     if (replay->options.take != NULL &&
         (event->topic.bytes[0] != '$' ||
          (replay->options.with_intents && ebb_stage_of(event->topic) != EBB_STAGES)))
@@ -79,6 +88,11 @@ void ebb_replay_free(struct ebb_replay **replay)
 {
     if (*replay == NULL)
         return;
+    for (size_t i = 0; i < (*replay)->surveys.count; i++) {
+        struct ebb_part_survey *each = (*replay)->surveys.entries[i].pointer;
+        ebb_part_survey_free(&each);
+    }
+    ebb_map_free(&(*replay)->surveys);
     ebb_engine_free(&(*replay)->engine);
     ebb_map_free(&(*replay)->tracks);
     ebb_arena_free(&(*replay)->changes);
@@ -124,6 +138,7 @@ enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct eb
     if (event->end < self->clock && event->end < ebb_engine_horizon(self->engine, event->topic))
         note_late(self, event);
     event->stored = self->clock;
+    survey(self, event);
     ebb_engine_feed(self->engine, event);
     return EBB_OK;
 }
@@ -131,6 +146,17 @@ enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct eb
 void ebb_replay_finish(struct ebb_replay *replay, int64_t until)
 {
     ebb_engine_finish(replay->engine, until > replay->clock ? until : replay->clock);
+}
+
+enum ebb_status ebb_replay_explain(struct ebb_replay *replay, struct ebb_text rule,
+                                   struct ebb_buffer *out, struct ebb_error *error)
+{
+    EBB_TRY(ebb_engine_explain(replay->engine, rule, out, error));
+    struct ebb_map_entry *entry = ebb_map_put(&replay->surveys, rule);
+    if (entry->pointer == NULL)
+        entry->pointer = ebb_part_survey_new(replay->engine, rule);
+    ebb_part_survey_annotate(entry->pointer, out);
+    return EBB_OK;
 }
 
 bool ebb_replay_warnings(const struct ebb_replay *replay, struct ebb_buffer *out)

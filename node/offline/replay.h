@@ -30,6 +30,10 @@ enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct eb
 /* Ends the input. Deadlines fire up to the last end, or `until` if that is not EBB_NO_TIME. */
 void ebb_replay_finish(struct ebb_replay *replay, int64_t until);
 
+/* As ebb_engine_explain, with a survey of the parts of the events since the first such call. */
+enum ebb_status ebb_replay_explain(struct ebb_replay *replay, struct ebb_text rule,
+                                   struct ebb_buffer *out, struct ebb_error *error);
+
 /* Appends a line for each thing that people should know of: late events, text that was no number,
  * refused actions, stopped rules. Returns false if a rule stopped. */
 bool ebb_replay_warnings(const struct ebb_replay *replay, struct ebb_buffer *out);

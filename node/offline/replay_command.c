@@ -80,7 +80,7 @@ static void add_explanation(struct ebb_buffer *out, struct ebb_text json)
     yajl_tree_free(rule);
 }
 
-static enum ebb_status explain(const struct ebb_args *args, const struct ebb_replay *replay,
+static enum ebb_status explain(const struct ebb_args *args, struct ebb_replay *replay,
                                struct ebb_buffer *out, struct ebb_error *error)
 {
     struct ebb_buffer json = {0};
@@ -88,7 +88,7 @@ static enum ebb_status explain(const struct ebb_args *args, const struct ebb_rep
     const char *name;
     for (size_t next = 0; status == EBB_OK && (name = ebb_args_next(args, "explain", &next));) {
         ebb_buffer_truncate(&json, 0);
-        status = ebb_engine_explain(ebb_replay_engine(replay), ebb_text_of(name), &json, error);
+        status = ebb_replay_explain(replay, ebb_text_of(name), &json, error);
         if (status == EBB_OK)
             add_explanation(out, ebb_buffer_text(&json));
     }
@@ -114,7 +114,8 @@ static int run_files(const struct ebb_args *args, struct ebb_input *input,
     if (ebb_args_value(args, "count") != NULL ||
         !isatty(STDOUT_FILENO)) /* Events would tear a bar. */
         input->activity = "Replaying";
-    enum ebb_status status = explain(args, replay, &notes, &error); /* A wrong name fails now. */
+    /* A wrong name fails now, and a right one starts its survey. */
+    enum ebb_status status = explain(args, replay, &notes, &error);
     ebb_buffer_truncate(&notes, 0);
     for (size_t i = 0; status == EBB_OK && i < ebb_args_count(args); i++)
         status = ebb_input_read(input, ebb_args_operand(args, i), ebb_replay_feed, replay, &error);
