@@ -189,6 +189,10 @@ void ebb_series_write(const struct ebb_series *series, struct ebb_buffer *out)
         count += series->lines[i].count;
     ebb_json_integer(out, "count", count);
     ebb_json_integer(out, "bucket_ms", INT64_C(1) << series->shift);
+    if (count > 0) {
+        ebb_json_integer(out, "earliest", series->earliest);
+        ebb_json_integer(out, "latest", series->latest);
+    }
     ebb_json_open(out, "series", '[');
     for (size_t i = 0; i < series->line_count; i++)
         write_line(series, &series->lines[i], out);

@@ -27,6 +27,8 @@ CONSOLE_FILES = \
 	node/console/styles/shell.css \
 	node/console/styles/theme.css \
 	node/console/styles/widgets.css \
+	node/console/views/cluster.js \
+	node/console/views/concerns.js \
 	node/console/views/devices.js \
 	node/console/views/editing.js \
 	node/console/views/event.js \

@@ -7,6 +7,7 @@ import { address, currentPage, messageOf, pause, refresh } from "./lib/page.js";
 import { prefer, preference } from "./lib/preferences.js";
 import { choice } from "./parts/forms.js";
 import { empty, heading, link, toasts } from "./parts/widgets.js";
+import { clusterPage } from "./views/cluster.js";
 import { devices } from "./views/devices.js";
 import { editing } from "./views/editing.js";
 import { eventPage } from "./views/event.js";
@@ -30,6 +31,7 @@ const VIEWS = new Map([
   ["history", { title: "History", show: historyPage }],
   ["network", { title: "Network", show: network }],
   ["rules", { title: "Rules", show: rules }],
+  ["cluster", { title: "Cluster", show: clusterPage }],
   ["devices", { title: "Devices", show: devices }],
   ["subscriptions", { title: "Subscriptions", show: subscriptions }],
   ["flows", { title: "Flows", show: flows }],

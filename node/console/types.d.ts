@@ -22,6 +22,8 @@ interface Status {
   removed_events: number;
   used_bytes: number;
   quota_bytes: number;
+  settings_needing_restart: number;
+  cluster?: string;
 }
 
 interface Stored {
@@ -50,6 +52,8 @@ interface Series {
   count: number;
   not_numeric: number;
   bucket_ms: number;
+  earliest: number;
+  latest: number;
   series: {
     topic?: string;
     source?: string;
@@ -79,6 +83,23 @@ interface Peer {
   heard_seconds_ago?: number;
 }
 
+interface Partition {
+  partition: number;
+  worker?: string;
+  state: string;
+  backlog?: number;
+  lag_ms?: number;
+}
+
+interface Cluster {
+  part: "central" | "feeder" | "worker";
+  name: string;
+  cluster: string;
+  workers: { name: string; partitions: number[] }[];
+  partitions: Partition[];
+  feeders: { name: string; lag_ms: number }[];
+}
+
 interface Rule {
   name: string;
   kind: string;
@@ -88,6 +109,7 @@ interface Rule {
   matches: number;
   late: number;
   state_bytes: number;
+  runs_on?: "workers";
   problem?: string;
   document?: string;
   version?: number;
@@ -96,6 +118,14 @@ interface Rule {
 interface Condition {
   text: string;
   turned_away: number;
+}
+
+interface AbsentPart {
+  pattern: number;
+  part: string;
+  absent: number;
+  surveyed: number;
+  instead: string[];
 }
 
 interface Explanation extends Rule {
@@ -108,11 +138,13 @@ interface Explanation extends Rule {
     name?: string;
     role?: string;
     topic: string;
+    class?: string;
     reached: number;
     fitted: number;
     conditions: Condition[];
   }[];
   having: Condition[];
+  absent_parts: AbsentPart[];
   waiting_count: number;
   waiting: { for: string; until: string; event?: string; values?: Pairs }[];
 }
@@ -181,6 +213,7 @@ interface Subscription {
   expired: number;
   failures: number;
   class?: string;
+  format?: string;
   blocked_on?: string;
   last_error?: string;
 }

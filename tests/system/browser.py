@@ -25,6 +25,7 @@ class Browser:
         for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)
         options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+        options.accept_insecure_certs = True  # The tests' own authority is not among its roots.
         options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         self.downloads = downloads
         self.keys = webdriver.Keys
@@ -83,12 +84,19 @@ class Browser:
             self.driver.switch_to.alert.accept()
 
     def fill(self, selector, text, enter=False):
-        field = self.find(selector)
-        field.send_keys(self.keys.CONTROL, "a")
-        field.send_keys(self.keys.DELETE, text, self.keys.ENTER if enter else "")
+        """As if pasted, since each key would cost a round trip and a frame."""
+        self.run("arguments[0].focus(); arguments[0].select()", self.find(selector))
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+        if enter:
+            self.press(self.keys.ENTER)
 
     def press(self, *keys):
         self.driver.switch_to.active_element.send_keys(*keys)
+
+    def overflow(self):
+        """By how many pixels the page is wider than the window."""
+        return self.run("const page = document.documentElement;"
+                        "return page.scrollWidth - page.clientWidth")
 
     def focused(self):
         return self.run("return document.activeElement.textContent")

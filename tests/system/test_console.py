@@ -7,7 +7,10 @@ from contextlib import closing
 import pytest
 
 from browser import DESKTOP, PHONE, Browser
+from cluster import Cluster, start_jetstream
 from harness import ROOT, wait_until
+from kafka import Kafka
+from test_https import authority, secure  # noqa: F401
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -54,8 +57,8 @@ def test_each_view_of_a_new_node_says_what_to_do(browser, node):
                           "history": "No events match", "network": "ebbtide invite",
                           "rules": "Write the first one", "devices": "No device has been heard",
                           "subscriptions": "Nobody has subscribed", "flows": "No flows yet",
-                          "taxonomy": "No ontology is loaded", "event/x.1": "not the id",
-                          "constructor/%": "no such page"}.items():
+                          "taxonomy": "No ontology is loaded", "cluster": "--role worker",
+                          "event/x.1": "not the id", "constructor/%": "no such page"}.items():
         browser.visit(node, place)
         browser.wait_for(advice)
     assert browser.run("return performance.getEntriesByType('resource')"
@@ -76,8 +79,7 @@ def test_users_text_stays_text_and_every_view_fits_a_phone(browser, start_node, 
         browser.wait_for(MARKUP)
         browser.wait_for_rest()
         assert browser.texts("main img, main b") == []
-        assert browser.run("const page = document.documentElement;"
-                           "return page.scrollWidth - page.clientWidth") == 0, place
+        assert browser.overflow() == 0, place
     assert "TrustedHTML" in browser.run(
         "try { document.body.innerHTML = '<b>' } catch (error) { return error.message }")
     assert len(browser.leave()) == 1
@@ -121,7 +123,8 @@ def test_history_plots_a_peak_with_its_alarm_zooms_pages_and_exports(browser, st
     node.publish([reading(12.5 if n == 7200 else 4, time=START + n * 1000, note="=1+2")
                   for n in range(10_000)])
     browser.visit(node, "history?topic=fridge/+/temp")
-    assert browser.wait_for("logger-1", "tr").endswith("4 4.001 12.5 10,000")
+    assert browser.wait_for("logger-1 ·", "tr").endswith("4 4.001 12.5 10,000")
+    browser.wait_for("2026-03-01 11:00:00 to 13:46:39")
     drawn = browser.find(".plot .line path").rect
     assert drawn["height"] > browser.find(".surface").rect["height"] / 2
     assert browser.find(".mark").get_attribute("aria-label").endswith("2026-03-01 13:00:00")
@@ -180,8 +183,11 @@ def test_a_rule_says_why_it_did_not_fire(browser, start_node):
     browser.visit(node, "rules")
     browser.click("too_warm")
     browser.wait_for("No event has reached fridge/+/temp")
-    node.publish([reading(4), reading(5), reading("n/a")])
+    node.publish({"topic": "fridge/1/temp", "Temp": 9})
+    browser.wait_for("had no part T. One had Temp.", ".notice")
+    node.publish([reading(4), reading("n/a")])
     browser.wait_for("The condition T > 8 turned away the most: 3")
+    browser.wait_for("1 of the last 3 events had no part T", ".funnel")
     browser.wait_for("Values that were not a number 1")
     node.publish(reading(9))
     browser.click("All rules")
@@ -250,13 +256,16 @@ def test_a_cut_link_is_plain_to_see_until_it_is_mended(browser, network):
     depot.link.cut()
     browser.wait_for("CUT", ".link[data-key='store up']")
     assert len(browser.texts(".link.cut")) == 1
-    browser.wait_for("out of reach", ".node[data-key=store]")
     store.publish([reading(4)] * 42)
     browser.visit(store)
     browser.wait_for("The link from store to depot is cut")
     browser.wait_for("backlog 42", ".node[data-key=store]")
     depot.link.mend()
     browser.wait_for("in order")
+    store.kill()
+    browser.visit(office)
+    browser.wait_for("out of reach", ".node[data-key=store]")
+    browser.wait_for("Nodes in reach 2 of 3")
 
 
 def test_a_failing_subscription_is_retried_by_keyboard(browser, start_node, new_receiver):
@@ -276,14 +285,79 @@ def test_a_failing_subscription_is_retried_by_keyboard(browser, start_node, new_
 
     tab_to("Subscriptions")
     browser.press(browser.keys.ENTER)
-    assert "503" in browser.wait_for("retrying 3 0", "tr") and browser.focused() == "Subscriptions"
+    assert "503" in browser.wait_for("rejecting 3 0", "tr")
+    assert browser.focused() == "Subscriptions"
     tab_to("Retry now")
     node.publish(reading(4))
-    browser.wait_for("retrying 4 0", "tr")
+    browser.wait_for("rejecting 4 0", "tr")
     browser.press(browser.keys.ENTER)  # The refresh has left the focus where it was.
     browser.wait_for("tried again", ".toasts")
     hook.answer = lambda request: (200, b"")
     browser.wait_for("idle 0 4", "tr")
+
+
+def test_postgresql_and_kafka_are_named_and_the_history_s_copy_cannot_be_skipped(
+        browser, start_node, dead_address, cleanup):
+    node = start_node("--postgres", f"postgresql://ebbtide:hush@{dead_address}/history")
+    node.subscribe("fridge/#", cleanup.enter_context(closing(Kafka())).url, format="cloudevents")
+    node.publish(reading(4))
+    browser.visit(node)
+    browser.click("Delivery to PostgreSQL fails.")
+    assert "Kafka for fridge/#, as CloudEvents" in browser.wait_for("idle 0 1", "tr")
+    browser.wait_for("Kafka topic “events”", "tr")
+    copy = browser.wait_for("Retry now", "tr")
+    assert "A copy of all history" in copy and "refused" in copy
+    assert "Skip" not in copy and "hush" not in copy
+
+
+def test_the_overview_names_whatever_keeps_an_alarm_from_coming(browser, network, dead_address,
+                                                                new_receiver):
+    erp = new_receiver(lambda request: (400, b"")).start()
+    office = network.add("office", "--mqtt", f"mqtt://{dead_address}/#", "--service",
+                         f"erp={erp.url}", rules=QUARANTINE)
+    network.add("shop", parent=office, rules=WARM)
+    clash = {"to": "shop", "documents": [{"name": "twin", "text": WARM}]}
+    assert office.request("POST", "/api/v1/documents", clash).status == 200
+    office.command("flows", "start", "quarantine", "batch=B-1")
+    browser.visit(office)
+    browser.wait_for("Nothing is read from the broker 127.0.0.1-", ".bad")
+    browser.wait_for("shop does not run the newest twin.ebb", ".bad")
+    browser.click("A run of the flow quarantine failed")
+    browser.wait_for("HTTP 400", "tr")
+
+
+def test_the_cluster_shows_its_workers_and_what_none_of_them_runs(browser, start_node, tmp_path,
+                                                                  cleanup):
+    cluster = Cluster(start_node, start_jetstream(tmp_path, cleanup))
+    centre = cluster.add_centre(WARM.replace("too_warm", "too_warm channel cold per source"),
+                                partitions=2)
+    centre.publish(reading(9.5))
+    browser.visit(centre)
+    browser.click("No worker runs 2 of 2 partitions.")
+    browser.wait_for("No worker is heard from")
+    browser.wait_for("Partition 1 vacant", "tr")
+
+    worker = cluster.add_worker("mule")
+    browser.wait_for("mule 0, 1 0", "[aria-label=Workers] tr")
+    browser.wait_for("Partitions running 2 of 2")
+    browser.wait_for("centre", "[aria-label='Nodes that feed them'] tr")
+    browser.resize(PHONE)
+    assert browser.overflow() == 0
+    browser.visit(centre, "rules/too_warm")
+    browser.wait_for("It has matched 1 time. It runs on the workers.")
+    browser.visit(worker, "cluster")
+    browser.wait_for("This node is a worker")
+    cluster.jetstream.servers[0].kill()
+    browser.visit(centre, "cluster")
+    browser.wait_for("The cluster is held up")
+
+
+def test_an_alarm_that_an_outage_delayed_says_when_it_arrived(browser, start_node):
+    node = start_node(rules=WARM)
+    node.publish([reading(9.1), reading(9.2, time=time.time() - 3.5 * 3600)])
+    browser.visit(node)
+    browser.wait_for("T 9.2 3 h ago, arrived", ".alarms li:first-child")
+    assert "arrived" not in browser.wait_for("T 9.1", ".alarms li")
 
 
 def test_devices_show_when_they_were_last_seen(browser, node):
@@ -336,3 +410,16 @@ def test_a_token_is_asked_for_and_shows_only_what_it_allows(browser, start_node)
     browser.click("Sign out")
     browser.wait_for("This node asks for a token")
     assert admin not in json.dumps(browser.run("return [{...localStorage}, {...sessionStorage}]"))
+
+
+def test_over_https_a_token_with_no_right_to_look_is_told_so_and_denied_nothing(
+        browser, secure):  # noqa: F811
+    press = secure.guard().new_token("press", "--publish", "line/#")
+    browser.visit(secure)
+    browser.fill("[name=secret]", press.token, enter=True)
+    browser.wait_for("Your token does not allow this")
+    for place in "Live", "History", "Network", "Rules", "Cluster", "Devices", "Flows":
+        browser.visit(secure, place.lower())
+        browser.wait_for(place, "h1")
+        browser.wait_for("Your token does not allow this")
+    assert secure.audit("denied") == []

@@ -81,6 +81,23 @@ def test_a_peak_of_a_device_without_a_line_of_its_own_is_kept(node):
     assert [START + 1017, 500] in lines[-1]["points"] and lines[-1]["count"] == 1200
 
 
+def test_a_plot_says_when_its_readings_begin_and_end_though_it_drops_those(node):
+    node.publish([{"topic": "t", "time": START + n, "T": 4} for n in range(1000)])
+    plot = series(node, "part=T&points=4")
+    assert (plot["earliest"], plot["latest"]) == (START, START + 999)
+
+
+def test_explain_looks_for_absent_parts_in_the_newest_events_of_a_class(start_node):
+    node = start_node("--ontology", ROOT / "tests/cases/taxonomy/ontology.ttl",
+                      rules='rule warm when r: is TemperatureEvent (T > 8) then emit "x" end')
+    node.publish([{"topic": "van/1/temp", "old": 1}] + [{"topic": "fridge/1/temp", "T": 1}] * 98
+                 + [{"topic": "van/1/temp", "t": 9}, {"topic": "door/1"}] * 2)
+    assert node.get("/api/v1/rules/warm/explain").json()["absent_parts"] == [
+        {"pattern": 0, "part": "T", "absent": 2, "surveyed": 100, "instead": ["t"]}]
+    assert "2 of the last 100 had no part T; one had t\n" in node.command(
+        "rules", "explain", "warm").stdout
+
+
 def test_a_plot_finds_just_its_part_and_counts_what_is_no_number(node):
     parts = [{"note": 'x,"T":7\\', "list": [{"a": 1, "T": 8}, "]"], "aT": 9, "T": 1.5},
              {"T": " -2e1 "}, {"T": "warm"}, {"T": None}, {"T": [3]}, {"T": ""}, {"TT": 4}, {},

@@ -83,15 +83,22 @@ export async function request(path, { method, query = {}, body, signal } = {}) {
   throw new Problem(reply.status, await reply.json().catch(() => unexplained));
 }
 
+/** @param {string} path @param {Call} [call] */
+export async function whole(path, call) {
+  return (await request(path, call)).blob().catch(() => {
+    throw new Problem(0, { detail: "The node's answer was cut off." });
+  });
+}
+
 /** @param {string} path @param {Call} [call] @returns {Promise<any>} */
 export async function json(path, call) {
-  const text = await (await request(path, call)).text();
+  const text = await (await whole(path, call)).text();
   return text === "" ? undefined : parse(text);
 }
 
 /** @param {string} path @param {Call} [call] @returns {Promise<any[]>} */
 export async function lines(path, call) {
-  return (await (await request(path, call)).text()).split("\n").filter(Boolean).map(parse);
+  return (await (await whole(path, call)).text()).split("\n").filter(Boolean).map(parse);
 }
 
 /** @param {string} path @param {object} [body] */

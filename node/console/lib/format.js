@@ -69,6 +69,16 @@ export function moment(time, withMilliseconds = false) {
   return localTime(now()).startsWith(date) ? shown : `${date} ${shown}`;
 }
 
+/**
+ * One that crosses midnight has both its dates.
+ * @param {number} from @param {number} to
+ */
+export function period(from, to) {
+  const [start, end] = [from, to].map((time) => localTime(time).slice(0, 19).split("T"));
+  return start[0] === end[0] ? `${moment(from)} to ${end[1]}`
+    : `${start.join(" ")} to ${end.join(" ")}`;
+}
+
 /** @param {string} text @param {number} most */
 export function clipped(text, most) {
   return text.length > most ? `${text.slice(0, most - 1)}…` : text;

@@ -1,5 +1,5 @@
 // A page's address, and the parts of it that keep themselves up to date.
-import { hasStatus, pathOf, queryString } from "./api.js";
+import { hasStatus, pathOf, Problem, queryString } from "./api.js";
 import { h, update } from "./dom.js";
 
 /**
@@ -84,6 +84,7 @@ export function live(page, render, every = 2000) {
         element.removeAttribute("aria-busy");
         if (every === Infinity) return;
       } catch (error) {
+        if (!(error instanceof Problem)) reportError(error); // A fault of the console's own.
         if (!hasStatus(error, 0)) {
           update(element, failure(error));
           element.removeAttribute("aria-busy");

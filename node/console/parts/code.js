@@ -3,7 +3,8 @@ import { diff } from "../lib/diff.js";
 import { h, update } from "../lib/dom.js";
 
 const WORDS = "rule ingress flow step track dedupe channel per when within having cooldown wait " +
-  "then end emit call run undo and or not latest next for every over is as set drop";
+  "then end emit call run undo and or not latest next for every over is as set drop " +
+  "from by at gone retry timeout expires";
 const PIECE = new RegExp(String.raw`("(?:[^"\\]|\\.)*"?|<\S*:\S*>)|(#.*)|` +
   String.raw`(?<![\w.])(?:(${WORDS.replace(/ /g, "|")})|(\d[\w.]*))(?![\w.])`, "g");
 const KINDS = ["string", "comment", "keyword", "number"];

@@ -53,7 +53,7 @@ function figures(peer) {
   const offset = peer.clock_offset_ms;
   return [
     svg("tspan", { class: hasWrongClock(peer) && "warn" },
-      `clock ${offset === undefined ? peer.clock ?? "…" : signedDuration(offset)}`),
+      `clock ${offset === undefined ? peer.clock ?? "…" : signedDuration(offset)} `),
     peer.parent && peer.backlog !== undefined &&
       svg("tspan", { x: CARD.width - 12, "text-anchor": "end", class: peer.backlog > 0 && "busy" },
         `backlog ${peer.backlog.toLocaleString("en", { notation: "compact" })}`),

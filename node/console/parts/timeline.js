@@ -19,7 +19,8 @@ function describe({ event, note, depth }) {
   return h("div", { class: `what depth-${Math.min(depth, DEEPEST_INDENT)}` },
     event ? [
       h("div", {}, topicLink(event), flags(event), " ", note),
-      aside(event.source && h("bdi", { class: "source" }, event.source), brief(event.parts),
+      aside(event.source && h("bdi", { class: "source" }, event.source), " ",
+        brief(event.parts),
         event.rule && h("span", {}, " by ", link(event.rule, "rules", event.rule))),
     ] : aside(note));
 }

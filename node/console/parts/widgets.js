@@ -6,8 +6,10 @@ import { address, messageOf, refresh } from "../lib/page.js";
 /** @type {Record<string, Tone | undefined>} */
 const TONES = Object.fromEntries(Object.entries({
   good: ["up", "running", "idle", "delivering", "succeeded", "done", "reachable"],
-  warn: ["joining", "paused", "retrying", "waiting", "undoing", "changed", "withheld"],
-  bad: ["down", "cut", "stopped", "rejecting", "failed", "undo-failed", "refused", "set aside"],
+  warn: ["joining", "paused", "retrying", "waiting", "undoing", "changed", "withheld",
+    "loading", "warming", "replaying"],
+  bad: ["down", "cut", "stopped", "rejecting", "failed", "undo-failed", "refused", "set aside",
+    "vacant"],
 }).flatMap(([tone, states]) => states.map((state) => [state, /** @type {Tone} */ (tone)])));
 
 /** @param {string} state @param {Tone} [tone] */
@@ -90,7 +92,8 @@ export function tiles(figures) {
  * @param {"events" | "figures"} [kind] These have a closer layout at phone width.
  */
 export function table(rows, keyOf, columns, kind) {
-  const titles = Object.keys(columns);
+  const titles = Object.keys(columns)
+    .filter((title) => title !== "Actions" || rows.some(columns[title]));
   const cells = rows.map((row) => titles.map((title) => columns[title](row)));
   const classes = titles.map((_, i) => cells.some((row) => typeof row[i] === "number") && "number");
   return h("table", { class: kind },

@@ -2,14 +2,14 @@
 import { ignoring, json, pathOf } from "../lib/api.js";
 import { may } from "../lib/caller.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, counted, localName } from "../lib/format.js";
+import { bytes, clipped, count, counted, localName } from "../lib/format.js";
 import { live } from "../lib/page.js";
 import { listing } from "../parts/code.js";
 import { brief } from "../parts/events.js";
 import { age, aside, card, clockTime, heading, lacking, link, linkButton, notice, table, tiles }
   from "../parts/widgets.js";
 
-/** @typedef {Explanation["patterns"][number] & {class?: string}} Pattern */
+/** @typedef {Explanation["patterns"][number]} Pattern */
 
 const LOSSES = [
   ["late", "Events that came too late to take part"],
@@ -36,6 +36,13 @@ function strictest(conditions) {
     .find((condition) => condition.turned_away > 0);
 }
 
+/** @param {AbsentPart} absence */
+function absenceOf({ part, absent, surveyed, instead }) {
+  return [`${count(absent)} of the last ${counted(surveyed, "event")} had no part `,
+    h("code", {}, part), ". One had ",
+    instead.length > 0 ? h("code", {}, clipped(instead.join(", "), 200)) : "no parts", "."];
+}
+
 /**
  * The likeliest reason, in one sentence.
  * @param {Explanation} rule
@@ -48,6 +55,12 @@ function verdict(rule) {
       link("See the network.", "network"));
   }
   if (rule.matches > 0) return notice("good", `It has matched ${counted(rule.matches, "time")}.`);
+  const missed = rule.absent_parts.find(({ pattern, absent, surveyed }) =>
+    absent === surveyed && rule.patterns[pattern].role !== "not");
+  if (missed) {
+    return notice("warn", "It has not matched. Under ", subjectOf(rule.patterns[missed.pattern]),
+      ", ", absenceOf(missed));
+  }
   if (rule.waiting_count > 0) return notice("plain", "It has not matched yet, but is waiting.");
   const needed = rule.patterns.filter((each) => each.role !== "not" || rule.patterns.length === 1);
   const unreached = needed.find((pattern) => pattern.reached === 0);
@@ -79,12 +92,13 @@ function funnel(rule) {
   const losses = LOSSES.map(([key, words]) => ({ words, value: Reflect.get(rule, key) ?? 0 }))
     .filter(({ value }) => value > 0);
   return h("div", { class: "padded funnel" },
-    rule.patterns.map((pattern) => [
+    rule.patterns.map((pattern, index) => [
       h("h3", {}, pattern.name && `${pattern.name}: `, pattern.role && `${pattern.role} `,
         subjectOf(pattern)),
       h("ul", {}, bar("Reached it", pattern.reached, pattern.reached, "seen"),
         conditionBars(pattern.conditions, pattern.reached),
-        bar("Met its own conditions", pattern.fitted, pattern.reached, "kept"))]),
+        bar("Met its own conditions", pattern.fitted, pattern.reached, "kept")),
+      rule.absent_parts.map((each) => each.pattern === index && aside(absenceOf(each)))]),
     h("h3", {}, "In the end"),
     h("ul", {}, conditionBars(rule.having, rule.events),
       losses.map(({ words, value }) => bar(words, value, rule.events, "lost")),
@@ -115,15 +129,16 @@ export function explanation(page) {
     const rule = await json(pathOf("rules", subject, "explain"), { signal });
     return [
       verdict(rule),
+      rule.runs_on && notice("plain", "It runs on the ", link("workers", "cluster"),
+        ". These figures are from their last reports, and do not show what waits there."),
       rule.problem && rule.state !== "stopped" && notice("warn", rule.problem),
       rule.goes_on_without && notice("warn", `It goes on without the events of ${
         rule.goes_on_without}, and flags its results as incomplete.`),
       rule.held_until && notice("warn", "It is held until ", clockTime(rule.held_until),
         ", for events from time in which the node could not hear."),
-      tiles([["Events seen", count(rule.events)], ["Matches", count(rule.matches)],
-        ["Events emitted", count(rule.emitted)],
-        ["Memory", bytes(rule.state_bytes),
-          rule.horizon && ["settled up to ", age(rule.horizon)]]]),
+      tiles([["Events seen", count(rule.events)],
+        ["Matches", count(rule.matches), rule.horizon && ["settled up to ", age(rule.horizon)]],
+        ["Events emitted", count(rule.emitted)], ["Memory", bytes(rule.state_bytes)]]),
       card("Why did it not fire?", funnel(rule)),
       waitingCard(rule),
     ];

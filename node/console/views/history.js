@@ -1,8 +1,8 @@
 // Searching the history: a plot of one part with the alarms on it, the events, and their export.
-import { ignoring, lines, now, request } from "../lib/api.js";
+import { ignoring, lines, now, whole } from "../lib/api.js";
 import { may } from "../lib/caller.js";
 import { h, update } from "../lib/dom.js";
-import { counted, duration, localTime, moment, rounded, SECOND } from "../lib/format.js";
+import { counted, duration, localTime, period, rounded, SECOND } from "../lib/format.js";
 import { address, go, live } from "../lib/page.js";
 import { preference } from "../lib/preferences.js";
 import { eventTable } from "../parts/events.js";
@@ -36,9 +36,9 @@ export function numericParts(events) {
 
 /** @param {Selection} selection @param {string} format @param {string} suffix */
 async function download(selection, format, suffix) {
-  const reply = await request("events", { query: { ...selection, format, limit: 0 } });
+  const events = await whole("events", { query: { ...selection, format, limit: 0 } });
   // Without a byte order mark, Excel misreads what is not ASCII.
-  const file = new Blob([format === "csv" ? "\ufeff" : "", await reply.blob()]);
+  const file = new Blob([format === "csv" ? "\ufeff" : "", events]);
   const href = URL.createObjectURL(file);
   const stamp = localTime(now()).slice(0, 19).replace(/:/g, "");
   h("a", { href, download: `ebbtide-${stamp}.${suffix}` }).click();
@@ -70,13 +70,12 @@ function legend(series, alarms) {
 async function plotted({ query, signal }, selection, part, width) {
   const points = 2 * Math.max(width, 500);
   /** @type {Series} */
-  const series = await (await request("series", { query: { ...selection, part, points }, signal }))
-    .json();
+  const series = JSON.parse(
+    await (await whole("series", { query: { ...selection, part, points }, signal })).text());
   if (series.count === 0) return empty("Nothing to plot", `No number is called ${part} here.`);
 
   // A named range is cut down to its readings; one that was chosen by hand is shown whole.
-  const times = series.series.flatMap((line) => line.points.map(([time]) => time));
-  const [first, last] = [Math.min(...times), Math.max(...times)];
+  const { earliest: first, latest: last } = series;
   /** @type {Stored[]} */
   const alarms = await lines("events", { signal, query: { topic: preference("alarms"),
     source: selection.source, since: query.since || new Date(first).toISOString(),
@@ -95,7 +94,7 @@ async function plotted({ query, signal }, selection, part, width) {
     linkButton(label, "history", "", placeOf(from + early * (to - from), to + late * (to - from)));
   return [
     h("div", { class: "padded row spread flush" },
-      h("span", { class: "muted" }, `${moment(from)} to ${moment(to)}`),
+      h("span", { class: "muted" }, period(from, to)),
       h("div", { class: "row" }, move("Earlier", [-0.5, -0.5]), move("Zoom in", [0.25, -0.25]),
         move("Zoom out", [-0.5, 0.5]), move("Later", [0.5, 0.5]))),
     plot({ series, from, to, alarms: alarms.filter(({ end }) => Date.parse(end) <= to),

@@ -2,48 +2,16 @@
 import { ignoring, json, lines } from "../lib/api.js";
 import { may } from "../lib/caller.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, counted, duration, rounded, signedDuration } from "../lib/format.js";
+import { bytes, count, duration, rounded } from "../lib/format.js";
 import { live } from "../lib/page.js";
 import { preference } from "../lib/preferences.js";
 import { alarmList, noAlarms } from "../parts/events.js";
-import { hasWrongClock, networkPicture } from "../parts/network_picture.js";
+import { networkPicture } from "../parts/network_picture.js";
 import { card, empty, heading, lacking, link, notice, tiles } from "../parts/widgets.js";
-import { isFailing, subscriberOf } from "./subscriptions.js";
+import { concerns } from "./concerns.js";
 
-const NEARLY_FULL = 0.8;
 const MOST_CONCERNS = 6;
 const RATE_SAMPLES = 5;
-
-/**
- * @param {Status} node @param {Peer[]} peers @param {Rule[]} rules
- * @param {RuleDocument[]} documents @param {Subscription[]} feeds @param {WaitingCall[]} calls
- */
-function concerns(node, peers, rules, documents, feeds, calls) {
-  const failingServices = new Set(calls.flatMap((call) => call.last_error ? call.service : []));
-  return [
-    node.cause && notice("bad", `Publishers are refused: ${node.cause}`),
-    ...peers.filter((peer) => peer.parent_link === "cut").map((peer) => notice("bad",
-      link(`The link from ${peer.name} to ${peer.parent} is cut.`, "network"),
-      peer.fallback_link === "up" ? ` Its fallback, ${peer.fallback}, is in reach.`
-        : " Events wait below it, and go on when it is back.")),
-    ...rules.filter((rule) => rule.state === "stopped").map((rule) => notice("bad",
-      link(`The rule ${rule.name} has stopped`, "rules", rule.name), `: ${rule.problem}`)),
-    ...documents.filter((each) => each.state === "set aside").map((each) => notice("bad",
-      link(`${each.name} does not run`, "documents", each.name), `: ${each.problem}`)),
-    ...[...failingServices].map((service) =>
-      notice("warn", link(`Calls to ${service} fail.`, "flows"), " They are being tried again.")),
-    node.used_bytes >= node.quota_bytes * NEARLY_FULL && !node.cause &&
-      notice("warn", "Storage is nearly full. At the quota, publishers are refused."),
-    ...feeds.filter(isFailing).map((feed) =>
-      notice("warn", link(`Delivery to ${subscriberOf(feed)} fails.`, "subscriptions"),
-        ` It is ${counted(feed.backlog, "event")} behind.`)),
-    ...rules.filter((rule) => rule.kind === "channel" && rule.state === "paused").map((rule) =>
-      notice("warn", link(`The rules of the channel ${rule.name} are paused.`, "rules"))),
-    ...peers.filter(hasWrongClock).map((peer) => notice("warn", link(
-      `The clock of ${peer.name} is off by ${signedDuration(peer.clock_offset_ms ?? 0)}.`,
-      "network"))),
-  ].filter(Boolean);
-}
 
 /** Gives a function from the node's status to its events a second, lately. */
 function rateMeter() {
@@ -84,13 +52,13 @@ export function overview(page) {
 
   async function health() {
     survey = json("peers", { query: { survey: 1 }, signal });
-    const [node, peers, rules, documents, feeds, calls] = await Promise.all([
-      json("status", { signal }), survey, lines("rules", { signal }), json("documents", { signal }),
-      json("subscriptions", { signal }), may("all history") ? json("calls", { signal }) : []]);
-    const all = concerns(node, peers, rules, documents, feeds, calls);
+    const [node, peers] = await Promise.all([json("status", { signal }), survey]);
+    const all = await concerns(node, peers, signal);
     return [
       h("div", { class: "concerns", role: "status" }, all.slice(0, MOST_CONCERNS),
-        all.length > MOST_CONCERNS && notice("plain", `And ${all.length - MOST_CONCERNS} more.`),
+        all.length > MOST_CONCERNS && h("details", {},
+          h("summary", {}, `And ${all.length - MOST_CONCERNS} more`),
+          h("div", { class: "concerns" }, all.slice(MOST_CONCERNS))),
         all.length === 0 && notice("good", "Links, rules, deliveries and storage are in order.")),
       figures(node, peers, rateOf(node)),
       node.events === 0 && card("First steps", firstSteps()),

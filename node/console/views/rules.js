@@ -17,7 +17,9 @@ function ruleTable(rules) {
   }
   return table(rules, (rule) => rule.name, {
     Rule: (rule) => [link(rule.name, "rules", rule.name), rule.kind !== "rule" &&
-      h("span", { class: "muted" }, ` ${rule.kind}`), rule.problem && aside(rule.problem)],
+      h("span", { class: "muted" }, ` ${rule.kind}`),
+    rule.runs_on && aside("on the ", link("workers", "cluster")),
+    rule.problem && aside(rule.problem)],
     State: (rule) => badge(rule.state),
     "Events seen": (rule) => rule.events,
     Matches: (rule) => rule.matches,

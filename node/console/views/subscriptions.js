@@ -6,9 +6,25 @@ import { count, localName } from "../lib/format.js";
 import { live } from "../lib/page.js";
 import { action, aside, badge, card, empty, heading, link, table } from "../parts/widgets.js";
 
+const KINDS = new Map([["webhook", "Webhook"], ["reader", "Reader"], ["soap", "SOAP"],
+  ["xml", "ALE reports"], ["mqtt", "MQTT"], ["kafka", "Kafka"]]);
+
 /** @param {Subscription} subscription */
-export function subscriberOf({ url, name, description, hid }) {
-  return url ?? name ?? description ?? hid;
+export function subscriberOf({ kind, url = "", name, description, hid }) {
+  if (kind === "postgresql") return "PostgreSQL";
+  if (kind === "kafka") return `the Kafka topic “${url.slice(url.lastIndexOf("/") + 1)}”`;
+  return url || (name ?? description ?? hid);
+}
+
+/** @param {Subscription} subscription */
+function describe(subscription) {
+  const { kind, url = "", topic, format, class: iri } = subscription;
+  if (kind === "postgresql") return ["PostgreSQL", aside("A copy of all history, at ", url)];
+  const [, brokers, kafkaTopic] = /^kafka:\/\/(.*)\/(.*)/.exec(url) ?? [];
+  return [kafkaTopic ? `Kafka topic “${kafkaTopic}”` : subscriberOf(subscription),
+    aside(`${KINDS.get(kind) ?? kind} for `, h("code", {}, topic),
+      iri && ` of the class ${localName(iri)}`, format && ", as CloudEvents"),
+    brokers && aside(brokers.replace(/,/g, ", "))];
 }
 
 /** @param {Subscription} subscription */
@@ -18,7 +34,7 @@ export function isFailing({ state }) {
 
 /** @param {Subscription} subscription */
 function trouble(subscription) {
-  const { id, last_error, failures, blocked_on: event } = subscription;
+  const { id, kind, last_error, failures, blocked_on: event } = subscription;
   const path = (/** @type {string} */ verb) => pathOf("subscriptions", String(id), verb);
   const mayAct = may("admin") || !may("monitor"); // Others see only their own.
   return h("div", { class: "stack tight" },
@@ -26,7 +42,7 @@ function trouble(subscription) {
       aside(`Failed attempts: ${count(failures)}. `, event && link("The event", "event", event))),
     isFailing(subscription) && mayAct && h("div", { class: "row" },
       action("Retry now", () => post(path("retry")).then(() => "It is being tried again.")),
-      event && action("Skip event",
+      event && kind !== "postgresql" && action("Skip event",
         () => post(path("skip"), { event }).then(() => "It is skipped."),
         { kind: "danger", ask: `This subscriber will never get the event ${event}. Skip it?` })));
 }
@@ -40,8 +56,7 @@ async function show(signal) {
     "A subscriber gets each event under its filter, in order, however long it is away.",
     `ebbtide sub 'alarm/#' --name duty --url ${location.origin}`)
     : table(all, (each) => each.id, {
-      Subscriber: (each) => [subscriberOf(each), aside(`${each.kind} for `,
-        h("code", {}, each.topic), each.class && ` of the class ${localName(each.class)}`)],
+      Subscriber: describe,
       State: (each) => [badge(each.state),
         each.skipped > 0 && aside(`${count(each.skipped)} skipped`),
         each.expired > 0 && aside(`${count(each.expired)} expired`)],

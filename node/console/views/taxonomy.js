@@ -42,7 +42,7 @@ function deviceTable(devices) {
     Device: (device) => device.label ?? device.name,
     Observes: (device) => listed((device.observes ?? []).map(localName)),
     Description: (device) => brief(Object.entries(device.description)
-      .map(([key, value]) => [key, String(value).replace(/^(urn|https?):\S*#/, "")])),
+      .map(([key, value]) => [key, String(value).replace(/^(urn:\S*[#:]|https?:\S*#)/, "")])),
   });
 }
 
