@@ -134,7 +134,8 @@ def complete_in_bash(prefix, *words):
 
 def test_bash_completes_every_command_and_option(prefix):
     for path, below, options in commands():
-        assert set(complete_in_bash(prefix, *path, "--")) - {"--version"} == {*options, "--help"}
+        general = {"--help"} if path else {"--help", "--version"}
+        assert set(complete_in_bash(prefix, *path, "--")) == {*options, *general}
         assert not below or complete_in_bash(prefix, *path, "") == below
 
 
