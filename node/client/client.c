@@ -245,6 +245,14 @@ void ebb_path_add_segment(struct ebb_buffer *path, const char *segment)
     add_escaped(path, segment);
 }
 
+void ebb_warn_of_star(const char *filter)
+{
+    if (filter != NULL && strchr(filter, '*') != NULL)
+        fputs("ebbtide: warning: in a filter, * stands only for itself; + stands for one level, "
+              "and # for all the rest\n",
+              stderr);
+}
+
 void ebb_path_add_parameter(struct ebb_buffer *path, const char *name, const char *value)
 {
     if (value == NULL)

@@ -59,4 +59,8 @@ const char *ebb_client_reply_header(const struct ebb_client *client, const char 
 void ebb_path_add_segment(struct ebb_buffer *path, const char *segment);
 void ebb_path_add_parameter(struct ebb_buffer *path, const char *name, const char *value);
 
+/* A filter may hold a star, but whoever types one has most likely meant a wildcard. NULL is none.
+ */
+void ebb_warn_of_star(const char *filter);
+
 #endif

@@ -171,6 +171,7 @@ static int run(const struct ebb_args *args)
         return ebb_cli_misuse(args, "%s", error.message);
     }
     const char *query = ebb_args_value(args, "sql");
+    ebb_warn_of_star(ebb_args_operand(args, 0));
     listing.client = ebb_client_from_args(args);
     enum ebb_status status = query != NULL ? run_sql(&listing, query, &error)
                                            : list_events(&listing, path.bytes, &error);

@@ -80,6 +80,7 @@ static enum ebb_status choose_stream(struct listener *listener, const struct ebb
                                      struct ebb_buffer *path, struct ebb_error *error)
 {
     const char *name = ebb_args_value(args, "name");
+    ebb_warn_of_star(ebb_args_operand(args, 0));
     ebb_buffer_add_string(path, name != NULL ? "/api/v1/subscriptions" : "/api/v1/stream");
     ebb_path_add_parameter(path, "name", name);
     ebb_path_add_parameter(path, "topic", ebb_args_operand(args, 0));

@@ -38,6 +38,7 @@ static int add(const struct ebb_args *args)
                        {"format", ebb_args_value(args, "format")}},
         .member = "id",
     };
+    ebb_warn_of_star(ebb_args_operand(args, 0));
     return ebb_request_run(args, &request);
 }
 

@@ -164,3 +164,13 @@ def test_sql_can_do_nothing_else(node, tmp_path):
     assert "64 MiB" in node.command("history", "--sql", endless + "hex(zeroblob(99999)) FROM c",
                                     status=1).stderr
     assert len(node.history()) == 1 and not (tmp_path / "x").exists()
+
+
+def test_a_star_in_a_filter_is_taken_as_it_is_and_warned_of(node, dead_address):
+    node.publish([{"topic": "alarm/*"}, {"topic": "alarm/warm"}])
+    found = node.command("history", "alarm/*", "--json")
+    assert [event["topic"] for event in json_lines(found.stdout)] == ["alarm/*"]
+    for done in (found, node.command("sub", "alarm/*", "--from", "start", "--count", 1),
+                 node.command("subscriptions", "add", "alarm/*", f"http://{dead_address}/")):
+        assert done.stderr.count("+ stands for one level") == 1
+    assert node.command("history", "alarm/+").stderr == ""

@@ -154,7 +154,7 @@ export function historyPage(page) {
     if (widens) found = await newest(selection = filters);
     if (found.length === 0) {
       return card("Events", empty("No events match", widens || range === "all"
-        ? "Try a wider topic filter, such as #, or fewer conditions."
+        ? "Try fewer conditions, or a wider filter: + stands for one level, and # for all the rest."
         : link("Search all time", "history", "", { ...filters, part: query.part, range: "all" })));
     }
     if (widens) update(search, searchForm(query, "all"));
