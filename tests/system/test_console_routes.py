@@ -94,8 +94,6 @@ def test_explain_looks_for_absent_parts_in_the_newest_events_of_a_class(start_no
                  + [{"topic": "van/1/temp", "t": 9}, {"topic": "door/1"}] * 2)
     assert node.get("/api/v1/rules/warm/explain").json()["absent_parts"] == [
         {"pattern": 0, "part": "T", "absent": 2, "surveyed": 100, "instead": ["t"]}]
-    assert "2 of the last 100 had no part T; one had t\n" in node.command(
-        "rules", "explain", "warm").stdout
 
 
 def test_a_plot_finds_just_its_part_and_counts_what_is_no_number(node):

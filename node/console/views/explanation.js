@@ -130,7 +130,7 @@ export function explanation(page) {
     return [
       verdict(rule),
       rule.runs_on && notice("plain", "It runs on the ", link("workers", "cluster"),
-        ". These figures are from their last reports, and do not show what waits there."),
+        ". These figures are from their last reports, and do not list what waits there."),
       rule.problem && rule.state !== "stopped" && notice("warn", rule.problem),
       rule.goes_on_without && notice("warn", `It goes on without the events of ${
         rule.goes_on_without}, and flags its results as incomplete.`),
