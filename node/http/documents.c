@@ -19,9 +19,8 @@ struct ebb_rules_call *ebb_rules_call_of(struct ebb_exchange *exchange)
                : ebb_exchange_state(exchange, sizeof(struct ebb_rules_call), release);
 }
 
-/* Else any member could register this node's own port as an endpoint, and so call it. */
-enum ebb_status ebb_rules_require_direct(const struct ebb_exchange *exchange,
-                                         struct ebb_error *error)
+/* Whatever rights members have here, rules come only from an operator or from a node above. */
+static enum ebb_status require_direct(const struct ebb_exchange *exchange, struct ebb_error *error)
 {
     for (const struct evkeyval *header =
              evhttp_request_get_input_headers(exchange->request)->tqh_first;
@@ -261,7 +260,7 @@ static enum ebb_status start_change(struct ebb_exchange *exchange, const char *a
     call->change.action = action;
     call->change.author = exchange->caller.name;
     call->change.address = exchange->caller.address;
-    EBB_TRY(ebb_rules_require_direct(exchange, error));
+    EBB_TRY(require_direct(exchange, error));
     EBB_TRY(read_switch(exchange, "dry_run", &call->change.dry_run, error));
     EBB_TRY(read_switch(exchange, "force", &call->change.force, error));
     return go_to(exchange, EBB_ON_WRITER_RULES, make_change, error);

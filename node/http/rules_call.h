@@ -23,10 +23,6 @@ struct ebb_rules_call *ebb_rules_call_of(struct ebb_exchange *exchange);
 /* With the request's edits in place. */
 ebb_step_fn ebb_rules_call_push;
 
-/* Refuses a request that another node made through the tunnel. */
-enum ebb_status ebb_rules_require_direct(const struct ebb_exchange *exchange,
-                                         struct ebb_error *error);
-
 /* documents_body.c */
 
 /* Reads a JSON body that has "documents". Its other members, and the query, become the parameters,

@@ -23,7 +23,8 @@ ROUTES = {
     "POST /api/v1/(sql|backtest)": ALL_HISTORY,
     "GET /api/v1/(sources|calls|flows|flows/.*|rules/.*/explain)": ALL_HISTORY,
     ".* /api/v1/hids.*": "register",
-    "GET /(metrics|api/v1/(status|peers|rules|documents.*|rollout|flow-definitions))": "monitor"}
+    "GET /(metrics|api/v1/(status|peers|cluster))": "monitor",
+    "GET /api/v1/(rules|documents.*|rollout|flow-definitions)": "monitor"}
 SERVICES = {
     hydra.EM_PATH: {"publish.*": "publish", "queryHistory": "history", "getSubscriptions": ANY,
                     "(.*ubscri.*|setPriority|triggerRetryQueue)": "subscribe"},
