@@ -27,6 +27,7 @@ ebbtide_SOURCES += \
 	node/store/quota.c node/store/quota.h \
 	node/store/readers.c node/store/readers.h \
 	node/store/rule_state.c node/store/rule_state.h \
+	node/store/schemas.c node/store/schemas.h \
 	node/store/writer.c node/store/writer.h
 
 ebbtide_SOURCES += \

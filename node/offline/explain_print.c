@@ -1,6 +1,8 @@
 /* The JSON of ebb_engine_explain, for people. What is absent from it is left out. */
 #include "node/offline/commands.h"
 
+#include <stdlib.h>
+
 #include "core/memory.h"
 #include "node/client/document.h"
 
@@ -51,6 +53,24 @@ static void print_conditions(struct ebb_buffer *out, yajl_val owner, const char 
                           text(condition, "text"));
 }
 
+static void print_absences(struct ebb_buffer *out, yajl_val rule, size_t pattern)
+{
+    yajl_val absence, key;
+    for (size_t i = 0; (absence = item(rule, "absent_parts", i)) != NULL; i++) {
+        if (strtoul(text(absence, "pattern"), NULL, 10) != pattern)
+            continue;
+        ebb_buffer_printf(out, "  %10s of the last %s had no part %s; one had ",
+                          text(absence, "absent"), text(absence, "surveyed"),
+                          text(absence, "part"));
+        size_t keys = 0;
+        for (; (key = item(absence, "instead", keys)) != NULL; keys++) {
+            ebb_buffer_add_string(out, keys > 0 ? ", " : "");
+            ebb_value_show(out, key);
+        }
+        ebb_buffer_add_string(out, keys > 0 ? "\n" : "no parts\n");
+    }
+}
+
 static void print_patterns(struct ebb_buffer *out, yajl_val rule)
 {
     yajl_val pattern;
@@ -63,6 +83,7 @@ static void print_patterns(struct ebb_buffer *out, yajl_val rule)
                           by_class ? "is " : "", text(pattern, by_class ? "class" : "topic"),
                           text(pattern, "reached"), text(pattern, "fitted"));
         print_conditions(out, pattern, "conditions");
+        print_absences(out, rule, i);
     }
     if (item(rule, "having", 0) != NULL)
         ebb_buffer_add_string(out, "\nhaving\n");

@@ -9,19 +9,9 @@
 #include <unistd.h>
 
 #include "core/memory.h"
-#include "eventmgr/effects.h"
-#include "eventmgr/policy/tokens.h"
-#include "eventmgr/schema.h"
-#include "netmgr/directory.h"
-#include "netmgr/overlay/ties.h"
-#include "node/actions/calls.h"
-#include "node/ale/tables.h"
-#include "node/cluster/tables.h"
-#include "node/mqtt/sessions.h"
-#include "node/repository/documents.h"
 #include "node/store/aftermath.h"
 #include "node/store/damage.h"
-#include "node/store/rule_state.h"
+#include "node/store/schemas.h"
 
 struct ebb_data_folder {
     int lock; /* The folder itself. The kernel lets go of it however the process ends. */
@@ -72,11 +62,6 @@ void ebb_data_file_path(struct ebb_buffer *out, const char *folder, const char *
 static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *path,
                                    struct ebb_error *error)
 {
-    static const struct ebb_schema *const schemas[] = {
-        &ebb_events_schema,     &ebb_effects_schema, &ebb_actions_schema, &ebb_directory_schema,
-        &ebb_rules_schema,      &ebb_overlay_schema, &ebb_mqtt_schema,    &ebb_ale_schema,
-        &ebb_repository_schema, &ebb_policy_schema,  &ebb_cluster_schema,
-    };
     EBB_TRY(ebb_make_folders(path, 0750, error));
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->lock < 0 || flock(folder->lock, LOCK_EX | LOCK_NB) != 0)
@@ -89,10 +74,8 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
                         path);
     ebb_data_file_path(&folder->database, path, EBB_DATABASE);
     EBB_TRY(ebb_damage_open(folder->lock, folder->database.bytes, &folder->db, error));
-    for (size_t i = 0; i < EBB_COUNT(schemas); i++) {
-        if (ebb_db_migrate(folder->db, schemas[i], error) != EBB_OK)
-            return ebb_wrap(error, "%s", folder->database.bytes);
-    }
+    if (ebb_schemas_migrate(folder->db, error) != EBB_OK)
+        return ebb_wrap(error, "%s", folder->database.bytes);
     EBB_TRY(ebb_aftermath_settle(folder->db, error));
     /* SQLite syncs the name of a new write-ahead log too, but ignores a failure of that. */
     if (fsync(folder->lock) != 0)

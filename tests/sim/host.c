@@ -1,25 +1,16 @@
 /* A node, wired as node/node.c wires it, with steps in place of its threads and its timer. */
 #include <sodium.h>
 
-#include "eventmgr/effects.h"
-#include "eventmgr/schema.h"
-#include "node/actions/calls.h"
-#include "node/cluster/tables.h"
-#include "node/repository/documents.h"
-#include "node/store/rule_state.h"
+#include "node/store/schemas.h"
 #include "tests/sim/world.h"
 
 enum { SLOWEST_DISK = 4000, RESTART_MS = 1000, CLOCK_PATIENCE_MS = 300000 };
 
 void host_install(struct host *host)
 {
-    static const struct ebb_schema *const schemas[] = {
-        &ebb_events_schema, &ebb_effects_schema, &ebb_actions_schema,    &ebb_directory_schema,
-        &ebb_rules_schema,  &ebb_overlay_schema, &ebb_repository_schema, &ebb_cluster_schema};
     struct ebb_error error;
     must(ebb_db_open(":memory:", EBB_DB_WRITE, &host->db, &error), &error);
-    for (size_t i = 0; i < EBB_COUNT(schemas); i++)
-        must(ebb_db_migrate(host->db, schemas[i], &error), &error);
+    must(ebb_schemas_migrate(host->db, &error), &error);
     randombytes_buf(&host->key_seed, sizeof host->key_seed);
     memset(host->invitations, 0, sizeof host->invitations);
     host->life++;

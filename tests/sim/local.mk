@@ -33,6 +33,7 @@ tests_sim_sim_SOURCES += $(ACTION_LEDGER) \
 	node/network/survey.c \
 	node/cluster/tables.c node/policy/audit.c node/store/pipeline_cluster.c \
 	node/store/job.c node/store/marks.c node/store/pipeline.c node/store/pipeline_network.c \
+	node/ale/tables.c node/mqtt/sessions.c node/store/schemas.c \
 	node/store/quota.c node/store/rule_state.c node/store/writer.c \
 	node/offline/rule_files.c $(REPOSITORY_CORE)
 

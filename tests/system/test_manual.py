@@ -42,6 +42,13 @@ def test_the_readme_lists_every_page():
     assert [it.name for it in ROOT.glob("docs/*.md") if f"(docs/{it.name}" not in readme] == []
 
 
+def test_the_page_of_commands_has_every_command():
+    commands = re.findall(r"^  ([a-z]+)  ", ebbtide("--help").stdout, re.M)
+    page = (ROOT / "docs/commands.md").read_text()
+    assert "run" in commands
+    assert set(commands) - set(re.findall(r"(?:^\||,) `([a-z]+)", page, re.M)) == set()
+
+
 def test_no_rule_escapes_the_check_by_its_fence():
     assert [(page.name, block.text) for page in PAGES for block in blocks(page.read_text())
             if block.language == "" and RULES_START.search(block.text)] == []

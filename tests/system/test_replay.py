@@ -111,6 +111,21 @@ def test_text_that_is_no_number_is_counted(replay):
     assert "1 turned away by value > 300" in done.stderr
 
 
+@pytest.mark.parametrize("when, told", [
+    ('e: "t" (T > 8)', ["2 of the last 3 had no part T; one had Temp, unit"]),
+    ('e: "t" (has(T), coalesce(H, 0) > 1, source == "x")', []),
+    ('w: "t" every 1m having max(w.T) > 8', ["2 of the last 3 had no part T; one had Temp, unit"]),
+    ('a: "u" and b: "t" (unit == a.tag) within 1m',
+     ["1 of the last 1 had no part tag; one had no parts",
+      "2 of the last 3 had no part unit; one had T"]),
+])
+def test_explain_names_the_parts_that_events_lack(replay, when, told):
+    done = replay(f'rule r when {when} then emit "x" end',
+                  [("t", 0, {"Temp": 9, "unit": "C"}), ("t", 1, {"T": 1}), ("t", 2, {"T": None}),
+                   ("u", 3, {})], "--explain", "r")
+    assert [line.strip() for line in done.stderr.splitlines() if "had no part" in line] == told
+
+
 def test_explain_spells_every_value_of_a_waiting_event(replay):
     done = replay('''rule r when a: "a" and not "b" (after[0s, 1h] a)
                      then emit "x" (open = a.open, n = a.n, door = a.door, at = a.at) end''',
