@@ -138,9 +138,11 @@ enum ebb_status ebb_spend(struct ebb_build *build, size_t steps, struct ebb_turt
 /* The first fact with this predicate, from `fact` on. */
 const struct ebb_fact *ebb_fact_from(const struct ebb_fact *fact, const struct ebb_term *predicate);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `fact` is declared. */
 #define EBB_EACH_FACT(fact, ontology, subject, word)                                               \
     for (const struct ebb_fact *fact = ebb_fact_from((subject)->facts, (ontology)->words[word]);   \
          (fact) != NULL; (fact) = ebb_fact_from((fact)->next, (ontology)->words[word]))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Each gives NULL if there is none. */
 struct ebb_term *ebb_object_of(const struct ebb_ontology *ontology, const struct ebb_term *subject,
