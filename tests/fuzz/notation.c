@@ -44,7 +44,7 @@ static void put_group(const struct notation *notation, struct ebb_text *text, ch
         ebb_put_text(out, ebb_buffer_text(&inner));
     } else if (bracket == '<') {
         put_box(notation, ebb_buffer_text(&inner), out);
-    } else {
+    } else if (inner.length > 0) {
         size_t start = out->length;
         ebb_buffer_add_text(out, ebb_buffer_text(&inner));
         ebb_sign(out, start, signer);

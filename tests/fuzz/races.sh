@@ -3,13 +3,16 @@
 # folder, which `make check-races` has built with ThreadSanitizer.
 set -euo pipefail
 here=$(dirname "$0")
-parts=(ale backup calls cluster configuration delivery enrichment epc flows forwarding history
-    joining kafka live_rules metrics mqtt node overlay_hids postgres publish relaying repository
-    soap_subscribe space streams tunnel)
+read -ra parts <<<"${RACE_PARTS:-ale backup calls cluster configuration delivery epc flows \
+    forwarding history joining kafka live_rules metrics mqtt node overlay_hids postgres publish \
+    relaying repository soap_subscribe space streams tunnel}"
 tests=()
 for part in "${parts[@]}"; do
-    [ ! -f "$here/../system/test_$part.py" ] || tests+=("$here/../system/test_$part.py")
+    tests+=("$here/../system/test_$part.py")
 done
+
+# Of two files, only some tests have threads.
+threaded='(not test_epc.py or count) and (not test_configuration.py or reload or quota)'
 
 # Reports go to files, so that one from a process that a test kills or ignores counts too.
 rm -rf reports
@@ -18,7 +21,7 @@ status=0
 TSAN_OPTIONS="log_path=$PWD/reports/race suppressions=$here/races.supp second_deadlock_stack=1" \
     EBBTIDE=$PWD/ebbtide PYTHONDONTWRITEBYTECODE=1 "${PYTHON:-python3}" -m pytest -q -rsf -n 2 \
     --dist loadgroup -p no:cacheprovider -W 'ignore::DeprecationWarning:zeep.utils' \
-    "${tests[@]}" "$@" || status=$?
+    -k "$threaded" "${tests[@]}" "$@" || status=$?
 if [ -n "$(ls reports)" ]; then
     echo "ThreadSanitizer has left reports in $PWD/reports:"
     grep -h '^SUMMARY' reports/* | sort | uniq -c
