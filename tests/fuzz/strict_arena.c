@@ -1,5 +1,5 @@
 /* Takes the place of core/arena.c. Each allocation is a block of its own, so that ASan sees a step
- * past its end, and a use after a reset. */
+ * past its end, and a use after a reset. It must define every function of arena.h. */
 #include "core/arena.h"
 
 #include <stdlib.h>
@@ -31,6 +31,13 @@ struct ebb_text ebb_arena_text(struct ebb_arena *arena, struct ebb_text text)
         return EBB_TEXT("");
     return (struct ebb_text){
         memcpy(ebb_arena_alloc(arena, text.length + 1), text.bytes, text.length), text.length};
+}
+
+struct ebb_text ebb_arena_take(struct ebb_arena *arena, struct ebb_buffer *buffer)
+{
+    struct ebb_text text = ebb_arena_text(arena, ebb_buffer_text(buffer));
+    ebb_buffer_free(buffer);
+    return text;
 }
 
 void ebb_arena_reset(struct ebb_arena *arena)
