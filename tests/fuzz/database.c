@@ -1,21 +1,11 @@
 #include "tests/fuzz/database.h"
 
 #include "core/memory.h"
-#include "eventmgr/effects.h"
-#include "eventmgr/schema.h"
-#include "netmgr/directory.h"
-#include "netmgr/overlay/ties.h"
-#include "node/actions/calls.h"
-#include "node/cluster/tables.h"
-#include "node/repository/documents.h"
-#include "node/store/rule_state.h"
+#include "node/store/schemas.h"
 #include "tests/fuzz/checks.h"
 
 struct ebb_db *database_new(void)
 {
-    static const struct ebb_schema *const schemas[] = {
-        &ebb_events_schema, &ebb_effects_schema, &ebb_actions_schema,    &ebb_directory_schema,
-        &ebb_rules_schema,  &ebb_overlay_schema, &ebb_repository_schema, &ebb_cluster_schema};
     /* Making the tables for each input would take most of a run's time. */
     static unsigned char *image;
     static sqlite3_int64 size;
@@ -23,8 +13,7 @@ struct ebb_db *database_new(void)
     struct ebb_error error;
     if (image == NULL) {
         REQUIRE_OK(ebb_db_open(":memory:", EBB_DB_WRITE, &db, &error), &error);
-        for (size_t i = 0; i < EBB_COUNT(schemas); i++)
-            REQUIRE_OK(ebb_db_migrate(db, schemas[i], &error), &error);
+        REQUIRE_OK(ebb_schemas_migrate(db, &error), &error);
         image = ebb_must(sqlite3_serialize(ebb_db_handle(db), "main", &size, 0));
         ebb_db_close(&db);
     }
