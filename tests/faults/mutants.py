@@ -1,7 +1,7 @@
 """Shows that the fault tests can fail: mutants.py BUILD-FOLDER [MUTANT...]
 
-It copies the source to BUILD-FOLDER/mutants, configures it alike, breaks one safeguard at a time,
-and requires a test that passes on the sound copy to fail on the broken one, for the right reason."""
+It copies the source to BUILD-FOLDER/mutants, configures it alike, and breaks one safeguard at a
+time. A test that passes on the sound copy must then fail, for the right reason."""
 import os
 import shlex
 import shutil

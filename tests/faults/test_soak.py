@@ -133,6 +133,8 @@ def test_three_tiers_lose_nothing_and_conclude_as_if_undisturbed(rig, request):
     soak = Soak(nodes, seed, duration)
     devices = {name: traffic.Device(name, seed, soak.start) for name in ("depot", "shop")}
     soak.run(devices)
+    flat = [is_flat for node, samples in soak.watched.items() if duration >= LONG
+            for is_flat in judge_growth(node.name, samples)]
 
     for node in nodes:
         wait_until(lambda: node.request("GET", "/healthz").status == 200)
@@ -159,6 +161,4 @@ def test_three_tiers_lose_nothing_and_conclude_as_if_undisturbed(rig, request):
         ledger.require_sound(node)
     print(f"{len(events)} events; {compared} of {len(expected)} results compared; "
           f"{len(plant.requests)} calls; {dict(Counter(soak.faults))}")
-    if duration >= LONG:
-        assert all([is_flat for node, samples in soak.watched.items()
-                    for is_flat in judge_growth(node.name, samples)]), "a node has grown"
+    assert all(flat), "a node has grown"

@@ -25,9 +25,12 @@ class Link:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
-        with suppress(OSError):
-            while True:
-                self._connect(self.listener.accept()[0])
+        while True:
+            try:
+                caller = self.listener.accept()[0]
+            except OSError:
+                return
+            self._connect(caller)
 
     def _connect(self, caller):
         with self.lock:
@@ -39,8 +42,9 @@ class Link:
                 caller.close()
                 return
             self.sockets += [caller, node]
+            for end in caller, node:  # Before cut() can close it.
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for source, sink in (caller, node), (node, caller):
-            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._pass_on, args=(source, sink, sink is node),
                              daemon=True).start()
 
