@@ -10,7 +10,13 @@
 #include "node/cluster/subjects.h"
 #include "node/store/marks.h"
 
-enum { IDLE_MS = 50, KEEP_SPACING_MS = 1000, REPUBLISH_SPACING_MS = 1000, WORDS_PER_TURN = 256 };
+enum {
+    IDLE_MS = 50,
+    KEEP_SPACING_MS = 1000,
+    REPUBLISH_SPACING_MS = 1000,
+    WORDS_PER_TURN = 256,
+    VACANCY_TICKS = 5,
+};
 
 struct feeder {
     struct ebb_shift shift;
@@ -25,6 +31,7 @@ struct feeder {
     uint64_t awaiting; /* The partitions that have taken a promise of this node's. */
     int64_t kept[EBB_MAX_PARTITIONS];
     int64_t to_keep, next_keep;
+    int64_t vacant_ticks; /* Of KEEP_SPACING_MS. */
     int64_t published_plan, published_at;
 };
 
@@ -147,14 +154,31 @@ static enum ebb_status write_kept(struct ebb_job *job, struct ebb_db *db, struct
     return ebb_marks_forget(db, feeder->to_keep, error);
 }
 
+/* Nothing else would say why some rules are silent. */
+static void warn_of_vacancies(struct feeder *feeder, bool has_work)
+{
+    struct ebb_cluster_totals totals = ebb_cluster_view_totals(feeder->shift.setup.view, 0, 0);
+    int64_t idle = has_work ? totals.partitions - totals.running_partitions : 0;
+    if (idle == 0 && feeder->vacant_ticks >= VACANCY_TICKS)
+        ebb_report(EBB_INFO, "workers run all partitions");
+    feeder->vacant_ticks = idle > 0 ? feeder->vacant_ticks + 1 : 0;
+    if (feeder->vacant_ticks == VACANCY_TICKS)
+        ebb_report(EBB_WARNING,
+                   "%" PRId64 " of %" PRId64 " partitions are not running, so their rules wait; "
+                   "they need a node with --role worker and the same --cluster",
+                   idle, totals.partitions);
+}
+
 static enum ebb_status let_go(struct feeder *feeder, int64_t head, struct ebb_error *error)
 {
     bool is_needed = true;
     if (ebb_monotonic_time() < feeder->next_keep)
         return EBB_OK;
     feeder->next_keep = ebb_monotonic_time() + KEEP_SPACING_MS;
-    if (feeder->self.part == EBB_CLUSTER_CENTRE)
+    if (feeder->self.part == EBB_CLUSTER_CENTRE) {
         EBB_TRY(ebb_plans_any_spreads(feeder->db, &is_needed, error));
+        warn_of_vacancies(feeder, is_needed);
+    }
     feeder->to_keep = head;
     for (size_t i = 0; i < feeder->self.partitions && is_needed; i++)
         feeder->to_keep = feeder->kept[i] < feeder->to_keep ? feeder->kept[i] : feeder->to_keep;
@@ -229,7 +253,8 @@ static enum ebb_status begin(struct ebb_shift *shift, struct ebb_error *error)
         feeder->self.partitions = answer.partitions;
         ebb_packer_free(&feeder->packer);
         feeder->packer = ebb_packer_new(&(struct ebb_packer_setup){
-            feeder->db, feeder->self, answer.partitions, read_plan, send_bundle, feeder});
+            feeder->db, feeder->self, answer.partitions, shift->setup.settings->forward, read_plan,
+            send_bundle, feeder});
     }
     ebb_cluster_view_set_partitions(shift->setup.view, answer.partitions, feeder->self.kept);
     return ebb_bus_listen(shift->bus, EBB_FEEDERS_SUBJECTS, error);

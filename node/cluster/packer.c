@@ -4,6 +4,7 @@
 
 #include "core/event_decode.h"
 #include "core/memory.h"
+#include "core/topic.h"
 #include "fusion/spread.h"
 #include "node/store/marks.h"
 
@@ -92,7 +93,9 @@ static bool sort_record(void *context, const struct ebb_record *record)
 {
     struct ebb_packer *packer = context;
     bool is_centre = packer->setup.self.part == EBB_CLUSTER_CENTRE;
-    if (record->position <= packer->setup.self.fed_after ||
+    bool goes_by_parent = record->position <= packer->setup.self.fed_after &&
+                          ebb_filters_match(packer->setup.forward, record->head.topic);
+    if (goes_by_parent ||
         (record->head.flags & (is_centre ? EBB_CLUSTERED : EBB_CLUSTERED | EBB_LOCAL)) != 0)
         return true;
     struct ebb_record bare = *record;

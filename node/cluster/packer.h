@@ -16,6 +16,7 @@ struct ebb_packer_setup {
     struct ebb_db *db; /* Borrowed; only read. */
     struct ebb_enrolment self;
     unsigned partitions;
+    struct ebb_text forward; /* Borrowed. The filters of what goes to the parent. */
 
     /* After a failure of either, the same is tried again in a later turn. */
     enum ebb_status (*read_plan)(void *context, int64_t version, struct ebb_buffer *plan,

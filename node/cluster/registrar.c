@@ -10,6 +10,7 @@ enum { LISTEN_MS = 200, TALLY_SPACING_MS = 1000 };
 struct registrar {
     struct ebb_shift shift;
     struct ebb_feeder_id self;
+    bool has_opened, is_unused;
     struct ebb_errand errand;
     struct ebb_errand_answer answer;
     struct ebb_batch results; /* Of the errand, in the order of their numbers, */
@@ -148,6 +149,24 @@ static enum ebb_status turn(struct ebb_shift *shift, struct ebb_error *error)
     return status;
 }
 
+static enum ebb_status look_at_book(struct ebb_job *job, struct ebb_db *db, struct ebb_error *error)
+{
+    return ebb_book_is_unused(db, &((struct registrar *)job)->is_unused, error);
+}
+
+/* What an earlier cluster of this name has left would make partitions wait for its feeders. */
+static enum ebb_status open_doors(struct registrar *registrar, struct ebb_error *error)
+{
+    struct ebb_shift *shift = &registrar->shift;
+    if (!registrar->has_opened) {
+        EBB_TRY(ebb_shift_write(shift, look_at_book, EBB_WRITE_PROGRESS, error));
+        if (registrar->is_unused)
+            EBB_TRY(ebb_bus_trim(shift->bus, EBB_STREAM_FEED, ">", 0, error));
+    }
+    registrar->has_opened = true;
+    return ebb_bus_listen(shift->bus, EBB_CENTRE_SUBJECT, error);
+}
+
 /* Two centres would each store a part of the results. */
 static enum ebb_status begin(struct ebb_shift *shift, struct ebb_error *error)
 {
@@ -160,7 +179,7 @@ static enum ebb_status begin(struct ebb_shift *shift, struct ebb_error *error)
                         "the cluster already has a central node, %s; give this one another "
                         "--cluster-name",
                         other.centre);
-    return status == EBB_NOT_FOUND ? ebb_bus_listen(shift->bus, EBB_CENTRE_SUBJECT, error) : status;
+    return status == EBB_NOT_FOUND ? open_doors((struct registrar *)shift, error) : status;
 }
 
 static void end(struct ebb_shift *shift)

@@ -180,6 +180,14 @@ enum ebb_status ebb_book_least(struct ebb_db *db, int64_t *horizon, int64_t *hea
     return ebb_rows_close(&rows, error);
 }
 
+enum ebb_status ebb_book_is_unused(struct ebb_db *db, bool *is_unused, struct ebb_error *error)
+{
+    int64_t used = 0;
+    EBB_TRY(ebb_db_integer(db, &used, error, "SELECT 1 FROM cluster_book WHERE step > 0", ""));
+    *is_unused = used == 0;
+    return EBB_OK;
+}
+
 /* The other feeders stay where they are, or their whole past would be taken for new. */
 static enum ebb_status begin_page(struct ebb_db *db, struct ebb_book_page *page, int64_t plan,
                                   const struct ebb_foothold *foothold, struct ebb_error *error)
@@ -192,7 +200,8 @@ static enum ebb_status begin_page(struct ebb_db *db, struct ebb_book_page *page,
     milestone->results = page->results;
     milestone->clock = page->heard = foothold->clock;
     milestone->horizon = ebb_horizons_least(&foothold->horizons);
-    page->tenure++;
+    /* By the clock, so that no worker of an earlier central node has this tenure. */
+    page->tenure = page->tenure < foothold->clock ? foothold->clock : page->tenure + 1;
     page->step = 0;
     return ebb_book_write(db, page, error);
 }

@@ -15,8 +15,8 @@ struct ebb_enrolment {
     unsigned partitions;         /* The centre's. */
     int64_t kept;                /* Retention keeps what lies above this position. */
 
-    /* It feeds what lies above this one. That is EBB_FOREVER until every partition waits for the
-     * node, and so long its events go by way of its parent. */
+    /* Up to this one, what it forwards reaches the cluster by way of its parent. That is
+     * EBB_FOREVER until every partition waits for the node. */
     int64_t fed_after;
 };
 
@@ -74,6 +74,9 @@ enum ebb_status ebb_book_write(struct ebb_db *db, const struct ebb_book_page *pa
 /* The least of all partitions. */
 enum ebb_status ebb_book_least(struct ebb_db *db, int64_t *horizon, int64_t *heard,
                                struct ebb_error *error);
+
+/* Whether no worker has reported since the beginning. */
+enum ebb_status ebb_book_is_unused(struct ebb_db *db, bool *is_unused, struct ebb_error *error);
 
 /* Makes every partition begin anew, under `plan` and with the centre at `foothold`. */
 enum ebb_status ebb_book_begin(struct ebb_db *db, unsigned partitions, int64_t plan,

@@ -162,7 +162,8 @@ def test_fusion_nodes_feed_directly_and_each_event_enters_once(cluster, network)
     talker = network.add("talker", *fusion, parent=centre)
     keeper = network.add("keeper", *fusion, "--forward", "alarm/#", parent=centre)
     gateway = network.add("gateway", parent=centre)
-    with closing(Load(talker, gateway, seed=2)) as load:
+    wait_until(lambda: keeper.status()["cluster"] == "connected")
+    with closing(Load(talker, keeper, gateway, seed=2)) as load:
         load.go_on()  # With no worker yet, the talker's events go by way of the centre.
     worker = cluster.add_worker("worker")
     for feeder in talker, keeper:
@@ -380,6 +381,17 @@ def test_a_centre_that_is_restored_from_a_backup_goes_on_from_there(cluster, tmp
     centre.start()
     assert totals_after(100, 2) == [1, 101]
     assert worker.status()["partition_claims"] > 4
+
+
+def test_a_new_centre_is_not_held_up_by_what_an_earlier_one_has_left(cluster, start_node):
+    earlier = cluster.add_centre(SILENCE % "1h")
+    wait_until(lambda: "need a node with --role worker" in earlier.log)
+    earlier.stop()
+    centre = start_node("--name", "later", *cluster.options, "--cluster-partitions", 4,
+                        rules=SILENCE % "1h")
+    cluster.add_worker("worker")
+    centre.publish({"topic": "temp", "source": "a"})
+    assert [alarm["source"] for alarm in wait_for_events(centre, "alarm", 1)] == ["a"]
 
 
 def test_a_second_centre_is_told_to_take_another_name(cluster, start_node):
