@@ -10,7 +10,7 @@
 #include "fusion/language/name.h"
 #include "fusion/language/value.h"
 
-enum { MEMORIES = 4096 };
+enum { MEMORIES = 4096, ACQUAINTANCES = 16384 };
 
 /* What the ontology said of a topic. Finding that again would cost a fifth of storing the event. */
 struct memory {
@@ -20,9 +20,17 @@ struct memory {
     char topic[103];
 };
 
+/* What it said of a source. The device is empty for one that it does not know. */
+struct acquaintance {
+    struct ebb_text device;
+    uint8_t length;
+    char source[47];
+};
+
 /* A result that has a limit. */
 struct range {
     struct ebb_text key;
+    struct ebb_ends key_ends;
     ebb_short_number short_least, short_span;
     double least, most;
     const struct range *next;
@@ -33,6 +41,7 @@ struct ebb_enricher {
     const struct range **ranges; /* A list for each class. */
     struct ebb_arena arena;
     struct memory memories[MEMORIES]; /* By the hash of the topic. A newer one takes the place. */
+    struct acquaintance acquaintances[ACQUAINTANCES]; /* Likewise, by that of the source. */
 };
 
 static const struct range *list_ranges(const struct ebb_class *own, struct ebb_arena *arena)
@@ -42,8 +51,8 @@ static const struct range *list_ranges(const struct ebb_class *own, struct ebb_a
         const struct ebb_result_spec *result = &own->results[i];
         ebb_short_number least = ebb_short_number_from(result->minimum);
         ebb_short_number past = ebb_short_number_from(nextafter(result->maximum, INFINITY));
-        struct range range = {result->key,     least,           past - least,
-                              result->minimum, result->maximum, list};
+        struct range range = {result->key,     ebb_ends_of(result->key), least, past - least,
+                              result->minimum, result->maximum,          list};
         if (isfinite(result->minimum) || isfinite(result->maximum))
             list = ebb_arena_copy(arena, &range, sizeof range);
     }
@@ -81,6 +90,19 @@ static const struct memory *recall(struct ebb_enricher *enricher, struct ebb_tex
     return memory;
 }
 
+static struct ebb_text device_of(struct ebb_enricher *enricher, struct ebb_text source)
+{
+    struct acquaintance *known = &enricher->acquaintances[ebb_name_hash(source) % ACQUAINTANCES];
+    if (source.length == 0 || source.length > sizeof known->source)
+        return ebb_ontology_device(enricher->ontology, source);
+    if (!ebb_name_equal(source, (struct ebb_text){known->source, known->length})) {
+        known->device = ebb_ontology_device(enricher->ontology, source);
+        known->length = (uint8_t)source.length;
+        memcpy(known->source, source.bytes, source.length);
+    }
+    return known->device;
+}
+
 static bool is_outside(const struct range *range, struct ebb_text text)
 {
     ebb_short_number short_number;
@@ -90,16 +112,24 @@ static bool is_outside(const struct range *range, struct ebb_text text)
     return ebb_number_read(text, &number) && (number < range->least || number > range->most);
 }
 
-static bool is_out_of_range(const struct range *range, const struct ebb_event *event)
+/* A class has one result for each key. */
+static const struct range *range_for(const struct range *range, struct ebb_text key)
 {
-    bool outside = false;
-    for (; range != NULL; range = range->next) {
-        for (size_t i = 0; i < event->part_count; i++) {
-            if (ebb_name_equal(event->parts[i].key, range->key))
-                outside |= is_outside(range, event->parts[i].value);
-        }
+    while (range != NULL &&
+           (range->key.length != key.length || !ebb_ends_equal(range->key_ends, ebb_ends_of(key)) ||
+            (key.length > 16 && !ebb_text_equal(key, range->key))))
+        range = range->next;
+    return range;
+}
+
+static bool is_out_of_range(const struct range *ranges, const struct ebb_event *event)
+{
+    for (size_t i = 0; ranges != NULL && i < event->part_count; i++) {
+        const struct range *range = range_for(ranges, event->parts[i].key);
+        if (range != NULL && is_outside(range, event->parts[i].value))
+            return true;
     }
-    return outside;
+    return false;
 }
 
 void ebb_enrich(struct ebb_enricher *enricher, struct ebb_event *event)
@@ -111,8 +141,8 @@ void ebb_enrich(struct ebb_enricher *enricher, struct ebb_event *event)
     const struct ebb_class *own = named_class.length > 0
                                       ? ebb_ontology_class(enricher->ontology, named_class)
                                       : memory->found;
-    struct ebb_text device = ebb_ontology_device(
-        enricher->ontology, named_device.length > 0 ? named_device : event->source);
+    struct ebb_text device =
+        device_of(enricher, named_device.length > 0 ? named_device : event->source);
     if (device.length > 0 || named_device.length == 0)
         event->device = device.length > 0 ? device : memory->device;
     if (own != NULL) {

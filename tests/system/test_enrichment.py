@@ -65,6 +65,23 @@ def test_many_topics_and_long_ones_each_get_their_own_class(replay):
     assert [part["of"] for part in parts(emitted)] == topics[::2] * 2
 
 
+def test_many_sources_and_long_ones_each_get_their_own_device(replay):
+    sources = [f"s{'x' * (n % 3 * 22)}{n}" for n in range(6000)]
+    devices = "".join(f"ex:{source} a ebb:Device .\n" for source in sources[::2])
+    emitted = replay('rule r when e: "a" (has(device)) then emit "out" (of = e.device) end',
+                     [{"topic": "a", "source": source} for source in sources * 2],
+                     ontology=[devices])
+    assert [part["of"] for part in parts(emitted)] == [EX + name for name in sources[::2]] * 2
+
+
+def test_a_limit_is_not_for_a_key_that_only_starts_and_ends_alike(replay):
+    keys = [f"temperature_{n}_of_the_room" for n in range(2)]
+    limited = f'ex:A ebb:topic "a" ; ebb:producesResult [ ebb:key "{keys[0]}" ; ebb:maximum 9 ] .'
+    emitted = replay('rule r when e: "a" (out_of_range) then emit "out" (...e) end',
+                     [{"topic": "a", key: 10} for key in keys], ontology=[limited])
+    assert parts(emitted) == [{keys[0]: 10}]
+
+
 def test_a_misspelt_class_stores_nothing_and_gets_a_suggestion(start_node, tmp_path):
     node = start_node("--ontology", write(tmp_path))
     reply = node.request("POST", "/api/v1/events",
