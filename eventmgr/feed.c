@@ -19,7 +19,7 @@ enum {
     REJECTIONS_TO_SHOW = 3,
     EXPIRY_CHECK_MS = 1000,
     SAVE_RETRY_MS = 1000,
-    RECENT_MS = 500,
+    RECENT_MS = 1000,
 };
 
 enum state { IDLE, READY, SENDING, SAVING, RESTING, WAITING };
@@ -30,6 +30,8 @@ struct ebb_feed_commons {
     struct ebb_pace pace;
     TAILQ_HEAD(, ebb_feed) resting;
     struct event *waking;
+    LIST_HEAD(, ebb_feed) all;
+    size_t count;
 };
 
 struct ebb_feed {
@@ -39,10 +41,12 @@ struct ebb_feed {
     struct event *timer;
     enum state state;
     int64_t max_age;
+    LIST_ENTRY(ebb_feed) link;
     bool must_rest;
     TAILQ_ENTRY(ebb_feed) turn; /* While it rests. */
 
     struct ebb_buffer body;
+    size_t last_length; /* Of a body, as a guess at the next. */
     size_t batch_events;
     int64_t batch_through;
     struct ebb_buffer batch_first_id;
@@ -155,10 +159,30 @@ void ebb_feed_context_close(struct ebb_feed_context *context)
     context->commons = NULL;
 }
 
+/* A feed that is failing can read the database. */
+static int64_t needed_after(const struct ebb_feed_commons *commons)
+{
+    int64_t least = INT64_MAX;
+    for (struct ebb_feed *feed = LIST_FIRST(&commons->all); feed; feed = LIST_NEXT(feed, link)) {
+        struct ebb_span next = ebb_cursor_span(feed->cursor, 0);
+        if (!ebb_span_is_empty(next) && next.after < least && feed->setup.transport->send != NULL &&
+            ebb_cursor_failures(feed->cursor) == 0)
+            least = next.after;
+    }
+    return least;
+}
+
 void ebb_feed_context_announce(struct ebb_feed_context *context, const struct ebb_notice *notice)
 {
     struct ebb_feed_commons *commons = context->commons;
     ebb_pace_note_commit(&commons->pace, (int64_t)notice->count, ebb_monotonic_time());
+    if (notice->rows == NULL)
+        return;
+    ebb_recent_add(commons->recent, notice->rows);
+    if (notice->count >= commons->count) /* So that asking each feed costs little. */
+        ebb_recent_drop_through(commons->recent, needed_after(commons));
+    if (!evtimer_pending(commons->ageing, NULL))
+        ebb_timer_start(commons->ageing, RECENT_MS);
 }
 
 static void save(struct ebb_feed *feed)
@@ -195,6 +219,8 @@ static bool take_record(void *context, const struct ebb_record *record)
     }
     if (feed->batch_events++ == 0) {
         reading->passed = record->position - 1;
+        if (transport->send != NULL)
+            ebb_buffer_reserve(&feed->body, feed->last_length + feed->last_length / 4);
         feed->batch_first_stored = record->head.stored;
         ebb_buffer_truncate(&feed->batch_first_id, 0);
         ebb_buffer_add_text(&feed->batch_first_id, record->head.id);
@@ -261,6 +287,7 @@ static void take_turn(evutil_socket_t unused, short what, void *context)
         run_after(feed, WAITING, EXPIRY_CHECK_MS);
     } else {
         feed->must_rest = !reading.complete;
+        feed->last_length = feed->body.length < BATCH_BYTES ? feed->body.length : BATCH_BYTES;
         feed->state = SENDING;
         transport->send(transport, feed, ebb_buffer_text(&feed->body));
     }
@@ -319,6 +346,8 @@ struct ebb_feed *ebb_feed_new(struct ebb_feed_context *context, const struct ebb
     feed->cursor =
         ebb_cursor_new(setup->position, setup->transport->largest_batch, context->longest_backoff);
     feed->timer = ebb_must(evtimer_new(context->base, take_turn, feed));
+    LIST_INSERT_HEAD(&context->commons->all, feed, link);
+    context->commons->count++;
     return feed;
 }
 
@@ -351,6 +380,8 @@ void ebb_feed_free(struct ebb_feed **feed)
         return;
     *feed = NULL;
     end_rest(ending);
+    LIST_REMOVE(ending, link);
+    ending->context->commons->count--;
     end_transport(ending);
     event_free(ending->timer);
     ebb_cursor_free(&ending->cursor);

@@ -2,10 +2,7 @@
 
 #include <sys/param.h>
 
-enum { LARGE_COMMIT = 256, EVENTS_PER_TURN = 128, MOST_SAVED_TURNS = 64 };
-
-/* Pressure lasts for a few of the gaps between large commits, which a slow machine makes longer. */
-enum { GAPS_OF_PRESSURE = 3, LEAST_PRESSURE_MS = 20, LONGEST_GAP_MS = 200 };
+enum { LARGE_COMMIT = 256, PRESSURE_MS = 20, EVENTS_PER_TURN = 160, MOST_SAVED_TURNS = 64 };
 
 static void earn(struct ebb_pace *pace, int64_t events)
 {
@@ -15,12 +12,8 @@ static void earn(struct ebb_pace *pace, int64_t events)
 void ebb_pace_note_commit(struct ebb_pace *pace, int64_t events, int64_t now)
 {
     earn(pace, events);
-    if (events < LARGE_COMMIT)
-        return;
-    int64_t gap = now - pace->pressed_at <= LONGEST_GAP_MS ? now - pace->pressed_at : 0;
-    pace->pressed_until =
-        MAX(pace->pressed_until, now + MAX(GAPS_OF_PRESSURE * gap, LEAST_PRESSURE_MS));
-    pace->pressed_at = now;
+    if (events >= LARGE_COMMIT)
+        pace->pressed_until = now + PRESSURE_MS;
 }
 
 bool ebb_pace_is_pressed(const struct ebb_pace *pace, int64_t now)

@@ -9,7 +9,6 @@
 #include <stdint.h>
 
 struct ebb_pace {
-    int64_t pressed_at;
     int64_t pressed_until;
     int64_t credited_at;
     int64_t credit; /* In events. */

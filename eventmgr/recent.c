@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { MOST_BYTES = 20 * 1024 * 1024, MOST_COMMITS = 4096 };
+enum { MOST_BYTES = 24 * 1024 * 1024, MOST_COMMITS = 4096 };
 
 struct commit {
     struct ebb_span span;
@@ -47,6 +47,13 @@ void ebb_recent_add(struct ebb_recent *recent, struct ebb_packed *rows)
     recent->ring[recent->end++ % MOST_COMMITS] =
         (struct commit){ebb_packed_span(rows), ebb_packed_hold(rows)};
     for (recent->bytes += ebb_packed_bytes(rows); recent->bytes > MOST_BYTES;)
+        drop_oldest(recent);
+}
+
+void ebb_recent_drop_through(struct ebb_recent *recent, int64_t position)
+{
+    while (recent->first != recent->end &&
+           recent->ring[recent->first % MOST_COMMITS].span.through <= position)
         drop_oldest(recent);
 }
 

@@ -1,5 +1,5 @@
 /* The rows of the last commits, kept for a moment so that subscribers which keep up cost no reading
- * of the database. It holds 20 MiB at most, may have gaps, and belongs to the loop's thread. */
+ * of the database. It holds 24 MiB at most, may have gaps, and belongs to the loop's thread. */
 #ifndef EBB_EVENTMGR_RECENT_H
 #define EBB_EVENTMGR_RECENT_H
 
@@ -12,6 +12,9 @@ void ebb_recent_free(struct ebb_recent **recent);
 
 /* Holds the rows, which are committed, will not change, and lie above those that it has. */
 void ebb_recent_add(struct ebb_recent *recent, struct ebb_packed *rows);
+
+/* Lets go of the commits that end at `position` or before. */
+void ebb_recent_drop_through(struct ebb_recent *recent, int64_t position);
 
 /* Lets go of what it had at the last call. Returns whether it still holds anything. */
 bool ebb_recent_age(struct ebb_recent *recent);

@@ -5,6 +5,7 @@ import time
 
 import ale
 import clocks
+import clustering
 import draining
 import engine
 import enrichment
@@ -54,6 +55,7 @@ PARTS = {
     "track": ("Tracks against raw reads", tracking.measure),
     "epc": ("Counting EPCs", epc.measure),
     "drain": ("Draining a backlog", draining.measure),
+    "cluster": ("Rules on a cluster", clustering.measure),
     "tunnel": ("A tunnelled call", tunnelling.measure),
     "reflex": ("A reflex action", reflex.measure),
     "clocks": ("Clocks", clocks.measure),

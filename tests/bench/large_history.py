@@ -30,7 +30,8 @@ def minutes_of_readings(first, end):
     """Each device reports once a minute. Now and then one raises an alarm instead."""
     chance = random.Random(1)
     usual = "".join(
-        f'{{"topic":"site/{device % TOPICS:02}/climate","time":"MINUTE:{device * 60 // DEVICES:02}Z",'
+        f'{{"topic":"site/{device % TOPICS:02}/climate",'
+        f'"time":"MINUTE:{device * 60 // DEVICES:02}Z",'
         f'"source":"logger-{device:04}","temperature":{chance.uniform(10, 30):.1f},'
         f'"humidity":{chance.uniform(30, 70):.1f},"battery":{chance.uniform(2, 4):.2f},'
         f'"status":"ok"}}\n' for device in range(DEVICES))
@@ -69,7 +70,8 @@ def look_ups(node, minutes, chance):
     return {
         "One device's hour": (f"?source=logger-{chance.randrange(DEVICES):04}"
                               f"&since={stamp(hour)}:00Z&until={stamp(hour + 59)}:59Z", 60),
-        "One topic's last 100": (f"?topic=site/{chance.randrange(TOPICS):02}/climate&last=100", 100),
+        "One topic's last 100":
+            (f"?topic=site/{chance.randrange(TOPICS):02}/climate&last=100", 100),
         "The same, of a topic spread over the whole history":
             ("?topic=alarm&last=100", min(100, -(-minutes // MINUTES_PER_ALARM))),
         "One event by id": (f"/{identity}", 1),

@@ -1,15 +1,14 @@
 """Runs the client of tests/bench/load against Ebbtide or a peer."""
 import random
 import resource
-import shutil
 import socket
 import subprocess
 import time
 from collections import namedtuple
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 
 from broker import MOSQUITTO, Broker
-from harness import reserve_port, wait_until
+from cluster import NATS_SERVER, NatsServer
 from node import BATCH
 from running import PATIENCE, WrongResult, expect, require, scratch, tool
 
@@ -57,24 +56,12 @@ def url_of(hook):
     return f"http://127.0.0.1:{hook.getsockname()[1]}/"
 
 
-def answers(port):
-    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-        return True
-
-
 @contextmanager
 def jetstream():
     """Gives the port of a fresh server."""
-    program = require(shutil.which("nats-server") or "/usr/sbin/nats-server", "install it")
-    with scratch() as folder, reserve_port() as holder:
-        port = holder.getsockname()[1]
-        with subprocess.Popen([program, "-js", "-sd", folder, "-a", "127.0.0.1", "-p", str(port),
-                               "-l", folder / "log"]) as server:
-            try:
-                wait_until(lambda: answers(port), "nats-server to start")
-                yield port
-            finally:
-                server.kill()
+    require(NATS_SERVER, "run ./bootstrap check")
+    with scratch() as folder, closing(NatsServer(folder / "nats")) as server:
+        yield server.start().port
 
 
 @contextmanager

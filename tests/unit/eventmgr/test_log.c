@@ -154,6 +154,9 @@ static void test_the_database_and_the_recent_rows_hold_what_was_committed(void *
         assert_true(ebb_recent_scan(rig->recent, &EBB_QUERY_ALL, &span, add_line, &lines));
     assert_true(ebb_text_equal(ebb_buffer_text(&lines), ebb_buffer_text(&rig->lines)));
 
+    ebb_recent_drop_through(rig->recent, span.through - 1);
+    assert_false(
+        ebb_recent_scan(rig->recent, &EBB_QUERY_ALL, &(struct ebb_span){0, 1}, add_line, &lines));
     assert_true(ebb_recent_age(rig->recent));
     assert_false(ebb_recent_age(rig->recent));
     span.after--;
