@@ -18,8 +18,7 @@ Mutant = namedtuple("Mutant", "file sound broken test complaint")
 MUTANTS = {
     "sync": Mutant("core/db.c", "synchronous = FULL", "synchronous = NORMAL",
                    f"{SWEEP}[lone_node-sync-error]", "its original lost"),
-    "duplicates": Mutant("eventmgr/log.c", "*repeated = ebb_db_changes(log->db) == 0;",
-                         "*repeated = false;",
+    "duplicates": Mutant("eventmgr/log.c", "ebb_db_changes(log->db) == 0", "false",
                          f"{SWEEP}[lone_node-sync-power]", "a retry was doubled"),
     "forwarded-duplicates": Mutant("eventmgr/arrivals.c", "*is_new = number > run->last_number;",
                                    "*is_new = true;", SOAK, "doubled or invented"),
@@ -60,8 +59,6 @@ def is_caught(name, tree, folder):
     mutant = MUTANTS[name]
     path = tree / mutant.file
     text = path.read_text()
-    if mutant.sound not in text:
-        sys.exit(f"{name}: {mutant.file} no longer has: {mutant.sound}")
     path.write_text(text.replace(mutant.sound, mutant.broken))
     build(folder)
     path.write_text(text)
@@ -79,6 +76,9 @@ def main(model, *names):
     model, names = Path(model).resolve(), names or MUTANTS
     if unknown := set(names) - set(MUTANTS):
         sys.exit(f"no such mutant: {' '.join(unknown)}; there are {' '.join(MUTANTS)}")
+    for name in names:
+        if MUTANTS[name].sound not in (SOURCE / MUTANTS[name].file).read_text():
+            sys.exit(f"{name}: {MUTANTS[name].file} no longer has: {MUTANTS[name].sound}")
     tree, folder = model / "mutants", model / "mutants" / "build"
     copy_source(tree)
     folder.mkdir()
