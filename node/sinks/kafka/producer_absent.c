@@ -22,7 +22,5 @@ enum ebb_status ebb_kafka_produce(struct ebb_kafka_producer *producer, struct eb
                                   struct ebb_error *error) { return absent(error); }
 void ebb_kafka_poll(struct ebb_kafka_producer *producer, struct ebb_kafka_news *news) {}
 const char *ebb_kafka_trouble(const struct ebb_kafka_producer *producer) { return NULL; }
-bool ebb_kafka_producer_obeys(const struct ebb_kafka_producer *producer,
-                              struct ebb_destinations allowed) { return true; }
 // clang-format on
 // NOLINTEND(misc-unused-parameters)
