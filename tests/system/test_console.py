@@ -28,7 +28,7 @@ QUARANTINE = WARM + """rule spoiled
 end
 flow quarantine(batch)
   step hold = call erp.hold(id = batch) undo erp.release(id = batch)
-  step call erp.report(ticket = hold.ticket)
+  step call erp.report(ticket = hold.ticket) timeout 1h
 end
 """
 
@@ -292,8 +292,10 @@ def test_a_failing_subscription_is_retried_by_keyboard(browser, start_node, new_
     browser.wait_for("rejecting 4 0", "tr")
     browser.press(browser.keys.ENTER)  # The refresh has left the focus where it was.
     browser.wait_for("tried again", ".toasts")
+    browser.click("Skip event", confirm=True)
+    browser.wait_for("1 skipped 3 0", "tr")
     hook.answer = lambda request: (200, b"")
-    browser.wait_for("idle 0 4", "tr")
+    browser.wait_for("idle 1 skipped 0 3", "tr")
 
 
 def test_postgresql_and_kafka_are_named_and_the_history_s_copy_cannot_be_skipped(
@@ -340,7 +342,12 @@ def test_the_cluster_shows_its_workers_and_what_none_of_them_runs(browser, start
     worker = cluster.add_worker("mule")
     browser.wait_for("mule 0, 1 0", "[aria-label=Workers] tr")
     browser.wait_for("Partitions running 2 of 2")
-    browser.wait_for("centre", "[aria-label='Nodes that feed them'] tr")
+    feeder = start_node("--name", "shed", "--role", "fusion", *cluster.options)
+    browser.wait_for("shed", "[aria-label='Nodes that feed them'] tr")
+    feeder.stop()
+    browser.click("Forget", confirm=True)
+    browser.wait_for("no longer waits for shed", ".toasts")
+    assert [entry["subject"] for entry in centre.audit("feeder.forget")] == ["shed"]
     browser.resize(PHONE)
     assert browser.overflow() == 0
     browser.visit(centre, "rules/too_warm")

@@ -51,8 +51,9 @@ function verdict(rule) {
   if (rule.state === "stopped") return notice("bad", `It has stopped: ${rule.problem}`);
   if (rule.state === "paused") return notice("warn", `Its channel, ${rule.channel}, is paused.`);
   if (rule.waits_for) {
+    const view = rule.runs_on || rule.waits_for.includes("cluster.workers") ? "cluster" : "network";
     return notice("warn", `It waits for the events of ${rule.waits_for}. `,
-      link("See the network.", "network"));
+      link(`See the ${view}.`, view));
   }
   if (rule.matches > 0) return notice("good", `It has matched ${counted(rule.matches, "time")}.`);
   const missed = rule.absent_parts.find(({ pattern, absent, surveyed }) =>
