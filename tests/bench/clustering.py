@@ -9,6 +9,7 @@ from pathlib import Path
 from cluster import NATS_SERVER, Cluster, start_jetstream
 from harness import wait_until
 from node import Node, in_batches
+from overlay import Overlay
 from report import figure, ratio, under
 from running import expect, interleave, require, scratch
 
@@ -25,6 +26,8 @@ rule echo channel probes per source
 DEVICES = 100_000
 CONNECTIONS = 4
 SERVERS = 3
+GATEWAYS = 25, 100
+IDLE_SECONDS = 4
 
 
 def readings(total, topic):
@@ -80,7 +83,20 @@ def publish(node, bodies, total):
 def single_node(bodies, total):
     with nodes() as (start_node, _, _):
         node = start_node(rules=RULES)
-        return spent_on(partial(publish, node, bodies, total), {"node": [node.process]})
+        spent = spent_on(partial(publish, node, bodies, total), {"node": [node.process]})
+        return {**spent, "bytes": node.status()["used_bytes"] / total}
+
+
+def idle_gateways(number):
+    """The share of a core that their parent spends on their horizons, clocks and links."""
+    with Overlay() as overlay:
+        parent = overlay.add_root("parent", overlay.free_port(), rules=RULES)
+        for n in range(number):
+            overlay.add_child(f"gateway-{n}", parent)
+        time.sleep(1)
+        spent = spent_on(partial(time.sleep, IDLE_SECONDS), {"parent": [parent.process]})
+        expect("unreachable gateways", parent.status()["unreachable_nodes"], 0)
+        return 100 * spent["parent"] / IDLE_SECONDS
 
 
 def through_cluster(bodies, total, directly):
@@ -126,6 +142,7 @@ def measure(options):
         "central": partial(through_cluster, climate, total, False),
         "direct": partial(through_cluster, climate, total, True),
         "results": partial(through_cluster, probes, total, True),
+        **{number: partial(idle_gateways, number) for number in GATEWAYS},
         "killed": partial(moving_seconds, climate, total, Node.kill),
         "stopped": partial(moving_seconds, climate, total, Node.stop)})
 
@@ -145,5 +162,8 @@ def measure(options):
         yield ratio(f"{name}, to the single node", column("single", "node"), column(run, process))
     yield per_cpu_second("The central node, storing results", "results", "centre", "results")
     yield figure(f"A worker's peak, with {DEVICES:,} devices", column("central", "mib"), "MiB")
+    yield figure("The log, for each event", column("single", "bytes"), "bytes")
+    for number in GATEWAYS:
+        yield figure(f"The parent of {number} idle gateways", rounds[number], "% of a core")
     for how in "killed", "stopped":
         yield figure(f"A move after a worker is {how}", rounds[how], "s", under(15))
