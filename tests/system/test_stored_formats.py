@@ -1,5 +1,6 @@
 """What an earlier release stored opens whole. Each folder of stored/ has the databases of killed
 nodes, as SQL, and is never made again."""
+import json
 import sqlite3
 from contextlib import closing
 
@@ -10,6 +11,8 @@ import hydra
 from broker import Broker
 from harness import ROOT, Node, json_lines, reserve_port, wait_until
 from network import wait_for_events
+from repository import documents
+from services import keys, outcomes, script, seen, wait_for_requests
 
 
 def releases_with(file):
@@ -77,3 +80,35 @@ def test_a_network_its_backlog_specs_and_broker_sessions_carry_on(stored, tmp_pa
                                       in zip(gateway.history("out"), central.history("out"))]
     wait_until(lambda: gateway.status()["mqtt_repeated"] == 1)
     assert len(gateway.history("door")) == 1
+
+
+@releases_with("business.sql")
+def test_classes_documents_tokens_calls_and_flows_carry_on(stored, tmp_path, cleanup,
+                                                           new_receiver):
+    known = json.loads((stored / "known.json").read_text())
+    erp, siren = new_receiver(script(block=[(409, b"")])).start(), new_receiver().start()
+    node = cleanup.enter_context(closing(Node(
+        tmp_path, "--service", f"erp={erp.url}", "--service", f"siren={siren.url}",
+        "--lateness", "100ms")))
+    restore(node, stored / "business.sql")
+    assert node.start().request("GET", "/api/v1/events").status == 401
+    node.token = known["admin"]
+    assert node.history() == json_lines((stored / "events.jsonl").read_bytes())
+    assert "rules" not in node.log
+
+    outcomes(node, "$flow/hold/failed")
+    assert seen(erp) == [("block", {"ticket": 41}), ("release", {"ticket": 41})]
+    assert [request.json() for request in wait_for_requests(siren, 1)] == [{"at": "Kitchen"}]
+    assert {"erp": keys(erp)[0], "siren": keys(siren)[0]} == known["keys"]
+
+    logger = node.using(known["logger"])
+    assert logger.request("POST", "/api/v1/events", {"topic": "door/1"}).status == 403
+    logger.publish({"topic": "fridge/8/temp", "T": 2})
+    assert outcomes(node, "total", 2) == [{"sum": 70}, {"sum": 72}]
+    unread = node.command("sub", "--class", "TemperatureEvent", "--name", "reader", "--count", 2,
+                          "--json")
+    assert [event.get("flags") for event in json_lines(unread.stdout)] == [["out-of-range"], None]
+
+    assert documents(node)["site.ebb"] == (2, "running", "push")
+    node.command("rules", "rollback", "site.ebb")
+    assert "T > 20" in node.command("rules", "show", "warm").stdout
