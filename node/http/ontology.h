@@ -13,8 +13,8 @@ ebb_step_fn ebb_route_ontology_service;
 ebb_step_fn ebb_route_ontology_service_wsdl;
 
 /* Turns a class as the client wrote it into the IRI that selects its events, in the exchange's
- * arena. An empty one stays empty. On any thread. */
-enum ebb_status ebb_exchange_select_class(void *exchange, struct ebb_text *name,
+ * arena. `context` is the exchange. An empty class stays empty. On any thread. */
+enum ebb_status ebb_exchange_select_class(void *context, struct ebb_text *name,
                                           struct ebb_error *error);
 
 /* Narrows `selector` to the parameter "class", if that is given. */

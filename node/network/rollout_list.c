@@ -83,7 +83,8 @@ static enum ebb_status read_report(struct ebb_network *network, struct standing 
     }
     struct ebb_reader list = {standing->holdings.assignments};
     struct held held = {0};
-    for (size_t i = 0; ebb_get_assignment(&list, &held.assignment); i++) {
+    for (size_t i = 0;
+         i < standing->holdings.states.length && ebb_get_assignment(&list, &held.assignment); i++) {
         held.state = (enum ebb_held_state)standing->holdings.states.bytes[i];
         ebb_map_put(&standing->held, held.assignment.name)->pointer =
             ebb_arena_copy(arena, &held, sizeof held);
