@@ -26,6 +26,7 @@ struct ebb_bus {
     jsCtx *jetstream;
     natsSubscription *listener;
     natsMsg *fetched, *heard;
+    natsMsg *streamed;        /* Apart, since results are reported while a bundle is being read. */
     struct ebb_joiner joiner; /* For what it hears. */
     struct ebb_buffer piece;
     char stream[NAME_SIZE], subject[NAME_SIZE];
@@ -66,11 +67,11 @@ static struct ebb_text text_of(const natsMsg *message)
     return (struct ebb_text){natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message)};
 }
 
-static natsMsg **next_fetched(struct ebb_bus *bus)
+static natsMsg **emptied(natsMsg **place)
 {
-    natsMsg_Destroy(bus->fetched);
-    bus->fetched = NULL;
-    return &bus->fetched;
+    natsMsg_Destroy(*place);
+    *place = NULL;
+    return place;
 }
 
 /* It is never closed: after TLS, nats_Close frees what OpenSSL frees again at the exit. */
@@ -164,6 +165,7 @@ void ebb_bus_close(struct ebb_bus **bus)
     if (*bus == NULL)
         return;
     natsMsg_Destroy((*bus)->fetched);
+    natsMsg_Destroy((*bus)->streamed);
     natsMsg_Destroy((*bus)->heard);
     natsSubscription_Destroy((*bus)->listener);
     jsCtx_Destroy((*bus)->jetstream);
@@ -216,8 +218,9 @@ enum ebb_status ebb_bus_last(struct ebb_bus *bus, enum ebb_stream stream, const 
     struct ebb_joiner joiner = {0};
     struct ebb_text whole;
     jsErrCode code = 0;
-    natsStatus status = js_GetLastMsg(next_fetched(bus), bus->jetstream, stream_of(bus, stream),
-                                      stored_subject(bus, stream, subject), NULL, &code);
+    natsStatus status =
+        js_GetLastMsg(emptied(&bus->fetched), bus->jetstream, stream_of(bus, stream),
+                      stored_subject(bus, stream, subject), NULL, &code);
     *last = 0;
     if (status == NATS_NOT_FOUND && code != JSStreamNotFoundErr)
         return EBB_OK;
@@ -238,7 +241,7 @@ static natsStatus fetch(struct ebb_bus *bus, enum ebb_stream stream, jsDirectGet
     jsOptions_Init(&patience);
     for (patience.Wait = PATIENCE_MS / 8; patience.Wait <= PATIENCE_MS && status == NATS_TIMEOUT;
          patience.Wait *= 2)
-        status = js_DirectGetMsg(next_fetched(bus), bus->jetstream, stream_of(bus, stream),
+        status = js_DirectGetMsg(emptied(&bus->streamed), bus->jetstream, stream_of(bus, stream),
                                  &patience, wanted);
     return status;
 }
@@ -253,8 +256,8 @@ enum ebb_status ebb_bus_next(struct ebb_bus *bus, enum ebb_stream stream, const 
         if (status == NATS_NOT_FOUND)
             return ebb_fail(error, EBB_NOT_FOUND, "there is no more under %s", subject);
         EBB_TRY(check(status, "read a stream", error));
-        reader->sequence = reader->read = natsMsg_GetSequence(bus->fetched);
-    } while (!ebb_joiner_add(&reader->joiner, text_of(bus->fetched), &reader->sequence,
+        reader->sequence = reader->read = natsMsg_GetSequence(bus->streamed);
+    } while (!ebb_joiner_add(&reader->joiner, text_of(bus->streamed), &reader->sequence,
                              &reader->message));
     return EBB_OK;
 }
@@ -310,7 +313,7 @@ enum ebb_status ebb_bus_tell(struct ebb_bus *bus, const char *subject, struct eb
 enum ebb_status ebb_bus_ask(struct ebb_bus *bus, const char *subject, struct ebb_text question,
                             struct ebb_text *answer, struct ebb_error *error)
 {
-    natsStatus status = send_pieces(bus, subject, question, next_fetched(bus));
+    natsStatus status = send_pieces(bus, subject, question, emptied(&bus->fetched));
     if (status == NATS_NO_RESPONDERS)
         return ebb_fail(error, EBB_NOT_FOUND, "it is not connected");
     if (status == NATS_TIMEOUT)
