@@ -38,7 +38,7 @@ enum ebb_status ebb_bus_last(struct ebb_bus *bus, enum ebb_stream stream, const 
 struct ebb_stream_reader {
     uint64_t read; /* The last sequence number that it has passed. */
     struct ebb_joiner joiner;
-    struct ebb_text message; /* Valid until the next call on the bus. */
+    struct ebb_text message; /* Valid until the next ebb_bus_next on the bus. */
     uint64_t sequence;       /* Of the message's first piece. */
 };
 
