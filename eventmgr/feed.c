@@ -238,16 +238,24 @@ static bool take_record(void *context, const struct ebb_record *record)
 static enum ebb_status read_batch(struct reading *reading)
 {
     struct ebb_feed *feed = reading->feed;
+    struct ebb_db *db = feed->context->db;
     struct ebb_query query = EBB_QUERY_ALL;
     query.topics = feed->setup.topics;
     query.since = feed->setup.since;
-    EBB_TRY(ebb_selector_refresh(query.topics, feed->context->db, &reading->error));
+    EBB_TRY(ebb_selector_refresh(query.topics, db, &reading->error));
+    struct ebb_rows snapshot = {0}; /* While it is open, the spans share one read transaction. */
     struct ebb_span span = ebb_cursor_span(feed->cursor, 0);
     for (size_t i = 0; !reading->complete && !ebb_span_is_empty(span);) {
         int64_t start = span.after;
-        if (!ebb_recent_scan(feed->context->commons->recent, &query, &span, take_record, reading))
-            EBB_TRY(ebb_history_scan(feed->context->db, &query, &span, take_record, reading,
-                                     &reading->error));
+        if (!ebb_recent_scan(feed->context->commons->recent, &query, &span, take_record, reading)) {
+            if (snapshot.db == NULL) {
+                snapshot = ebb_db_query(db, "SELECT sealed FROM log_state", "");
+                ebb_rows_next(&snapshot);
+            }
+            if (ebb_history_scan(db, &query, &span, take_record, reading, &reading->error) !=
+                EBB_OK)
+                return ebb_rows_finish(&snapshot, reading->error.status, &reading->error);
+        }
         if (feed->batch_events == 0)
             reading->passed = span.after;
         reading->rows += span.after - start;
@@ -255,7 +263,7 @@ static enum ebb_status read_batch(struct reading *reading)
         if (ebb_span_is_empty(span))
             span = ebb_cursor_span(feed->cursor, ++i);
     }
-    return reading->status;
+    return ebb_rows_finish(&snapshot, reading->status, &reading->error);
 }
 
 static void take_turn(evutil_socket_t unused, short what, void *context)
