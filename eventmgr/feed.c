@@ -235,6 +235,16 @@ static bool take_record(void *context, const struct ebb_record *record)
     return !reading->complete;
 }
 
+static void prefetch_spans(const struct ebb_feed *feed)
+{
+    for (size_t i = 0, most = ebb_cursor_batch_size(feed->cursor); i < most; i++) {
+        struct ebb_span span = ebb_cursor_span(feed->cursor, i);
+        if (ebb_span_is_empty(span))
+            return;
+        ebb_recent_prefetch(feed->context->commons->recent, span.after);
+    }
+}
+
 static enum ebb_status read_batch(struct reading *reading)
 {
     struct ebb_feed *feed = reading->feed;
@@ -243,6 +253,7 @@ static enum ebb_status read_batch(struct reading *reading)
     query.topics = feed->setup.topics;
     query.since = feed->setup.since;
     EBB_TRY(ebb_selector_refresh(query.topics, db, &reading->error));
+    prefetch_spans(feed);
     struct ebb_rows snapshot = {0}; /* While it is open, the spans share one read transaction. */
     struct ebb_span span = ebb_cursor_span(feed->cursor, 0);
     for (size_t i = 0; !reading->complete && !ebb_span_is_empty(span);) {

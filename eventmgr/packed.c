@@ -114,3 +114,11 @@ struct ebb_fingerprint ebb_packed_fingerprint(const struct ebb_packed *packed, i
     const char *at = row->texts;
     return (struct ebb_fingerprint){take_text(&at, row->lengths[PUBLISHER_ID]), row->digest};
 }
+
+void ebb_packed_prefetch(const struct ebb_packed *packed, int64_t position)
+{
+    enum { CACHE_LINE = 64, USUAL_ROW = 256 };
+    const char *row = (const char *)packed->rows[position - packed->after - 1];
+    for (size_t offset = 0; offset < USUAL_ROW; offset += CACHE_LINE)
+        __builtin_prefetch(row + offset);
+}

@@ -31,4 +31,7 @@ size_t ebb_packed_bytes(const struct ebb_packed *packed);
 void ebb_packed_get(const struct ebb_packed *packed, int64_t position, struct ebb_record *record);
 struct ebb_fingerprint ebb_packed_fingerprint(const struct ebb_packed *packed, int64_t position);
 
+/* Asks the processor to start loading that row. */
+void ebb_packed_prefetch(const struct ebb_packed *packed, int64_t position);
+
 #endif

@@ -9,7 +9,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 
-enum { IDLE_CONNECTIONS = 1024, RECEIVE_BUFFER_BYTES = 4096 };
+enum { IDLE_CONNECTIONS = 1024, RECEIVE_BUFFER_BYTES = 4096, MOST_SEND_BYTES = 64 * 1024 };
 
 struct ebb_poster {
     struct event_base *base;
@@ -196,6 +196,7 @@ static bool configure(struct ebb_post *post)
     const struct ebb_post_request *request = &post->request;
     CURL *easy = post->easy;
     int64_t timeout = request->timeout > 0 ? request->timeout : post->poster->timeout;
+    size_t piece = request->body.length < MOST_SEND_BYTES ? request->body.length : MOST_SEND_BYTES;
     add_headers(post);
     return !curl_easy_setopt(easy, CURLOPT_URL, request->url) &&
            !curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") &&
@@ -211,6 +212,7 @@ static bool configure(struct ebb_post *post)
            !curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, (long)!request->to_self) &&
            !curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, request->to_self ? 0L : 2L) &&
            !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) &&
+           !curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)piece) &&
            !curl_easy_setopt(easy, CURLOPT_HTTPHEADER, post->headers) &&
            (request->body.bytes == NULL ||
             (!curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.bytes) &&

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { MOST_BYTES = 24 * 1024 * 1024, MOST_COMMITS = 4096 };
+enum { MOST_BYTES = 20 * 1024 * 1024, MOST_COMMITS = 4096 };
 
 struct commit {
     struct ebb_span span;
@@ -79,6 +79,13 @@ static const struct commit *find(const struct ebb_recent *recent, int64_t after)
             return commit;
     }
     return NULL;
+}
+
+void ebb_recent_prefetch(const struct ebb_recent *recent, int64_t after)
+{
+    const struct commit *commit = find(recent, after);
+    if (commit != NULL)
+        ebb_packed_prefetch(commit->rows, after + 1);
 }
 
 static bool matches(const struct ebb_query *query, const struct ebb_event *event)
