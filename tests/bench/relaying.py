@@ -87,7 +87,7 @@ def measure_rules(options):
     yield ratio("With rules to without", loaded, without, at_least(0.7))
 
 
-def through_many(lines):
+def through_many(lines, peaks):
     """Of the dead subscribers, half refuse connections and half never answer."""
     with (listening() as hook, listening() as hung, reserve_port() as refusing,
           checked_node(len(lines)) as node):
@@ -96,16 +96,22 @@ def through_many(lines):
             node.subscribe(f"plant/{number:03}/climate", f"{url_of(home)}{number}")
         start = len('{"topic":"plant/')
         heard = sum(homes[int(line[start:start + 3])] is hook for line in lines)
-        return drive("webhook", node.port, lines, heard, hook)
+        outcome = drive("webhook", node.port, lines, heard, hook)
+        peaks.append(node.peak_mib())
+        return outcome
 
 
 def measure_subscriptions(options):
     lines = numbered_readings(options.events // 2, SUBSCRIPTIONS)
+    peaks = []
     one, many = rates(options.repeats, {
-        run: (len(lines), partial(run, lines)) for run in (to_webhook, through_many)}).values()
+        "one": (len(lines), partial(to_webhook, lines)),
+        "many": (len(lines), partial(through_many, lines, peaks)),
+    }).values()
     yield figure("One subscription to all topics", one, "events/s")
     yield figure(f"{SUBSCRIPTIONS:,} subscriptions, {DEAD} of them dead", many, "events/s")
     yield ratio("Many to one", many, one, at_least(0.8))
+    yield figure("Peak memory with many", peaks, "MiB", under(64))
 
 
 def measure_delay(options):
