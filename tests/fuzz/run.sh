@@ -10,22 +10,28 @@ if [ $# -eq 0 ]; then
     set -- "${@##*/}"
 fi
 
+fuzz() {
+    time FUZZ_TARGET=$1 UBSAN_OPTIONS=print_stacktrace=1 nice tests/fuzz/fuzzer \
+        -max_total_time="$seconds" -max_len=4096 -timeout=30 -rss_limit_mb=2048 \
+        -dict="logs/$1.dict" -artifact_prefix="found/$1/" -print_final_stats=1 \
+        "corpus/$1" "$here/seeds/$1"
+}
+
 status=0
-printf '%-12s %11s %7s\n' Target Executions Edges
+TIMEFORMAT='processor seconds: %0U'
+printf '%-12s %11s %7s %12s\n' Target Executions Edges 'CPU seconds'
 for target; do
     log=logs/$target.log
     mkdir -p "corpus/$target" "found/$target" logs
-    cat "$here/words/common.dict" "$here/words/$target.dict" >words.dict
+    cat "$here/words/common.dict" "$here/words/$target.dict" >"logs/$target.dict"
     outcome=
-    FUZZ_TARGET=$target UBSAN_OPTIONS=print_stacktrace=1 nice tests/fuzz/fuzzer \
-        -max_total_time="$seconds" -max_len=4096 -timeout=30 -rss_limit_mb=2048 \
-        -dict=words.dict -artifact_prefix="found/$target/" -print_final_stats=1 \
-        "corpus/$target" "$here/seeds/$target" >"$log" 2>&1 || {
+    fuzz "$target" >"$log" 2>&1 || {
         outcome="  FAILED: see $PWD/$log"
         status=1
     }
-    printf '%-12s %11s %7s%s\n' "$target" \
+    printf '%-12s %11s %7s %12s%s\n' "$target" \
         "$(sed -n 's/^stat::number_of_executed_units: *//p' "$log")" \
-        "$(sed -n 's/^#.* cov: \([0-9]*\).*/\1/p' "$log" | tail -n 1)" "$outcome"
+        "$(sed -n 's/^#.* cov: \([0-9]*\).*/\1/p' "$log" | tail -n 1)" \
+        "$(sed -n 's/^processor seconds: //p' "$log")" "$outcome"
 done
 exit "$status"

@@ -74,7 +74,7 @@ REQUESTS = {
                    15 * MIB, "64 KiB"),
     "subscriber": (lambda node, n: post(node, "subscriptions", {
         "topic": "a", "url": f"http://{node.dead_address}/".ljust(n, "p")}), 2048, 60_000, "2048"),
-    "documents": (lambda node, n: post(node, "documents", documents(n)), 4096, 200_000, "4096"),
+    "documents": (lambda node, n: post(node, "documents", documents(n)), 4096, 20_000, "4096"),
     "document": (lambda node, n: post(node, "documents", {"documents": [
         {"name": "a.ebb", "text": "#" * n}]}), 16 * MIB, 30 * MIB, "16 MiB"),
     "brokers of Kafka": (lambda node, n: post(node, "subscriptions", {
