@@ -166,6 +166,7 @@ enum ebb_status ebb_build_results(struct ebb_build *build)
     }
     for (size_t i = 0; i < ontology->classes.count; i++) {
         struct ebb_class *own = ontology->classes.all[i]->term->as_class;
+        own->result_count = 0;
         for (size_t j = 0; j < own->ancestors.count; j++) {
             EBB_EACH_FACT (fact, ontology, own->ancestors.all[j]->term, EBB_WORD_PRODUCES)
                 EBB_TRY(add_result(build, fact, results, &own->result_count));
