@@ -102,7 +102,7 @@ def through_many(lines, peaks):
 
 
 def measure_subscriptions(options):
-    lines = numbered_readings(options.events // 2, SUBSCRIPTIONS)
+    lines = numbered_readings(options.events, SUBSCRIPTIONS)
     peaks = []
     one, many = rates(options.repeats, {
         "one": (len(lines), partial(to_webhook, lines)),
