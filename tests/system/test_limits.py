@@ -237,15 +237,19 @@ def test_a_brokers_message_past_the_limit_is_counted_and_the_next_is_read(start_
     assert node.status()["mqtt_unreadable"] == 2 and "limit of 16 MiB" in node.log
 
 
-def send_until_one_is_answered(node, cleanup, route, body):
-    """Gives the connections that still wait, and that answer."""
-    waiting = []
-    while not (answered := select.select([one.sock for one in waiting], [], [], 0)[0]):
-        waiting.append(cleanup.enter_context(closing(node.connect())))
-        waiting[-1].request("POST", f"/api/v1/{route}", body, {"Content-Type": "application/json"})
+def send_until_busy(node, cleanup, route, body):
+    """Gives the connections that still wait, and the first 503. A query may time out meanwhile."""
+    waiting = {}
+    for _ in range(1000):
+        one = cleanup.enter_context(closing(node.connect()))
+        one.request("POST", f"/api/v1/{route}", body, {"Content-Type": "application/json"})
+        waiting[one.sock] = one
         node.get("/healthz")
-    [first, *_] = refused = [one for one in waiting if one.sock in answered]
-    return [one for one in waiting if one not in refused], first.getresponse()
+        for answered in select.select(list(waiting), [], [], 0)[0]:
+            if (reply := waiting.pop(answered).getresponse()).status == 503:
+                return list(waiting.values()), reply
+            assert reply.status == 413
+    pytest.fail("no request was refused")
 
 
 def test_requests_wait_for_a_hung_disk_up_to_a_limit(node, cleanup, tmp_path):
@@ -255,9 +259,9 @@ def test_requests_wait_for_a_hung_disk_up_to_a_limit(node, cleanup, tmp_path):
         stderr=subprocess.PIPE))
     cleanup.callback(tracer.terminate)
     assert b"attached" in tracer.stderr.readline()
-    waiting, refusal = send_until_one_is_answered(
-        node, cleanup, "events", f'{{"topic":"a","v":"{"x" * 1_000_000}"}}')
-    assert refusal.status == 503 and b"64 MiB are waiting" in refusal.read()
+    waiting, refusal = send_until_busy(node, cleanup, "events",
+                                       f'{{"topic":"a","v":"{"x" * 1_000_000}"}}')
+    assert b"64 MiB are waiting" in refusal.read()
     tracer.terminate()
     stored_events = [one.getresponse().status for one in waiting].count(200)
     assert stored_events >= 32
@@ -268,8 +272,8 @@ def test_queries_wait_for_busy_readers_up_to_a_limit(start_node, cleanup):
     """The readers' time is not capped, since they spin until the test ends."""
     node = start_node(wrapper=caps(seconds=200))
     body = f'{{"query":"{ENDLESS}"}}'.ljust(64 * KIB)
-    waiting, refusal = send_until_one_is_answered(node, cleanup, "sql", body)
-    assert refusal.status == 503 and b"too many queries" in refusal.read()
+    waiting, refusal = send_until_busy(node, cleanup, "sql", body)
+    assert b"too many queries" in refusal.read()
     assert 30 * MIB < len(waiting) * len(body) < 48 * MIB
     assert node.publish({"topic": "a"})["accepted"] == 1
 
