@@ -140,8 +140,10 @@ def test_only_forwarded_topics_leave_and_the_parent_reruns_no_ingress_rule(netwo
     assert [(event["topic"], event["parts"]["n"]) for event in events] == [
         ("alarm/warm", 9), ("legacy", 42), ("converted", 42), ("alarm/last", 7)]
     assert len(gateway.history()) == 7
-    assert "not forwarded" in central.command("why", events[0]["id"]).stdout
+    wait_until(lambda: "  raw  " in central.command("why", events[0]["id"]).stdout)
     wait_until_drained(gateway)
+    gateway.stop()
+    assert "not forwarded" in central.command("why", events[0]["id"]).stdout
 
 
 def test_why_follows_causes_across_tiers_and_a_subscriber_resumes_among_origins(network):
