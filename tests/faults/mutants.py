@@ -49,7 +49,7 @@ def build(folder):
 
 
 def run_test(folder, test):
-    return subprocess.run([sys.executable, "-m", "pytest", "-qx", "--tb=line", "-p",
+    return subprocess.run([sys.executable, "-m", "pytest", "-qx", "--tb=short", "-p",
                            "no:cacheprovider", SOURCE / "tests" / "faults" / test],
                           env={**os.environ, "EBBTIDE": str(folder / "ebbtide")},
                           capture_output=True, text=True)
@@ -63,11 +63,12 @@ def is_caught(name, tree, folder):
     build(folder)
     path.write_text(text)
     done = run_test(folder, mutant.test)
-    complaints = [line for line in done.stdout.splitlines() if mutant.complaint in line]
+    complaints = [line for line in done.stdout.splitlines()
+                  if line.startswith("E ") and mutant.complaint in line]
     if done.returncode != 1 or not complaints:
         print(f"{name}: NOT caught as expected by {mutant.test}\n{done.stdout}", flush=True)
         return False
-    print(f"{name}: caught by {mutant.test}\n    {complaints[0].partition(': ')[2][:160]}",
+    print(f"{name}: caught by {mutant.test}\n    {complaints[0][1:].strip()[:160]}",
           flush=True)
     return True
 

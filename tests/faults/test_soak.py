@@ -16,7 +16,7 @@ from harness import wait_until
 from network import wait_for_link
 from preloads import SystemClock, preloading
 
-LONG = 600  # Seconds. Only in such a run do the caches fill, so that memory can be judged.
+LONG = 600  # Seconds. Only in such a run is memory judged.
 DEADLY_SHARE = 0.4  # After this much of it, only the shop is killed and the others are watched.
 MOST_GROWTH = {"KiB": 1024, "descriptors": 2}
 
@@ -59,7 +59,7 @@ class Soak:
     def __init__(self, nodes, seed, duration):
         self.nodes, self.seed, self.duration = nodes, seed, duration
         self.start = round(time.time() + 0.5, 1)
-        self.watch_from = self.start + duration * (DEADLY_SHARE if duration >= LONG else 1)
+        self.watch_from = self.start + duration * DEADLY_SHARE
         self.watched = {node: [] for node in nodes if node.name != "shop"}
         self.faults = []
         self.abandoned = threading.Event()
@@ -80,11 +80,22 @@ class Soak:
                     print(f"{time.time() - self.start:7.1f} s: {fault.__name__} at {name}")
                     fault(target, random.Random(chance.random()))
 
+    def fill_caches(self):
+        """At a gateway's own rate, SQLite's 4 MiB would still be filling when the run ends."""
+        depot = next(node for node in self.watched if node.name == "depot")
+        for first in range(0, 3000, 20):
+            ballast = [{"topic": "ballast", "id": f"b{n}", "pad": "x" * 1900}
+                       for n in range(first, first + 20)]
+            book = ledger.Ledger()
+            wait_until(lambda: book.offer(depot, ballast))
+
     def watch(self):
+        if self.duration < LONG or self.abandoned.wait(self.watch_from - time.time()):
+            return
+        self.fill_caches()
         while not self.abandoned.wait(1) and self.goes_on():
             for node, samples in self.watched.items():
-                if time.time() > self.watch_from:
-                    samples.append(footprint(node))
+                samples.append(footprint(node))
 
     def run(self, devices):
         def guarded(work, *args):

@@ -47,7 +47,9 @@ class Fault:
                 node.kill()
         if not node.is_running:
             assert node.process is None or self.disk.has_failed, node.log
-            if node.process is None or self.is_over:
+            if self.is_over:
+                node.start()
+            elif node.process is None:
                 node.try_to_start()
 
     def persist(self, node, step):
