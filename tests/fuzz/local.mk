@@ -52,7 +52,8 @@ races/Makefile:
 	cd races && '$(abs_top_srcdir)/configure' -q CFLAGS='-O1 -g -fsanitize=thread'
 
 check-races: races/Makefile
-	$(MAKE) -C races ebbtide
+	$(CC) -shared -fPIC -o races/c11_threads.so $(srcdir)/tests/fuzz/c11_threads.c
+	$(MAKE) -C races ebbtide LIBS='-Wl,--no-as-needed $(abs_builddir)/races/c11_threads.so'
 	cd races && PYTHON='$(PYTHON)' '$(abs_top_srcdir)/tests/fuzz/races.sh' $(PYTEST_FLAGS)
 
 clean-local: clean-instrumented
