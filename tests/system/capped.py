@@ -3,14 +3,25 @@ Past either the kernel ends it, and so fails the test."""
 import subprocess
 from pathlib import Path
 
+import pytest
 from harness import PATIENCE, PROGRAM, SANITIZER_REPORT
 
 KIB, MIB = 1024, 1024 * 1024
 
 
+def is_sanitized():
+    program = Path(PROGRAM).read_bytes()
+    return b"__asan_init" in program or b"__tsan_init" in program
+
+
+def skip_if_sanitized():
+    if is_sanitized():
+        pytest.skip("reaching this limit takes too long under a sanitizer")
+
+
 def caps(mib=512, seconds=20):
     """A wrapper for a command. A sanitizer maps terabytes, and is several times slower."""
-    if any(mark in Path(PROGRAM).read_bytes() for mark in (b"__asan_init", b"__tsan_init")):
+    if is_sanitized():
         return ["prlimit", "--core=0", f"--cpu={5 * seconds}"]
     return ["prlimit", "--core=0", f"--cpu={seconds}", f"--data={mib * MIB}"]
 

@@ -1,6 +1,6 @@
 """The stated limits of what commands read. Each is tried at its value, one above, and far above."""
 import pytest
-from capped import KIB, MIB, many, run_capped
+from capped import KIB, MIB, many, run_capped, skip_if_sanitized
 from ontologies import PREFIXES
 
 TAG = "3074257BF7194E4000001A85"
@@ -87,6 +87,9 @@ OPTIONS = {
 }
 
 
+SLOW = "statements", "chain of properties", "devices of a deep class", "unknown superclasses"
+
+
 def assert_refused(done, cause):
     assert done.returncode in (1, 2) and cause in done.stderr, done.stderr[:2000]
     assert len(done.stderr) < 4 * KIB and done.stdout == ""
@@ -95,6 +98,8 @@ def assert_refused(done, cause):
 @pytest.mark.parametrize("name", [*FILES, *ROUGHLY])
 def test_a_file_at_the_limit_is_read_and_one_above_is_refused_by_name(tmp_path, name):
     command, text_of, limit, far, cause = {**FILES, **ROUGHLY}[name]
+    if name in SLOW:
+        skip_if_sanitized()
 
     def attempt(size):
         (tmp_path / command[-1]).write_text(text_of(size))
@@ -132,6 +137,8 @@ SHAPES = {
 @pytest.mark.parametrize("name", SHAPES)
 def test_a_large_file_within_the_limits_is_read_within_the_caps(tmp_path, name):
     command, text = SHAPES[name]
+    if name in SLOW:
+        skip_if_sanitized()
     (tmp_path / command[-1]).write_text(text)
     done = run_capped(*command, cwd=tmp_path)
     assert done.returncode == 0, done.stderr[:2000]
@@ -155,6 +162,7 @@ def replay(tmp_path, rules, events):
 
 
 def test_a_rule_that_would_try_too_many_combinations_stops_and_the_others_go_on(tmp_path):
+    skip_if_sanitized()
     rules = (rule('a: "a" and b: "b" and c: "c" and d: "d" within 1h '
                   'having a.v + b.v + c.v + d.v < 0') + ' rule plain when "d" then emit "seen" end')
 
@@ -170,6 +178,8 @@ def test_a_rule_that_would_try_too_many_combinations_stops_and_the_others_go_on(
 
 
 def test_a_cascade_that_doubles_at_each_rule_is_cut_and_counted(tmp_path):
+    skip_if_sanitized()
+
     def attempt(depth):
         rules = "".join(f'rule r{i} when e: "t{i}" then emit "t{i + 1}" (...e) '
                         f'emit "t{i + 1}" (...e) end\n' for i in range(depth))
