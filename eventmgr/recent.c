@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { MOST_BYTES = 20 * 1024 * 1024, MOST_COMMITS = 4096 };
+enum { MOST_BYTES = 14 * 1024 * 1024, MOST_COMMITS = 4096 };
 
 struct commit {
     struct ebb_span span;

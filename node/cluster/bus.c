@@ -87,10 +87,11 @@ static void ignore_error(natsConnection *connection, natsSubscription *subscript
     (void)connection, (void)subscription, (void)status, (void)context;
 }
 
-static natsStatus set_options(natsOptions *options, const struct ebb_cluster_settings *settings)
+static natsStatus set_options(natsOptions *options, const struct ebb_cluster_settings *settings,
+                              size_t attempt)
 {
     const natsStatus results[] = {
-        natsOptions_SetServers(options, settings->servers.all, (int)settings->servers.count),
+        natsOptions_SetURL(options, settings->servers.all[attempt % settings->servers.count]),
         natsOptions_SetName(options, "ebbtide"),
         natsOptions_SetIgnoreDiscoveredServers(options, true),
         natsOptions_SetAllowReconnect(options, false),
@@ -139,15 +140,15 @@ static enum ebb_status make_stream(struct ebb_bus *bus, enum ebb_stream stream,
     return check(status, "make a stream", error);
 }
 
-enum ebb_status ebb_bus_open(const struct ebb_cluster_settings *settings, struct ebb_bus **bus,
-                             struct ebb_error *error)
+enum ebb_status ebb_bus_open(const struct ebb_cluster_settings *settings, size_t attempt,
+                             struct ebb_bus **bus, struct ebb_error *error)
 {
     struct ebb_bus *made = *bus = ebb_alloc(sizeof *made);
     natsOptions *options = NULL;
     jsOptions patience;
     made->settings = settings;
     natsStatus status = natsOptions_Create(&options);
-    status = status == NATS_OK ? set_options(options, settings) : status;
+    status = status == NATS_OK ? set_options(options, settings, attempt) : status;
     status = status == NATS_OK ? natsConnection_Connect(&made->connection, options) : status;
     natsOptions_Destroy(options);
     EBB_TRY(check(status, "connect to NATS", error));

@@ -19,9 +19,11 @@ enum ebb_stream {
 /* Once for the process. */
 enum ebb_status ebb_bus_prepare(struct ebb_error *error);
 
-/* Makes the streams that are missing. Close the bus whatever the result. */
-enum ebb_status ebb_bus_open(const struct ebb_cluster_settings *settings, struct ebb_bus **bus,
-                             struct ebb_error *error);
+/* Tries the one server whose turn it is at `attempt`: given a list, libnats can yield a connection
+ * that gets no answers, once it has passed over a server that hangs. Makes the streams that are
+ * missing. Close the bus whatever the result. */
+enum ebb_status ebb_bus_open(const struct ebb_cluster_settings *settings, size_t attempt,
+                             struct ebb_bus **bus, struct ebb_error *error);
 void ebb_bus_close(struct ebb_bus **bus);
 
 /* With `last`, it fails with EBB_CONFLICT unless that is the sequence number of the subject's last

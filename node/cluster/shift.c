@@ -1,5 +1,7 @@
 #include "node/cluster/shift.h"
 
+#include <sodium.h>
+
 enum { REST_MS = 250 };
 
 bool ebb_shift_is_stopping(struct ebb_shift *shift)
@@ -14,7 +16,8 @@ static enum ebb_status work(struct ebb_shift *shift, bool *has_begun, struct ebb
 {
     if (shift->bus == NULL) {
         *has_begun = false;
-        EBB_TRY(ebb_bus_open(&shift->setup.settings->cluster, &shift->bus, error));
+        EBB_TRY(
+            ebb_bus_open(&shift->setup.settings->cluster, shift->attempts++, &shift->bus, error));
     }
     if (!*has_begun)
         EBB_TRY(shift->begin(shift, error));
@@ -26,6 +29,7 @@ static void *serve(void *context)
 {
     struct ebb_shift *shift = context;
     bool has_begun = false;
+    shift->attempts = randombytes_random(); /* So that nodes spread over the servers. */
     while (!ebb_shift_is_stopping(shift)) {
         struct ebb_error error;
         enum ebb_status status = work(shift, &has_begun, &error);

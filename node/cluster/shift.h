@@ -29,6 +29,7 @@ struct ebb_shift {
     void (*end)(struct ebb_shift *shift);
 
     struct ebb_bus *bus;
+    size_t attempts; /* To connect. */
     struct ebb_thread thread;
     bool job_is_back;
 };
