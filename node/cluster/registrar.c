@@ -179,7 +179,9 @@ static enum ebb_status begin(struct ebb_shift *shift, struct ebb_error *error)
                         "the cluster already has a central node, %s; give this one another "
                         "--cluster-name",
                         other.centre);
-    return status == EBB_NOT_FOUND ? open_doors((struct registrar *)shift, error) : status;
+    /* A server that hangs keeps this node's last subscription, which never answers. */
+    bool is_alone = status == EBB_NOT_FOUND || status == EBB_BUSY;
+    return is_alone ? open_doors((struct registrar *)shift, error) : status;
 }
 
 static void end(struct ebb_shift *shift)

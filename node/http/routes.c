@@ -160,7 +160,8 @@ static enum ebb_status refuse(struct ebb_exchange *exchange, struct ebb_error *e
             ebb_buffer_printf(&allowed, "%s%s", allowed.length > 0 ? ", " : "", routes[i].method);
     }
     if (allowed.length == 0)
-        return ebb_fail(error, EBB_NOT_FOUND, "there is no route %.*s; /api/v1/openapi.json lists them",
+        return ebb_fail(error, EBB_NOT_FOUND,
+                        "there is no route %.*s; /api/v1/openapi.json lists them",
                         EBB_QUOTE(exchange->path));
     exchange->code = 405;
     ebb_exchange_add_header(exchange, "Allow", allowed.bytes);
