@@ -1,5 +1,9 @@
 #include "core/json.h"
 
+#include <yajl/yajl_parse.h>
+
+#include "core/memory.h"
+
 #include "core/json_word.h"
 #include "core/timestamp.h"
 
@@ -162,4 +166,17 @@ bool ebb_json_is_number(struct ebb_text text)
             return false;
     }
     return at == text.length;
+}
+
+bool ebb_json_is_value(struct ebb_text text)
+{
+    if (ebb_json_is_number(text))
+        return true;
+    yajl_handle parser = ebb_must(yajl_alloc(NULL, NULL, NULL));
+    bool is_value =
+        text.length > 0 &&
+        yajl_parse(parser, (const unsigned char *)text.bytes, text.length) == yajl_status_ok &&
+        yajl_complete_parse(parser) == yajl_status_ok;
+    yajl_free(parser);
+    return is_value;
 }

@@ -22,5 +22,6 @@ void ebb_json_raw(struct ebb_buffer *out, const char *key, struct ebb_text json)
 void ebb_json_optional(struct ebb_buffer *out, const char *key, struct ebb_text value);
 
 bool ebb_json_is_number(struct ebb_text text);
+bool ebb_json_is_value(struct ebb_text text); /* Exactly one, so it may be written raw. */
 
 #endif

@@ -1,5 +1,6 @@
 #include "fusion/cluster/parcel.h"
 
+#include "core/json.h"
 #include "core/memory.h"
 
 void ebb_put_feeder_id(struct ebb_buffer *out, const struct ebb_feeder_id *feeder)
@@ -97,6 +98,7 @@ bool ebb_get_carried_event(struct ebb_reader *in, struct ebb_arena *arena, int64
         part->key = ebb_get_text(in);
         part->value = ebb_get_text(in);
         part->kind = (enum ebb_kind)ebb_get_count(in, EBB_JSON);
+        ebb_require(in, part->kind == EBB_STRING || ebb_json_is_value(part->value));
     }
     event->parts = parts;
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/json.h"
 #include "core/memory.h"
 
 void ebb_row_replace(struct ebb_account *account, struct ebb_row **place, struct ebb_row *row)
@@ -63,6 +64,8 @@ struct ebb_row *ebb_row_restore(struct ebb_reader *in, struct ebb_account *accou
     for (size_t i = 0; i < count; i++) {
         values[i].type = (enum ebb_value_type)ebb_get_count(in, EBB_VALUE_MISSING);
         values[i].text = ebb_get_text(in);
+        if (values[i].type == EBB_VALUE_DIGITS || values[i].type == EBB_VALUE_JSON)
+            ebb_require(in, ebb_json_is_value(values[i].text));
     }
     struct ebb_row *row =
         ebb_require(in, head.time <= head.end) ? new_row(account, &head, values, count) : NULL;
