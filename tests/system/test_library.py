@@ -80,7 +80,10 @@ def test_an_engine_that_restarts_after_each_event_derives_what_replay_does(case,
 
 def test_a_host_with_decimal_commas_gets_the_same_results_and_keeps_its_locale(tmp_path, cleanup):
     subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de"], check=True)
-    host = cleanup.enter_context(closing(Host(LOCPATH=str(tmp_path), LC_ALL="de")))
+    (tmp_path / "leaks").write_text("leak:__argz_add_sep\n")  # glibc's own copy of LOCPATH.
+    host = cleanup.enter_context(closing(Host(
+        LOCPATH=str(tmp_path), LC_ALL="de",
+        LSAN_OPTIONS=f"suppressions={tmp_path / 'leaks'}:print_suppressions=0")))
     host("load", "", lateness="1.5s", max_rule_state="1.5MiB",
          rules_text='rule r when a: "t" (T > 8.25e0) then emit "u" (third = a.T / 3e20) end')
     host("replay", '{"topic":"t","time":1,"T":8.1e0}')
