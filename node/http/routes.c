@@ -9,6 +9,7 @@
 #include "node/http/ontology.h"
 #include "node/http/search.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the table reads best in this order. */
 struct route {
     const char *method;
     const char *path; /* A "*" stands for one segment, and a last "..." for whatever is left. */
