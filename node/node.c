@@ -17,6 +17,7 @@
 #include "node/policy/policy.h"
 #include "node/reload.h"
 #include "node/repository/files.h"
+#include "node/sinks/requests.h"
 #include "node/store/backup.h"
 #include "node/supervisor.h"
 #include "node/tunnel/notifier.h"
@@ -107,9 +108,11 @@ static struct ebb_transport *reach(void *context, const struct ebb_subscription 
 {
     struct ebb_node *node = context;
     if (subscription->kind == EBB_TO_BROKER)
-        return ebb_mqtt_transport(node->mqtt, subscription->target);
+        return ebb_mqtt_transport(node->mqtt, subscription,
+                                  ebb_sink_may_borrow(node, subscription));
     if (ebb_subscriber_is_kafka(subscription->kind))
-        return ebb_kafka_transport(&node->kafka, subscription);
+        return ebb_kafka_transport(&node->kafka, subscription,
+                                   ebb_sink_may_borrow(node, subscription));
     return subscription->kind == EBB_TO_POSTGRES ? ebb_postgres_transport(node->postgres) : NULL;
 }
 

@@ -78,18 +78,20 @@ bool ebb_mqtt_free(struct ebb_mqtt **mqtt)
     return ended;
 }
 
-static bool is_same_login(const struct ebb_broker_url *a, const struct ebb_broker_url *b)
+/* One that is configured may have a client certificate, and has no `outbound`. */
+static bool is_same_login(const struct ebb_broker *a, const struct ebb_broker *b)
 {
-    return ebb_is_same_broker(a, b) && ebb_text_is(ebb_text_of(a->user), b->user) &&
-           ebb_text_is(ebb_text_of(a->password), b->password);
+    return ebb_is_same_broker(&a->url, &b->url) && a->outbound == b->outbound &&
+           ebb_text_is(ebb_text_of(a->url.user), b->url.user) &&
+           ebb_text_is(ebb_text_of(a->url.password), b->url.password);
 }
 
 /* A configured broker lends its certificates, and its credentials to a URL that has none. */
 static struct ebb_broker with_configuration(const struct ebb_mqtt_setup *setup,
-                                            const struct ebb_broker_url *url)
+                                            const struct ebb_broker_url *url, bool may_borrow)
 {
     const struct ebb_brokers *brokers = &setup->settings->brokers;
-    for (size_t i = 0; i < brokers->count; i++) {
+    for (size_t i = 0; may_borrow && i < brokers->count; i++) {
         struct ebb_broker broker = *brokers->all[i];
         if (!ebb_is_same_broker(&broker.url, url))
             continue;
@@ -100,14 +102,14 @@ static struct ebb_broker with_configuration(const struct ebb_mqtt_setup *setup,
 }
 
 static enum ebb_status find_sink(struct ebb_mqtt *mqtt, struct ebb_text target,
-                                 const struct ebb_broker_url *url, struct ebb_mqtt_sink **sink,
-                                 struct ebb_error *error)
+                                 const struct ebb_broker_url *url, bool may_borrow,
+                                 struct ebb_mqtt_sink **sink, struct ebb_error *error)
 {
     const struct ebb_settings *settings = mqtt->setup.settings;
-    struct ebb_broker broker = with_configuration(&mqtt->setup, url);
+    struct ebb_broker broker = with_configuration(&mqtt->setup, url, may_borrow);
     struct ebb_broker_url lasting;
     for (size_t i = 0; i < mqtt->sink_count; i++) {
-        if (is_same_login(&ebb_mqtt_sink_broker(*sink = mqtt->sinks[i])->url, &broker.url))
+        if (is_same_login(ebb_mqtt_sink_broker(*sink = mqtt->sinks[i]), &broker))
             return EBB_OK;
     }
     if (mqtt->sink_count == EBB_MAX_BROKERS)
@@ -115,7 +117,7 @@ static enum ebb_status find_sink(struct ebb_mqtt *mqtt, struct ebb_text target,
                         "since its start the node has delivered to %d brokers, which is the limit",
                         EBB_MAX_BROKERS);
     EBB_TRY(ebb_broker_url_parse(target, &mqtt->targets, &lasting, error));
-    broker = with_configuration(&mqtt->setup, &lasting);
+    broker = with_configuration(&mqtt->setup, &lasting, may_borrow);
     if (ebb_mqtt_sink_start(&broker, &settings->delivery_timeout, mqtt->setup.finished, sink,
                             error) != EBB_OK) {
         ebb_mqtt_sink_free(sink);
@@ -125,15 +127,18 @@ static enum ebb_status find_sink(struct ebb_mqtt *mqtt, struct ebb_text target,
     return EBB_OK;
 }
 
-struct ebb_transport *ebb_mqtt_transport(struct ebb_mqtt *mqtt, struct ebb_text target)
+struct ebb_transport *ebb_mqtt_transport(struct ebb_mqtt *mqtt,
+                                         const struct ebb_subscription *subscription,
+                                         bool may_borrow)
 {
+    struct ebb_text target = subscription->target;
     struct ebb_arena arena = {0};
     struct ebb_broker_url url = {0};
     struct ebb_mqtt_sink *sink = NULL;
     struct ebb_error error = mqtt->unprepared;
     bool usable = error.status == EBB_OK &&
                   ebb_broker_url_parse(target, &arena, &url, &error) == EBB_OK &&
-                  find_sink(mqtt, target, &url, &sink, &error) == EBB_OK;
+                  find_sink(mqtt, target, &url, may_borrow, &sink, &error) == EBB_OK;
     struct ebb_transport *transport =
         ebb_mqtt_transport_new(usable ? sink : NULL, url.path, error.message);
     ebb_arena_free(&arena);

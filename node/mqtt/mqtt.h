@@ -3,6 +3,7 @@
 #define EBB_NODE_MQTT_MQTT_H
 
 #include "eventmgr/feed.h"
+#include "eventmgr/subscriptions.h"
 #include "node/mqtt/intake.h"
 
 struct ebb_mqtt;
@@ -25,8 +26,11 @@ enum ebb_status ebb_mqtt_start(const struct ebb_mqtt_setup *setup, struct ebb_mq
 void ebb_mqtt_stop(struct ebb_mqtt *mqtt);
 bool ebb_mqtt_free(struct ebb_mqtt **mqtt);
 
-/* For a subscription whose target has passed ebb_broker_url_check_target. */
-struct ebb_transport *ebb_mqtt_transport(struct ebb_mqtt *mqtt, struct ebb_text target);
+/* Its target has passed ebb_broker_url_check_target. Unless it `may_borrow`, its broker is like any
+ * other even if it is configured. */
+struct ebb_transport *ebb_mqtt_transport(struct ebb_mqtt *mqtt,
+                                         const struct ebb_subscription *subscription,
+                                         bool may_borrow);
 
 /* The brokers that the node reads from, counting from 0. NULL past the last. */
 const struct ebb_broker *ebb_mqtt_source(struct ebb_mqtt *mqtt, size_t index,

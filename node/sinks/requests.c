@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/report.h"
+
 bool ebb_is_sink_url(struct ebb_text url)
 {
     return ebb_is_kafka_url(url) || ebb_is_postgres_url(url);
@@ -37,6 +39,29 @@ enum ebb_status ebb_sink_admit(struct ebb_exchange *exchange, struct ebb_text ur
                         EBB_QUOTE(format));
     EBB_TRY(ebb_kafka_url_parse(url, &exchange->arena, &parsed, error));
     return check_brokers(exchange, &parsed, error);
+}
+
+static bool is_admin_named(const struct ebb_caller *caller, struct ebb_text name)
+{
+    return caller != NULL && ebb_text_is(name, caller->name) &&
+           ebb_caller_has(caller, EBB_RIGHT_ADMIN);
+}
+
+bool ebb_sink_may_borrow(const struct ebb_node *node, const struct ebb_subscription *subscription)
+{
+    const struct ebb_admissions *admit = &node->settings->policy.admit;
+    struct ebb_text owner = subscription->owner;
+    struct ebb_error error;
+    int64_t is_admin =
+        is_admin_named(&ebb_local_caller, owner) || is_admin_named(admit->members, owner);
+    for (size_t i = 0; i < admit->count; i++)
+        is_admin |= is_admin_named(&admit->ranges[i].caller, owner);
+    if (ebb_db_integer(node->db, &is_admin, &error,
+                       "SELECT 1 FROM tokens WHERE admin IS NOT NULL AND 'token:' || name = ?", "t",
+                       owner) != EBB_OK)
+        ebb_report(EBB_WARNING, "cannot read the rights of %.*s: %s", EBB_QUOTE(owner),
+                   error.message);
+    return is_admin != 0;
 }
 
 enum ebb_status ebb_sink_require_changeable(const struct ebb_exchange *exchange, int64_t id,

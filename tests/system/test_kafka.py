@@ -202,6 +202,20 @@ def test_a_token_sends_only_its_topics_and_cannot_borrow_a_section(kafka, start_
     assert numbers(kafka) == list(range(5))
 
 
+def test_a_later_section_serves_only_the_subscriptions_of_admins(kafka, start_node):
+    node = start_node(*QUICK, "--admit", "127.0.0.1, admin")
+    node.subscribe("by/range", kafka.url)
+    node.guard().subscribe("by/admin", kafka.url)
+    node.new_token("duty", "--subscribe", "#").subscribe("by/duty", kafka.url)
+    node.stop()
+    node.args += ["--kafka", f"kafka://{kafka.brokers}?security.protocol=sasl_plaintext"
+                  "&sasl.mechanism=PLAIN&sasl.username=node&sasl.password=secret"]
+    node.start().publish([{"topic": f"by/{who}"} for who in ("range", "admin", "duty")])
+    # The mock cluster has no SASL, so only a producer without those properties gets through.
+    wait_until(lambda: [("SASL" in row.get("last_error", ""), row["delivered"])
+                        for row in node.subscriptions()] == [(True, 0), (True, 0), (False, 1)])
+
+
 def test_a_section_is_outside_allow_outbound(kafka, start_node, dead_address):
     node = start_node("--kafka", f"kafka://{kafka.brokers}", "--allow-outbound", dead_address)
     node.subscribe("#", kafka.url)

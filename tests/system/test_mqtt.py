@@ -319,6 +319,19 @@ def test_a_subscription_delivers_to_a_broker_across_an_outage(node, new_broker):
     wait_until(lambda: node.subscriptions()[0]["delivered"] == 2500)
 
 
+def test_a_later_section_serves_only_the_subscriptions_of_admins(node, new_broker, tmp_path):
+    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "node", "word"], check=True)
+    broker = new_broker(f"password_file {tmp_path}/users").start()
+    node.subscribe("by/local", broker.url)
+    node.guard().subscribe("by/admin", broker.url)
+    node.new_token("duty", "--subscribe", "#").subscribe("by/duty", broker.url)
+    node.stop()
+    node.args += ["--mqtt", broker.url.replace("//", "//node:word@") + "/in"]
+    node.start().publish([{"topic": f"by/{who}"} for who in ("local", "admin", "duty")])
+    wait_until(lambda: [("authorized" in row.get("last_error", ""), row["delivered"])
+                        for row in node.subscriptions()] == [(False, 1), (False, 1), (True, 0)])
+
+
 def test_what_a_broker_refuses_is_kept(node, new_broker, tmp_path):
     (tmp_path / "acl").write_text("topic readwrite allowed/#\n")
     broker = new_broker("allow_anonymous true", f"acl_file {tmp_path}/acl").start()

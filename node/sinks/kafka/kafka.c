@@ -256,7 +256,8 @@ static void destroy(struct ebb_transport *base)
 }
 
 struct ebb_transport *ebb_kafka_transport(struct ebb_kafka *kafka,
-                                          const struct ebb_subscription *subscription)
+                                          const struct ebb_subscription *subscription,
+                                          bool may_borrow)
 {
     struct transport *transport = ebb_alloc(sizeof *transport);
     *transport =
@@ -267,7 +268,8 @@ struct ebb_transport *ebb_kafka_transport(struct ebb_kafka *kafka,
     transport->target = ebb_arena_text(&transport->arena, subscription->target);
     /* It was checked before it was stored. One that is unreadable has no broker to reach. */
     if (ebb_kafka_url_parse(transport->target, &transport->arena, &transport->url,
-                            &transport->failure) == EBB_OK)
+                            &transport->failure) == EBB_OK &&
+        may_borrow)
         transport->cluster = ebb_kafka_cluster_of(&kafka->settings->kafka, &transport->url);
     return &transport->transport;
 }

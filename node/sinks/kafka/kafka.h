@@ -21,7 +21,9 @@ struct ebb_kafka {
     struct ebb_kafka_producers producers;
 };
 
+/* Unless it `may_borrow`, its brokers are like any others even if a section lists them. */
 struct ebb_transport *ebb_kafka_transport(struct ebb_kafka *kafka,
-                                          const struct ebb_subscription *subscription);
+                                          const struct ebb_subscription *subscription,
+                                          bool may_borrow);
 
 #endif
