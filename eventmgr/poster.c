@@ -59,6 +59,9 @@ static void finish(struct ebb_post *post, CURLcode code)
         .body = ebb_buffer_text(&post->reply), .cut_short = post->cut_short, .post = post};
     if (code == CURLE_OK)
         curl_easy_getinfo(post->easy, CURLINFO_RESPONSE_CODE, &result.status);
+    long sent = 0;
+    curl_easy_getinfo(post->easy, CURLINFO_REQUEST_SIZE, &sent);
+    result.was_sent = sent > 0;
     result.failure = post->failure[0] != '\0' ? post->failure : curl_easy_strerror(code);
     if (post->denial != NULL && !post->tried) {
         result.failure = post->denial;

@@ -15,6 +15,7 @@ struct ebb_post_result {
     struct ebb_text body; /* Up to the request's most_reply_bytes. */
     bool cut_short;       /* There was more. */
     const char *failure;  /* Why none came. */
+    bool was_sent;        /* Some of the request went out, so it may have had its effect. */
     const struct ebb_post *post;
 };
 
