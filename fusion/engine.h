@@ -66,6 +66,7 @@ struct ebb_engine_settings {
  * host must not call the engine from here. */
 typedef void ebb_emit_fn(void *context, struct ebb_event *event);
 
+/* `emit` may be NULL, for an engine whose results nobody wants. */
 struct ebb_engine *ebb_engine_new(ebb_emit_fn *emit, void *context);
 void ebb_engine_free(struct ebb_engine **engine);
 

@@ -15,17 +15,12 @@ enum ebb_status ebb_check_settings(const struct ebb_settings *settings, struct e
     return EBB_OK;
 }
 
-static void emit_nothing(void *context, struct ebb_event *event)
-{
-    (void)context, (void)event;
-}
-
 enum ebb_status ebb_check_rules(const struct ebb_settings *settings, size_t *count,
                                 struct ebb_error *error)
 {
     struct ebb_rule_files files = {0};
     struct ebb_statement_summary summary;
-    struct ebb_engine *engine = ebb_engine_new(emit_nothing, NULL);
+    struct ebb_engine *engine = ebb_engine_new(NULL, NULL);
     enum ebb_status status = ebb_node_read_rules(settings, &files, error);
     if (status == EBB_OK)
         status = ebb_engine_load(engine, files.sources, files.count, &settings->engine, error);

@@ -305,10 +305,15 @@ const struct ebb_flows *ebb_engine_flows(const struct ebb_engine *engine)
     return &engine->rules.flows;
 }
 
+static void emit_nothing(void *context, struct ebb_event *event)
+{
+    (void)context, (void)event;
+}
+
 struct ebb_engine *ebb_engine_new(ebb_emit_fn *emit, void *context)
 {
     struct ebb_engine *engine = ebb_alloc(sizeof *engine);
-    engine->emit = emit;
+    engine->emit = emit != NULL ? emit : emit_nothing;
     engine->context = context;
     engine->clock = engine->now = engine->resumed_from = EBB_NEVER;
     engine->unheard_from = engine->unheard_to = EBB_NEVER;

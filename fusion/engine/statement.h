@@ -2,6 +2,7 @@
 #ifndef EBB_FUSION_ENGINE_STATEMENT_H
 #define EBB_FUSION_ENGINE_STATEMENT_H
 
+#include "core/bounds.h"
 #include "fusion/engine.h"
 #include "fusion/engine/children.h"
 #include "fusion/language/evaluate.h"
@@ -136,16 +137,6 @@ struct ebb_form {
 
 extern const struct ebb_form ebb_join_form, ebb_next_form, ebb_run_form, ebb_silence_form,
     ebb_periods_form, ebb_sliding_form, ebb_track_form;
-
-static inline int64_t ebb_min(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t ebb_max(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
 
 /* Only rules, ordinary or ingress, can be paused. */
 static inline bool ebb_statement_is_rule(const struct ebb_statement *statement)
