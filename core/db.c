@@ -251,6 +251,16 @@ enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error)
     return checkpoint(db, SQLITE_CHECKPOINT_TRUNCATE, error);
 }
 
+int ebb_db_log_pages(const struct ebb_db *db)
+{
+    return db->wal_pages;
+}
+
+void ebb_db_note_failed_sync(struct ebb_db *db)
+{
+    db->may_be_unwritten = true;
+}
+
 void ebb_db_defer(struct ebb_db *db, int (*write)(void *context), void *context)
 {
     db->deferred = write;

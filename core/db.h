@@ -48,12 +48,20 @@ void ebb_db_rollback(struct ebb_db *db); /* Harmless with no transaction. */
 bool ebb_db_is_in_doubt(const struct ebb_db *db);
 
 /* Folds the write-ahead log into the database if it has at least `pages`. A commit never does, so
- * the writer must call this between transactions. No other connection may: before SQLite 3.51.3, a
- * checkpoint that races with a commit can corrupt the database. */
+ * the writer must call this between transactions. Another connection may only while the log is sure
+ * to have unfolded pages: before SQLite 3.51.3, a checkpoint that races with the commit that starts
+ * the log over can corrupt the database. */
 enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error *error);
 
 /* The same, and truncates it, unless a reader is in the way. */
 enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error);
+
+/* The pages in the write-ahead log after the last commit that changed something, or 0 if this
+ * connection has tried a checkpoint since. */
+int ebb_db_log_pages(const struct ebb_db *db);
+
+/* Another connection's sync of these files has failed, so what it wrote must be written again. */
+void ebb_db_note_failed_sync(struct ebb_db *db);
 
 /* Puts off `write` until just before the next statement, the commit included, so that many small
  * writes can become one. It returns SQLite's code, and a failure is that of every statement until
