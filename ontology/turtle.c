@@ -120,6 +120,18 @@ static enum ebb_status follow_depth(struct reading *reading, SerdStatementFlags 
     return EBB_OK;
 }
 
+/* serd 0.30 gives "8." as text, if the dot ends the statement. It has looked one byte past that. */
+static bool is_untyped_integer(const struct reading *reading, const SerdNode *object)
+{
+    size_t length = object->n_bytes, next = reading->next;
+    const char *text = reading->text.bytes;
+    if (object->type != SERD_LITERAL || length == 0 || next < length + 2 ||
+        strspn(text_of(object).bytes, "+-0123456789") != length)
+        return false;
+    size_t dot = text[next - 2] == '.' ? next - 2 : next - 1;
+    return text[dot] == '.' && memcmp(text + dot - length, object->buf, length) == 0;
+}
+
 static enum ebb_status add_statement(struct reading *reading, SerdStatementFlags flags,
                                      const SerdNode *const nodes[4])
 {
@@ -130,6 +142,8 @@ static enum ebb_status add_statement(struct reading *reading, SerdStatementFlags
     struct ebb_term *datatype = NULL;
     if (nodes[3] != NULL && nodes[3]->buf != NULL)
         EBB_TRY(read_term(reading, nodes[3], NULL, &datatype));
+    else if (is_untyped_integer(reading, nodes[2]))
+        datatype = ebb_term_of(reading->build, EBB_TERM_IRI, EBB_TEXT(EBB_XSD "integer"), NULL);
     EBB_TRY(read_term(reading, nodes[0], NULL, &fact.subject));
     EBB_TRY(read_term(reading, nodes[1], NULL, &fact.predicate));
     EBB_TRY(read_term(reading, nodes[2], datatype, &fact.object));

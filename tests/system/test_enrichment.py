@@ -140,6 +140,15 @@ def test_rules_read_a_devices_description_unless_a_part_has_that_name(replay):
         ("over/Yard", {"owner": "Anna", "wild": True})]
 
 
+@pytest.mark.parametrize("ending, limit", [("8 .\n", 8), ("8.\n", 8), ("-8.", -8), ("8.5.\n", 8.5),
+                                           ('"8".\n', "8"), ('"8".', "8")])
+def test_a_number_in_a_description_may_touch_the_full_stop(replay, ending, limit):
+    [event] = replay('rule r when e: "a" then emit "b" (limit = e.device.limit) end',
+                     [{"topic": "a", "source": "d"}],
+                     ontology=[f"ex:d a ebb:Device ; ex:limit {ending}"])
+    assert event["parts"] == {"limit": limit}
+
+
 def test_a_description_follows_links_kinds_and_sub_properties(replay):
     ontology = """
         ex:room rdfs:subPropertyOf ebb:location . ex:lab ex:floor 2 .
