@@ -94,6 +94,9 @@ static enum ebb_status convert(struct ebb_text_file *file, bool at_end, struct e
         return ebb_fail(error, EBB_INVALID, "byte %lld is not %.80s, which --encoding says",
                         (long long)file->facts.position - (long long)file->kept + 1,
                         file->encoding);
+    /* Some converters hold a letter back, in case an accent follows. There is room for it. */
+    if (at_end)
+        (void)iconv(file->converter, NULL, NULL, &out, &room);
     memmove(file->raw, in, file->kept);
     *piece = (struct ebb_text){file->converted, (size_t)(out - file->converted)};
     return EBB_OK;

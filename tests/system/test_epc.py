@@ -206,6 +206,17 @@ def test_count_numbers_lines_across_quoted_line_breaks(count):
     assert done.groups == {"default": 3} and "line 4: " in done.stderr
 
 
+@pytest.mark.parametrize("size", [64 * 1024, 64 * 1024 + 1, 8 * 1024 * 1024])
+@pytest.mark.parametrize("rows_above", [10, 20_000])
+def test_count_takes_the_quote_of_too_long_a_cell_for_a_character(count, size, rows_above):
+    """As one cell, the rows between the quotes are a note. Otherwise each is a read."""
+    row = f"x,{SGTIN}\n"
+    inside = size // len(row) - 1
+    cell = f'"{row * inside}'.ljust(size - 1, "x") + '"'
+    done = count(f"note,epc\n{row * rows_above}{cell},{SGTIN}\n{row}")
+    assert done.groups == {"default": rows_above + 2 + (inside if size > 64 * 1024 else 0)}
+
+
 @pytest.mark.parametrize("content, lines", [
     (f"{SGTIN[1:]}\n{SGTIN}\n{SGTIN}\n", [1]),
     (f"oops\nnot a tag\n{SGTIN}\n1,2\n{SGTIN}\nzz\n", [1, 2, 4, 6]),

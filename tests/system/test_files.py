@@ -272,6 +272,8 @@ def test_an_encoding_is_converted_and_a_wrong_one_reported(read):
     content = "time,°C\n2026-03-01,é\n".encode("cp1252")
     assert read(content, "--encoding", "windows-1252")[0][1] == {"°C": "é"}
     assert "byte 6 is not ascii" in read.refusal(content, "--encoding", "ascii")
+    unended = "time,place\n2026-03-01,kho".encode("cp1258")  # An accent could follow the o.
+    assert read(unended, "--encoding", "windows-1258")[0][1] == {"place": "kho"}
 
 
 @pytest.mark.parametrize("option, value", [
@@ -335,6 +337,14 @@ def test_a_bad_row_at_the_end_stores_nothing(node, tmp_path):
     (tmp_path / "a.csv").write_text(column(*range(3000)) + "2026-13-01;4\n")
     done = node.command("pub", "--file", tmp_path / "a.csv", "--topic", "t", status=1)
     assert "line 3002" in done.stderr and node.history() == []
+
+
+@pytest.mark.parametrize("mib, status", [(7.9, 0), (8.2, 1), (40, 1)])
+def test_a_pipe_is_held_back_only_so_far_for_a_row_that_settles_its_dates(read, mib, status):
+    row = f"01/02/2026 10:00,{'x' * 4078}\n"
+    content = "time,note\n" + row * int(mib * 256) + "13/02/2026 10:00,last\n"
+    said = ebbtide(*read.command, "--count", "-", input=content, status=status).stderr
+    assert ("is ambiguous" if status else "dates are day-first") in said
 
 
 def test_rows_from_a_pipe_that_stays_open_are_published(node):

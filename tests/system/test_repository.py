@@ -241,6 +241,7 @@ def test_only_the_last_hundred_versions_are_kept(node):
     assert kept == list(range(103, 3, -1))
     assert node.sql("SELECT count(*) FROM rule_texts UNION SELECT count(*) FROM rule_statements"
                     ) == [(100,)]
+    assert node.sql("SELECT count(*) FROM rule_changes") == [(100,)]
 
 
 def test_changes_are_audited(start_node):

@@ -30,6 +30,21 @@ def runs(version):
     return version, version, "running"
 
 
+def test_the_documents_for_the_nodes_below_are_limited_together(network):
+    central = network.add("central")
+
+    def offer(name, kib, status):
+        comment = "#" * (kib * 1024 - 1) + "\n"
+        return push(central, "--to", "gateway", "--force", status=status, **{name: comment}).stderr
+
+    offer("a", 8 * 1024, 0)
+    offer("b", 8 * 1024 - 1, 0)
+    for kib in 1, 15 * 1024:
+        assert "limited to 16 MiB together" in offer("c", kib, 1)
+    assert [it["name"] for it in central.get("/api/v1/documents?to=gateway").json()] == [
+        "a.ebb", "b.ebb"]
+
+
 def test_a_role_is_reached_tiers_down_and_also_when_away_or_new(network):
     central = network.add("central")
     region = network.add("region", "--role", "fusion", parent=central, listens=True)
