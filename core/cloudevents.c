@@ -1,9 +1,9 @@
 #include "core/cloudevents.h"
 
 #include <ctype.h>
-#include <sodium.h>
 #include <stdlib.h>
 
+#include "core/binary.h"
 #include "core/json.h"
 #include "core/memory.h"
 
@@ -242,10 +242,9 @@ static void add_bytes(struct reading *reading, struct ebb_text data)
 {
     bool is_base64 = ebb_text_clean_length(data) < data.length;
     if (is_base64) {
-        size_t size = sodium_base64_ENCODED_LEN(data.length, sodium_base64_VARIANT_ORIGINAL);
-        data = ebb_text_of(sodium_bin2base64(ebb_arena_alloc(&reading->arena, size), size,
-                                             (const unsigned char *)data.bytes, data.length,
-                                             sodium_base64_VARIANT_ORIGINAL));
+        struct ebb_buffer encoded = {0};
+        ebb_add_base64(&encoded, data);
+        data = ebb_arena_take(&reading->arena, &encoded);
     }
     add_value(reading, data, EBB_STRING, is_base64);
 }

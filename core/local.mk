@@ -2,6 +2,7 @@ libebbtide_a_SOURCES += \
 	core/arena.c core/arena.h \
 	core/batch.c core/batch.h \
 	core/bounds.h \
+	core/binary.c core/binary.h \
 	core/buffer.c core/buffer.h \
 	core/clock.h \
 	core/cloudevents.c core/cloudevents.h \

@@ -73,16 +73,24 @@ static inline bool take_digits(struct ebb_text *rest, size_t count, int most, in
     return true;
 }
 
+static inline bool find_midnight(int year, int month, int day, int64_t *midnight)
+{
+    int64_t days = day_of(year, month, day);
+    *midnight = days * DAY_MS;
+    return month > 0 && day > 0 && (day <= 28 || days < day_of(year, month + 1, 1));
+}
+
+bool ebb_date_midnight(int year, int month, int day, int64_t *midnight)
+{
+    return year >= 0 && year <= 9999 && month <= 12 && find_midnight(year, month, day, midnight);
+}
+
 static bool take_date(struct ebb_text *rest, int64_t *midnight)
 {
     int year, month, day;
-    if (!take_digits(rest, 4, 9999, &year) || !take_any(rest, "-") ||
-        !take_digits(rest, 2, 12, &month) || !take_any(rest, "-") ||
-        !take_digits(rest, 2, 31, &day))
-        return false;
-    int64_t days = day_of(year, month, day);
-    *midnight = days * DAY_MS;
-    return month > 0 && day > 0 && days < day_of(year, month + 1, 1);
+    return take_digits(rest, 4, 9999, &year) && take_any(rest, "-") &&
+           take_digits(rest, 2, 12, &month) && take_any(rest, "-") &&
+           take_digits(rest, 2, 31, &day) && find_midnight(year, month, day, midnight);
 }
 
 static bool take_time_of_day(struct ebb_text *rest, int64_t *ms)

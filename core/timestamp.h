@@ -20,6 +20,9 @@ enum ebb_zoneless {
 enum ebb_status ebb_time_parse(struct ebb_text text, enum ebb_zoneless zoneless, int64_t *time,
                                struct ebb_error *error);
 
+/* The start of a day of the years 0000 to 9999. False if there is no such date. */
+bool ebb_date_midnight(int year, int month, int day, int64_t *midnight);
+
 /* Takes +01:00, -0800, +01 or +1 off the start of `*rest`, as milliseconds east of UTC. */
 bool ebb_offset_take(struct ebb_text *rest, int64_t *offset);
 

@@ -85,20 +85,13 @@ static const struct ebb_term *said_of(const struct ebb_ontology *ontology,
     return value;
 }
 
-static struct ebb_text take_step(struct ebb_text *path)
-{
-    const char *dot = memchr(path->bytes, '.', path->length);
-    struct ebb_text step = {path->bytes, dot != NULL ? (size_t)(dot - path->bytes) : path->length};
-    *path = ebb_text_after(*path, step.length + (dot != NULL ? 1 : 0));
-    return step;
-}
-
 bool ebb_ontology_describe(const struct ebb_ontology *ontology, struct ebb_text device,
                            struct ebb_text path, struct ebb_part *value)
 {
     const struct ebb_term *term = device_called(ontology, device);
-    while (term != NULL && path.length > 0)
-        term = said_of(ontology, term, take_step(&path));
+    for (struct ebb_text step; term != NULL && path.length > 0;
+         term = said_of(ontology, term, step))
+        ebb_text_take_until(&path, '.', &step);
     if (term == NULL || term->kind == EBB_TERM_BLANK)
         return false;
     *value = ebb_term_as_part(term);
@@ -108,7 +101,8 @@ bool ebb_ontology_describe(const struct ebb_ontology *ontology, struct ebb_text 
 enum ebb_status ebb_ontology_check_path(const struct ebb_ontology *ontology, struct ebb_text path,
                                         struct ebb_error *error)
 {
-    struct ebb_suggestion suggestion = {.typed = take_step(&path)};
+    struct ebb_suggestion suggestion = {0};
+    ebb_text_take_until(&path, '.', &suggestion.typed);
     for (size_t i = 0; i < ontology->sources.count; i++) {
         const struct ebb_term *device = ontology->sources.entries[i].pointer;
         if (device != NULL && said_of(ontology, device, suggestion.typed) != NULL)

@@ -135,15 +135,12 @@ static enum ebb_status write_document(const struct ebb_xml *element, int64_t now
 {
     struct ebb_buffer attributes = {0}, content = {0}, document = {0};
     enum ebb_status status = ebb_ale_spec_normalise(element, now, &attributes, &content, error);
-    spec->attributes = ebb_arena_text(&spec->arena, ebb_buffer_text(&attributes));
-    spec->content = ebb_arena_text(&spec->arena, ebb_buffer_text(&content));
+    spec->attributes = ebb_arena_take(&spec->arena, &attributes);
+    spec->content = ebb_arena_take(&spec->arena, &content);
     ebb_buffer_printf(&document,
                       "<ale:ECSpec xmlns:ale=\"" EBB_ALE_NAMESPACE "\"%s>%s</ale:ECSpec>",
                       spec->attributes.bytes, spec->content.bytes);
-    spec->document = ebb_arena_text(&spec->arena, ebb_buffer_text(&document));
-    ebb_buffer_free(&attributes);
-    ebb_buffer_free(&content);
-    ebb_buffer_free(&document);
+    spec->document = ebb_arena_take(&spec->arena, &document);
     return status;
 }
 

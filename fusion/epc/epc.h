@@ -33,9 +33,8 @@ enum ebb_epc_field {
     EBB_EPC_FIELD_COUNT,
 };
 
-#define EBB_EPC_NO_FILTER                                                                          \
-    UINT64_MAX /* The filter of a pure identity, which does not state one.                         \
-                */
+/* The filter of a pure identity, which does not state one. */
+#define EBB_EPC_NO_FILTER UINT64_MAX
 
 struct ebb_epc_fields {
     enum ebb_epc_scheme scheme;

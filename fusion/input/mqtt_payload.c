@@ -1,6 +1,5 @@
 #include "fusion/input/mqtt_payload.h"
 
-#include <sodium.h>
 #include <stdlib.h>
 
 #include "core/event_decode.h"
@@ -34,13 +33,6 @@ enum ebb_status ebb_mqtt_place_parse(struct ebb_text text, struct ebb_mqtt_place
         return ebb_fail(error, EBB_INVALID,
                         "give a field, or a topic level such as level:2 (from 1; -1 is the last)");
     return EBB_OK;
-}
-
-void ebb_add_base64(struct ebb_buffer *out, struct ebb_text bytes)
-{
-    size_t size = sodium_base64_ENCODED_LEN(bytes.length, sodium_base64_VARIANT_ORIGINAL);
-    sodium_bin2base64(ebb_buffer_extend(out, size - 1), size, (const unsigned char *)bytes.bytes,
-                      bytes.length, sodium_base64_VARIANT_ORIGINAL);
 }
 
 static bool is_given(struct ebb_mqtt_place place)

@@ -3,6 +3,7 @@
 #define EBB_FUSION_INPUT_MQTT_PAYLOAD_H
 
 #include "core/batch.h"
+#include "core/binary.h"
 #include "fusion/language/zone.h"
 
 /* The part that holds the id under which an event was first stored, by whichever node. */
@@ -35,7 +36,5 @@ struct ebb_mqtt_message {
 enum ebb_status ebb_mqtt_read(const struct ebb_mqtt_mapping *mapping,
                               const struct ebb_mqtt_message *message, struct ebb_batch *batch,
                               int64_t *untimed, struct ebb_error *error);
-
-void ebb_add_base64(struct ebb_buffer *out, struct ebb_text bytes);
 
 #endif

@@ -296,7 +296,6 @@ bool ebb_spelling_read_digits(struct ebb_text text, struct ebb_spelling *spellin
 bool ebb_spelling_midnight(const struct ebb_spelling *spelling, enum ebb_date_order order,
                            int64_t *midnight)
 {
-    static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
     if (spelling->order_is_plain)
         order = EBB_YEAR_FIRST;
     else if (order == EBB_YEAR_FIRST && !spelling->short_year)
@@ -306,16 +305,7 @@ bool ebb_spelling_midnight(const struct ebb_spelling *spelling, enum ebb_date_or
     int day = spelling->date[order == EBB_DAY_FIRST ? 0 : order == EBB_MONTH_FIRST ? 1 : 2];
     if (spelling->short_year)
         year += year < 69 ? 2000 : 1900; /* As POSIX has it. */
-    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    if (year < 1 || year > 9999 || month < 1 || month > 12 || day < 1 ||
-        day > days_before[month] - days_before[month - 1] + (leap && month == 2))
-        return false;
-    /* Counted here, because timegm alone would take longer than the rest of a row. */
-    const int64_t past = year - 1, days_before_1970 = 719162;
-    *midnight = (past * 365 + past / 4 - past / 100 + past / 400 + days_before[month - 1] +
-                 (leap && month > 2) + day - 1 - days_before_1970) *
-                DAY;
-    return true;
+    return year > 0 && ebb_date_midnight(year, month, day, midnight);
 }
 
 unsigned ebb_spelling_orders(const struct ebb_spelling *spelling)

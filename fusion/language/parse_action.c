@@ -159,9 +159,7 @@ static void finish_intent(struct ebb_parser *parser, struct ebb_action *action)
     struct ebb_buffer topic = {0};
     ebb_intent_topic(&topic, action->intent, EBB_STAGE_ASKED);
     action->topic = ebb_expr_new(parser, EBB_EXPR_LITERAL, action->at);
-    action->topic->literal.value =
-        ebb_string_value(ebb_arena_text(&parser->syntax->arena, ebb_buffer_text(&topic)));
-    ebb_buffer_free(&topic);
+    action->topic->literal.value = ebb_string_value(ebb_arena_take(&parser->syntax->arena, &topic));
     parse_parts(parser, action);
 }
 

@@ -19,9 +19,7 @@ static struct ebb_text take_written(struct ebb_parser *parser)
             ebb_buffer_add_char(&name, ':');
         ebb_buffer_add_text(&name, ebb_take_name(parser, "the name of a class"));
     } while (ebb_accept(parser, ":"));
-    struct ebb_text written = ebb_arena_text(&parser->syntax->arena, ebb_buffer_text(&name));
-    ebb_buffer_free(&name);
-    return written;
+    return ebb_arena_take(&parser->syntax->arena, &name);
 }
 
 struct ebb_text ebb_take_class(struct ebb_parser *parser, bool with_members)

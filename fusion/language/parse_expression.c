@@ -55,8 +55,7 @@ static struct ebb_expr *parse_number(struct ebb_parser *parser, size_t at, bool 
         ebb_buffer_add_text(&text, digits);
         ebb_parser_next(parser);
     }
-    struct ebb_text written = ebb_arena_text(&parser->syntax->arena, ebb_buffer_text(&text));
-    ebb_buffer_free(&text);
+    struct ebb_text written = ebb_arena_take(&parser->syntax->arena, &text);
     if (!ebb_json_is_number(written) || !ebb_number_read(written, &number))
         ebb_refuse(parser, at, "%.*s is not a number; text goes in quotes, and a name in backticks",
                    EBB_QUOTE(token.text));

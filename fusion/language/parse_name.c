@@ -73,8 +73,7 @@ struct ebb_field ebb_take_field(struct ebb_parser *parser, const char *what)
         ebb_buffer_add_char(&path, '.');
         ebb_buffer_add_text(&path, ebb_take_name(parser, "the name of a part"));
     }
-    field.key = ebb_arena_text(&parser->syntax->arena, ebb_buffer_text(&path));
-    ebb_buffer_free(&path);
+    field.key = ebb_arena_take(&parser->syntax->arena, &path);
     return field;
 }
 

@@ -221,8 +221,7 @@ static void parse_dedupe(struct ebb_parser *parser)
         ebb_buffer_printf(&name, "%c%.*s", i == 0 ? ':' : ',',
                           EBB_QUOTE(syntax->columns[EBB_COLUMN_KEYS + i].field.key));
     ebb_text_scrub(name.bytes);
-    syntax->name = ebb_arena_text(&syntax->arena, ebb_buffer_text(&name));
-    ebb_buffer_free(&name);
+    syntax->name = ebb_arena_take(&syntax->arena, &name);
 }
 
 static void add_pair(struct ebb_negotiation *negotiation, struct ebb_text a, struct ebb_text b)

@@ -1,9 +1,9 @@
 #include "node/actions/service.h"
 
 #include <curl/curl.h>
-#include <sodium.h>
 #include <strings.h>
 
+#include "core/binary.h"
 #include "core/memory.h"
 #include "fusion/language/lexer.h"
 #include "netmgr/directory.h"
@@ -85,15 +85,12 @@ static enum ebb_status authorize(struct ebb_service *service, const char *scheme
 static enum ebb_status log_in(struct ebb_service *service, const char *user, const char *password,
                               struct ebb_arena *arena, struct ebb_error *error)
 {
-    struct ebb_buffer pair = {0};
+    struct ebb_buffer pair = {0}, encoded = {0};
     ebb_buffer_printf(&pair, "%s:%s", user, password);
-    size_t size = sodium_base64_encoded_len(pair.length, sodium_base64_VARIANT_ORIGINAL);
-    char *encoded =
-        sodium_bin2base64(ebb_arena_alloc(arena, size), size, (unsigned char *)pair.bytes,
-                          pair.length, sodium_base64_VARIANT_ORIGINAL);
+    ebb_add_base64(&encoded, ebb_buffer_text(&pair));
     ebb_buffer_free(&pair);
     add_secret(&service->secrets, ebb_text_of(password[0] != '\0' ? password : user), arena);
-    return authorize(service, "Basic", encoded, arena, error);
+    return authorize(service, "Basic", ebb_arena_take(arena, &encoded).bytes, arena, error);
 }
 
 static enum ebb_status take_url_apart(struct ebb_service *service, CURLU *url,
@@ -101,6 +98,11 @@ static enum ebb_status take_url_apart(struct ebb_service *service, CURLU *url,
 {
     const char *user = url_part(url, CURLUPART_USER, CURLU_URLDECODE, arena).bytes;
     const char *password = url_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE, arena).bytes;
+    /* libcurl decodes no part that has a control character. */
+    if ((user[0] == '\0' && url_part(url, CURLUPART_USER, 0, arena).length > 0) ||
+        (password[0] == '\0' && url_part(url, CURLUPART_PASSWORD, 0, arena).length > 0))
+        return ebb_fail(error, EBB_INVALID,
+                        "the URL's user or password has a control character, such as %%0A");
     add_secret(&service->suspects, url_part(url, CURLUPART_PATH, 0, arena), arena);
     suspect_query(service, url_part(url, CURLUPART_QUERY, 0, arena).bytes, arena);
     suspect_query(service, url_part(url, CURLUPART_QUERY, CURLU_URLDECODE, arena).bytes, arena);

@@ -18,9 +18,7 @@ struct ebb_text ebb_ale_way_of_topic(const struct ebb_ale_feeders *feeders, stru
         if (ebb_filters_match(status.topics, topic))
             ebb_buffer_printf(&names, "\n%s", broker->name);
     }
-    struct ebb_text way = ebb_arena_text(arena, ebb_buffer_text(&names));
-    ebb_buffer_free(&names);
-    return way;
+    return ebb_arena_take(arena, &names);
 }
 
 /* A node that has left the network, or a broker that is no longer read, holds nothing up. */

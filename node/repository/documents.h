@@ -2,8 +2,9 @@
  *
  *   (1) A version's text never changes, and one version of a document is its current one.
  *   (2) A document is this node's own if its `to` is empty. Otherwise it is kept for the nodes
- * below that `to` names, and does not run here. (3) A document's holder is whoever changed it last:
- * EBB_HELD_BY_PUSH, EBB_HELD_BY_FILES, or the key of a node above in hexadecimal. */
+ *       below that `to` names, and does not run here.
+ *   (3) A document's holder is whoever changed it last: EBB_HELD_BY_PUSH, EBB_HELD_BY_FILES, or
+ *       the key of a node above in hexadecimal. */
 #ifndef EBB_NODE_REPOSITORY_DOCUMENTS_H
 #define EBB_NODE_REPOSITORY_DOCUMENTS_H
 
