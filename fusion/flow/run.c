@@ -80,8 +80,14 @@ void ebb_flow_run_succeed(struct ebb_flow_run *run, const struct ebb_event *resu
 
 static void stop_at_step(struct ebb_flow_run *run, enum ebb_step_state state, struct ebb_text why)
 {
-    run->steps[run->at].state = state;
-    run->steps[run->at].error = ebb_arena_text(&run->arena, why);
+    struct ebb_step_record *step = &run->steps[run->at];
+    struct ebb_buffer error = {0};
+    if (step->error.length > 0) /* It was in doubt. */
+        ebb_buffer_printf(&error, "%.*s; its undo failed too: ", (int)step->error.length,
+                          step->error.bytes);
+    ebb_buffer_add_text(&error, why);
+    step->state = state;
+    step->error = ebb_arena_take(&run->arena, &error);
     if (run->state == EBB_FLOW_RUNNING)
         run->stopper = run->at;
     run->state = EBB_FLOW_UNDOING;
@@ -90,6 +96,42 @@ static void stop_at_step(struct ebb_flow_run *run, enum ebb_step_state state, st
 void ebb_flow_run_fail(struct ebb_flow_run *run, struct ebb_text why)
 {
     stop_at_step(run, run->state == EBB_FLOW_RUNNING ? EBB_STEP_FAILED : EBB_STEP_UNDO_FAILED, why);
+}
+
+/* Whether `expr`, or any that follows it in its list, reads a result of `step`. */
+static bool any_reads_result(const struct ebb_expr *expr, struct ebb_text step)
+{
+    for (; expr != NULL; expr = expr->next) {
+        struct ebb_text key = expr->kind == EBB_EXPR_FIELD ? expr->name.field.key : EBB_TEXT("");
+        struct ebb_text owner;
+        if ((ebb_text_take_until(&key, '.', &owner) && ebb_text_equal(owner, step)) ||
+            any_reads_result(expr->operands, step))
+            return true;
+    }
+    return false;
+}
+
+static bool undo_needs_results(const struct ebb_flow_step *step)
+{
+    for (const struct ebb_assignment *part = step->undo->assignments; part; part = part->next) {
+        if (part->value != NULL ? any_reads_result(part->value, step->name)
+                                : ebb_text_equal(part->field.key, step->name))
+            return true;
+    }
+    return any_reads_result(step->undo->topic, step->name);
+}
+
+void ebb_flow_run_fail_in_doubt(struct ebb_flow_run *run, struct ebb_text why)
+{
+    const struct ebb_flow_step *step = &run->flow.recipe->steps[run->at];
+    if (run->state != EBB_FLOW_RUNNING || step->undo == NULL) {
+        ebb_flow_run_fail(run, why);
+        return;
+    }
+    stop_at_step(run, EBB_STEP_DONE, why);
+    /* Without the argument that says what to undo, a service might undo anything. */
+    if (undo_needs_results(step))
+        ebb_flow_run_fail(run, EBB_TEXT("it needs the step's results, which never came"));
 }
 
 void ebb_flow_run_cancel(struct ebb_flow_run *run)
@@ -212,7 +254,7 @@ static void add_what_went_wrong(struct ebb_flow_run *run, struct draft *draft)
     ebb_step_name(run, run->stopper, &text);
     add(draft, (struct ebb_part){EBB_TEXT("step"), ebb_arena_take(&run->arena, &text)});
     add(draft, (struct ebb_part){EBB_TEXT("error"), run->steps[run->stopper].error});
-    for (size_t i = 0; i < run->stopper; i++) {
+    for (size_t i = 0; i <= run->stopper; i++) {
         if (run->steps[i].state != EBB_STEP_UNDO_FAILED)
             continue;
         ebb_buffer_add_string(&text, text.length > 0 ? ", " : "");
@@ -238,9 +280,14 @@ static void end(struct ebb_flow_run *run, struct ebb_event *event)
     add(&draft, (struct ebb_part){EBB_TEXT("flow"), run->flow.name});
     if (!succeeded)
         add_what_went_wrong(run, &draft);
-    for (size_t i = 0; i < run->arguments.part_count; i++)
+    for (size_t i = 0; i < run->arguments.part_count; i++) {
         add(&draft,
             ebb_part_prefixed(EBB_TEXT(EBB_ARGUMENT_PREFIX), run->arguments.parts[i], &run->arena));
+        struct ebb_event so_far = {
+            .topic = event->topic, .parts = draft.parts, .part_count = draft.count};
+        if (ebb_event_size(&so_far) > EBB_MAX_EVENT_BYTES)
+            draft.count--; /* The event that started the run has it. */
+    }
     move_parts(run, &draft, event);
 }
 

@@ -6,7 +6,7 @@
  *     undoing --> failed, or cancelled
  *
  *   (1) Steps are taken one at a time. Those that succeeded are undone, the last first, and an undo
- *       that fails stops none of the others.
+ *       that fails stops none of the others. So is a step that may have had its effect.
  *   (2) A run goes by the text that it was started with, which its host keeps with its progress. */
 #ifndef EBB_FUSION_FLOW_RUN_H
 #define EBB_FUSION_FLOW_RUN_H
@@ -49,6 +49,8 @@ enum ebb_flow_move ebb_flow_run_next(struct ebb_flow_run *run, struct ebb_event 
 /* The outcome of the call under way. */
 void ebb_flow_run_succeed(struct ebb_flow_run *run, const struct ebb_event *results);
 void ebb_flow_run_fail(struct ebb_flow_run *run, struct ebb_text why);
+/* It has failed, but its service may have acted on a request that got no answer. */
+void ebb_flow_run_fail_in_doubt(struct ebb_flow_run *run, struct ebb_text why);
 
 /* In place of an outcome, while the run is EBB_FLOW_RUNNING. */
 void ebb_flow_run_cancel(struct ebb_flow_run *run);

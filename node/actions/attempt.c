@@ -29,16 +29,27 @@ void ebb_attempt_cancel(struct ebb_attempt **attempt)
     *attempt = NULL;
 }
 
-static struct ebb_call_outcome judge_silence(const struct ebb_attempt *attempt, const char *why)
+static bool is_out_of_time(const struct ebb_attempt *attempt)
+{
+    return ebb_monotonic_time() - attempt->started >= attempt->setup.timeout - TIMER_SLACK_MS;
+}
+
+/* A dead link lets a connection time out, and its service is as unreachable as one that refuses. */
+static struct ebb_call_outcome judge_silence(const struct ebb_attempt *attempt, bool was_sent,
+                                             const char *why)
 {
     const struct ebb_attempt_setup *setup = &attempt->setup;
-    if (ebb_monotonic_time() - attempt->started < setup->timeout - TIMER_SLACK_MS)
-        return ebb_message_failure(setup->service, EBB_CALL_UNREACHABLE, why, setup->arena);
-    struct ebb_buffer text = {0};
-    ebb_buffer_add_string(&text, "no answer came within the timeout of ");
-    ebb_duration_format(&text, setup->timeout);
-    return (struct ebb_call_outcome){EBB_CALL_TIMED_OUT,
-                                     .error = ebb_arena_take(setup->arena, &text)};
+    struct ebb_call_outcome outcome =
+        ebb_message_failure(setup->service, EBB_CALL_UNREACHABLE, why, setup->arena);
+    outcome.is_in_doubt = was_sent;
+    if (was_sent && is_out_of_time(attempt)) {
+        struct ebb_buffer text = {0};
+        ebb_buffer_add_string(&text, "no answer came within the timeout of ");
+        ebb_duration_format(&text, setup->timeout);
+        outcome.ending = EBB_CALL_TIMED_OUT;
+        outcome.error = ebb_arena_take(setup->arena, &text);
+    }
+    return outcome;
 }
 
 static struct ebb_call_outcome judge_reply(const struct ebb_attempt *attempt,
@@ -60,22 +71,26 @@ static void finish(struct ebb_attempt *attempt, struct ebb_call_outcome outcome)
 static void on_posted(void *attempt, const struct ebb_post_result *result)
 {
     struct ebb_service_reply reply = {result->status, result->body, result->cut_short};
-    finish(attempt, result->status != 0 ? judge_reply(attempt, reply)
-                                        : judge_silence(attempt, result->failure));
+    finish(attempt, result->status != 0
+                        ? judge_reply(attempt, reply)
+                        : judge_silence(attempt, result->was_sent, result->failure));
 }
 
 static void on_tunnelled(void *context, const struct ebb_hid_reply *reply,
                          const struct ebb_error *failure)
 {
     struct ebb_attempt *attempt = context;
-    if (reply != NULL)
-        finish(attempt,
-               judge_reply(attempt, (struct ebb_service_reply){reply->status, reply->body}));
-    else if (failure->status == EBB_TOO_LARGE)
-        finish(attempt, ebb_message_failure(attempt->setup.service, EBB_CALL_REJECTED,
-                                            failure->message, attempt->setup.arena));
-    else
-        finish(attempt, judge_silence(attempt, failure->message));
+    struct ebb_call_outcome outcome;
+    if (reply != NULL) {
+        outcome = judge_reply(attempt, (struct ebb_service_reply){reply->status, reply->body});
+    } else if (failure->status == EBB_TOO_LARGE) { /* It is the reply that is. */
+        outcome = ebb_message_failure(attempt->setup.service, EBB_CALL_REJECTED, failure->message,
+                                      attempt->setup.arena);
+        outcome.is_in_doubt = true;
+    } else { /* The tunnel does not say how far the request got. */
+        outcome = judge_silence(attempt, is_out_of_time(attempt), failure->message);
+    }
+    finish(attempt, outcome);
 }
 
 static enum ebb_status post(struct ebb_attempt *attempt, struct ebb_text path,

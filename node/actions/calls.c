@@ -28,6 +28,8 @@ static const char *const steps[] = {
 
     "ALTER TABLE calls ADD COLUMN key TEXT NOT NULL DEFAULT '';"
     "UPDATE calls SET key = id;",
+
+    "ALTER TABLE calls ADD COLUMN in_doubt INTEGER NOT NULL DEFAULT 0;",
 };
 
 const struct ebb_schema ebb_actions_schema = {"actions", steps, EBB_COUNT(steps)};
@@ -39,7 +41,8 @@ enum ebb_status ebb_calls_insert(struct ebb_db *db, const struct ebb_pending_cal
     const struct ebb_intent *intent = &call->intent;
     ebb_encode_parts(&arguments, &call->arguments);
     enum ebb_status status = ebb_db_run(
-        db, error, "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '', ?, ?)",
+        db, error,
+        "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '', ?, ?, 0)",
         "itttttiiiiiitt", call->position, call->id, call->source, call->rule, intent->name,
         intent->operation, intent->terms.retry, intent->terms.timeout, call->requested,
         call->deadline, call->flow, (int64_t)call->is_step, ebb_buffer_text(&arguments), call->key);
@@ -50,9 +53,11 @@ enum ebb_status ebb_calls_insert(struct ebb_db *db, const struct ebb_pending_cal
 enum ebb_status ebb_calls_note_attempts(struct ebb_db *db, const struct ebb_pending_call *call,
                                         struct ebb_error *error)
 {
-    return ebb_db_run(
-        db, error, "UPDATE calls SET attempts = ?, reached = ?, last_error = ? WHERE position = ?",
-        "iiti", call->attempts, call->reached, call->last_error, call->position);
+    return ebb_db_run(db, error,
+                      "UPDATE calls SET attempts = ?, reached = ?, in_doubt = ?, last_error = ? "
+                      "WHERE position = ?",
+                      "iiiti", call->attempts, call->reached, (int64_t)call->is_in_doubt,
+                      call->last_error, call->position);
 }
 
 enum ebb_status ebb_calls_remove(struct ebb_db *db, int64_t position, struct ebb_error *error)
@@ -89,13 +94,14 @@ enum ebb_status ebb_calls_get(struct ebb_db *db, int64_t position, struct ebb_ar
     struct ebb_rows rows = ebb_db_query(
         db,
         "SELECT id, source, rule, service, operation, last_error, key, retry, timeout, requested,"
-        " deadline, flow, is_step, attempts, reached, arguments FROM calls WHERE position = ?",
+        " deadline, flow, is_step, attempts, reached, in_doubt, arguments FROM calls"
+        " WHERE position = ?",
         "i", position);
     if (!ebb_rows_next(&rows)) {
         EBB_TRY(ebb_rows_close(&rows, error));
         return ebb_fail(error, EBB_NOT_FOUND, "the call has ended");
     }
-    int64_t is_step = 0;
+    int64_t is_step = 0, is_in_doubt = 0;
     *call = (struct ebb_pending_call){position, .intent.terms.expires = EBB_UNSTATED};
     struct ebb_text *texts[] = {&call->id,          &call->source,           &call->rule,
                                 &call->intent.name, &call->intent.operation, &call->last_error,
@@ -107,13 +113,15 @@ enum ebb_status ebb_calls_get(struct ebb_db *db, int64_t position, struct ebb_ar
                           &call->flow,
                           &is_step,
                           &call->attempts,
-                          &call->reached};
+                          &call->reached,
+                          &is_in_doubt};
     int column = 0;
     for (size_t i = 0; i < EBB_COUNT(texts); i++)
         *texts[i] = ebb_arena_text(arena, ebb_rows_text(&rows, column++));
     for (size_t i = 0; i < EBB_COUNT(numbers); i++)
         *numbers[i] = ebb_rows_integer(&rows, column++);
     call->is_step = is_step != 0;
+    call->is_in_doubt = is_in_doubt != 0;
     struct ebb_record record = {.parts = ebb_rows_text(&rows, column)};
     return ebb_rows_finish(&rows, ebb_event_of_record(&record, arena, &call->arguments, error),
                            error);

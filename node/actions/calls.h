@@ -25,6 +25,7 @@ struct ebb_pending_call {
 
     int64_t attempts; /* Those that have failed, */
     int64_t reached;  /* and how many of them got through to the service. */
+    bool is_in_doubt; /* One of them may have been carried out. */
     struct ebb_text last_error;
 };
 

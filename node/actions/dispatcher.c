@@ -160,6 +160,7 @@ static void attempt_ended(void *context, struct ebb_call_outcome outcome)
     }
     errand->call.attempts++;
     errand->call.reached += outcome.ending != EBB_CALL_UNREACHABLE ? 1 : 0;
+    errand->call.is_in_doubt |= outcome.is_in_doubt;
     errand->call.last_error = outcome.error;
     errand->backoff = MIN(MAX(errand->backoff * 2, FIRST_BACKOFF_MS),
                           errand->lane->dispatcher->setup.settings->max_backoff);

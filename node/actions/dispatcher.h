@@ -3,8 +3,8 @@
  *   (1) Each service has a lane, which takes its oldest calls: one at a time, unless its
  *       concurrency is higher. No lane waits for another.
  *   (2) A call keeps its place in the lane until its outcome is on disk. So a crash repeats only
- * the calls in hand, and never one behind a later one. (3) No attempt starts after a call's
- * deadline, or lasts beyond it.
+ *       the calls in hand, and never one behind a later one.
+ *   (3) No attempt starts after a call's deadline, or lasts beyond it.
  *
  * The table says what is to be done, and the dispatcher keeps nothing that a restart would miss. */
 #ifndef EBB_NODE_ACTIONS_DISPATCHER_H

@@ -180,13 +180,9 @@ enum ebb_status ebb_route_start_flow(struct ebb_exchange *exchange, struct ebb_d
         EBB_TRY(ebb_exchange_require_json(exchange, error));
     struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONE_REQUIRED, take_arguments, exchange);
     ebb_decoder_take_all_as_parts(decoder);
-    enum ebb_status status = ebb_decoder_feed(decoder, exchange->body, error);
-    if (status == EBB_OK)
-        status = ebb_decoder_finish(decoder, error);
-    ebb_decoder_free(&decoder);
-    if (status == EBB_OK)
-        ebb_exchange_hand_to(exchange, EBB_ON_WRITER_EVENTS, start_flow, NULL);
-    return status;
+    EBB_TRY(ebb_decoder_read_once(decoder, exchange->body, error));
+    ebb_exchange_hand_to(exchange, EBB_ON_WRITER_EVENTS, start_flow, NULL);
+    return EBB_OK;
 }
 
 enum ebb_status ebb_route_cancel_flow(struct ebb_exchange *exchange, struct ebb_db *db,

@@ -243,7 +243,7 @@ void ebb_ledger_end_call(struct ebb_ledger *ledger, int64_t position,
     struct ebb_pending_call call;
     ebb_arena_reset(&ledger->arena);
     if (ebb_ledger_close_call(ledger, position, outcome, &call) && call.flow != 0)
-        ebb_ledger_resume_run(ledger, call.flow, outcome);
+        ebb_ledger_resume_run(ledger, &call, outcome);
 }
 
 void ebb_ledger_expire(struct ebb_ledger *ledger, struct ebb_text service, int64_t after,

@@ -1,9 +1,9 @@
 /* Keeps the books of calls and flows, on the writer's thread and inside its transaction.
  *
  *   (1) An intent of this node's own rules becomes a row in the transaction that stores it. One
- *       that another node forwarded, or that a recovery derives again, is never shown to the
- * ledger. (2) A call's row leaves together with the event that says how it ended, and with whatever
- * its flow does next. So an unfinished flow always waits for exactly one call. */
+ *       that another node forwarded, or that a recovery derives again, is never shown to it.
+ *   (2) A call's row leaves together with the event that says how it ended, and with whatever its
+ *       flow does next. So an unfinished flow always waits for exactly one call. */
 #ifndef EBB_NODE_ACTIONS_LEDGER_H
 #define EBB_NODE_ACTIONS_LEDGER_H
 
@@ -64,6 +64,7 @@ struct ebb_call_outcome {
     int64_t attempts; /* Those that the row does not count yet. */
     struct ebb_text error;
     struct ebb_event results;
+    bool is_in_doubt; /* A request went out, and no answer says what became of it. */
 };
 
 /* Each does nothing to a call that has ended already. The second ends some of a service's calls

@@ -1,6 +1,7 @@
 /* Takes a run of a flow as far as it can go in this transaction: to its next call, or its end. */
 #include "node/actions/ledger_state.h"
 
+#include "core/limits.h"
 #include "node/actions/runs.h"
 
 static int64_t store_for(struct ebb_ledger *ledger, const struct ebb_run_row *row,
@@ -120,11 +121,11 @@ static struct ebb_flow_run *revive(struct ebb_ledger *ledger, struct ebb_run_row
     return run;
 }
 
-void ebb_ledger_resume_run(struct ebb_ledger *ledger, int64_t position,
+void ebb_ledger_resume_run(struct ebb_ledger *ledger, const struct ebb_pending_call *call,
                            const struct ebb_call_outcome *outcome)
 {
     struct ebb_run_row row;
-    if (!ebb_ledger_is_healthy(ledger) || ebb_runs_get(ledger->setup.db, position, &ledger->arena,
+    if (!ebb_ledger_is_healthy(ledger) || ebb_runs_get(ledger->setup.db, call->flow, &ledger->arena,
                                                        &row, ledger->setup.failure) != EBB_OK)
         return;
     struct ebb_flow_run *run = revive(ledger, &row);
@@ -132,6 +133,8 @@ void ebb_ledger_resume_run(struct ebb_ledger *ledger, int64_t position,
         return;
     if (outcome->ending == EBB_CALL_SUCCEEDED)
         ebb_flow_run_succeed(run, &outcome->results);
+    else if (outcome->ending != EBB_CALL_CANCELLED && (call->is_in_doubt || outcome->is_in_doubt))
+        ebb_flow_run_fail_in_doubt(run, outcome->error);
     else
         ebb_flow_run_fail(run, outcome->error);
     advance(ledger, &row, &run);
@@ -155,11 +158,15 @@ enum ebb_status ebb_ledger_start_flow(struct ebb_ledger *ledger, struct ebb_text
     ebb_intent_topic(&topic, &intent, EBB_STAGE_ASKED);
     struct ebb_event event = {
         .topic = ebb_buffer_text(&topic), .parts = parts, .part_count = count};
-    int64_t position = ebb_ledger_store(ledger, &event, EBB_TEXT(""));
-    ebb_buffer_add_text(id, event.id);
-    ebb_ledger_begin_run(ledger, &event, position, NULL);
+    bool fits = ebb_event_size(&event) <= EBB_MAX_EVENT_BYTES;
+    if (fits) {
+        int64_t position = ebb_ledger_store(ledger, &event, EBB_TEXT(""));
+        ebb_buffer_add_text(id, event.id);
+        ebb_ledger_begin_run(ledger, &event, position, NULL);
+    }
     ebb_buffer_free(&topic);
-    return EBB_OK;
+    return fits ? EBB_OK
+                : ebb_fail(error, EBB_TOO_LARGE, "the arguments are past the limit of 1 MiB");
 }
 
 enum ebb_status ebb_ledger_cancel_flow(struct ebb_ledger *ledger, struct ebb_text id,

@@ -39,7 +39,7 @@ bool ebb_ledger_close_call(struct ebb_ledger *ledger, int64_t position,
 /* ledger_flows.c. With a `refusal`, the run fails before its first step. */
 void ebb_ledger_begin_run(struct ebb_ledger *ledger, const struct ebb_event *intent,
                           int64_t position, const char *refusal);
-void ebb_ledger_resume_run(struct ebb_ledger *ledger, int64_t position,
+void ebb_ledger_resume_run(struct ebb_ledger *ledger, const struct ebb_pending_call *call,
                            const struct ebb_call_outcome *outcome);
 
 #endif

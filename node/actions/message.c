@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/event_decode.h"
+#include "core/json.h"
 #include "core/limits.h"
 #include "core/memory.h"
 #include "wsdl/call.h"
@@ -175,6 +176,8 @@ static void add_result(struct results *results, struct ebb_part part)
         return;
     if (part.kind != EBB_NUMBER)
         part.value = without(&results->service->secrets, part.value, results->arena);
+    if (part.kind == EBB_JSON && !ebb_json_is_value(part.value)) /* A secret was among numbers. */
+        part.kind = EBB_STRING;
     results->parts = ebb_grow(results->parts, &results->capacity, results->count + 1, sizeof part);
     results->parts[results->count++] =
         (struct ebb_part){ebb_arena_text(results->arena, part.key),

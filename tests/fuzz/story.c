@@ -25,7 +25,7 @@ static void run_flow(struct story *story, const struct ebb_event *intent)
         move = ebb_flow_run_next(run, &event);
         require_sound_event(&event);
         if (move == EBB_FLOW_CALLS && luck % 3 == 0)
-            ebb_flow_run_fail(run, EBB_TEXT("no"));
+            (luck % 2 == 0 ? ebb_flow_run_fail : ebb_flow_run_fail_in_doubt)(run, EBB_TEXT("no"));
         else if (move == EBB_FLOW_CALLS)
             ebb_flow_run_succeed(run, &arguments);
         ebb_buffer_truncate(&progress, 0);

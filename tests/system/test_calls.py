@@ -1,6 +1,7 @@
 """Rules that call services."""
 import resource
 import signal
+import socket
 import threading
 import time
 import xml.etree.ElementTree as xml
@@ -85,6 +86,16 @@ def test_a_call_is_retried_under_one_key_and_then_fails(calling, terms, answer, 
     open_windows(node, 4)
     assert outcomes(node, "alarm") == [{"w": 4, "why": reason, "n": attempts}]
     assert len(wait_for_requests(lock, attempts)) == attempts and len(set(keys(lock))) == 1
+
+
+def test_a_connection_that_times_out_is_tried_for_as_long_as_one_that_is_refused(start_node):
+    with socket.create_server(("127.0.0.1", 0)) as mute:  # It never shakes hands.
+        node = start_node(*QUICK, "--service", f"lock=https://127.0.0.1:{mute.getsockname()[1]}",
+                          rules=closer("timeout 50ms"))
+        open_windows(node, 1)
+        wait_until(lambda: node.status()["failed_calls"] or any(
+            call["attempts"] > 6 for call in node.get("/api/v1/calls").json()), "seven attempts")
+        assert node.status()["failed_calls"] == 0
 
 
 def test_calls_wait_for_their_service_in_order_and_across_sigkill(calling):
@@ -294,7 +305,16 @@ def test_secrets_reach_the_service_and_nothing_else(configured, new_receiver, tm
         assert b"SECRET" not in text and b"bWU6U0VD" not in text
 
 
+def test_a_reply_stays_json_when_a_secret_is_hidden_among_its_numbers(start_node, new_receiver):
+    lock = new_receiver(script(close=[ok(codes=[7, 24680], names=["24680"])])).start()
+    node = start_node("--service", f"lock={lock.url.replace('//', '//me:2468@')}", rules=closer())
+    open_windows(node, 1)
+    assert outcomes(node, "$call/lock/close/succeeded") == [
+        {"codes": "[7,***0]", "names": ["***0"], "args.window": 1}]
+
+
 @pytest.mark.parametrize("options, message", [
+    (["--service", "lock=http://me:SECRET%0A@127.0.0.1:1"], "has a control character"),
     (["--service", "lokc=http://127.0.0.1:1"], 'no service "lock" (did you mean "lokc"?)'),
     ([], "--service lock=URL"),
     (["--service", "http://me:SECRET@127.0.0.1:1"], "give a name and a URL"),

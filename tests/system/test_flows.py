@@ -68,17 +68,38 @@ def test_steps_use_earlier_results_and_why_shows_them(running):
     assert cause["id"] in node.command("why", node.history("business/held")[0]["id"]).stdout
 
 
-@pytest.mark.parametrize("terms, answer, error", [
-    ("", REFUSAL, "out of order"), ("timeout 300ms", HANG, "timeout of 300ms")])
-def test_a_failure_undoes_the_finished_steps_in_reverse(running, terms, answer, error):
-    node, erp = running(terms, report=[answer])
+@pytest.mark.parametrize("terms, answers, error, may_have_acted", [
+    ("", [REFUSAL], "out of order", False), ("timeout 2s", [HANG], "timeout of 2s", True),
+    ("retry 1 timeout 2s", [HANG, (409, b"under way")], "under way", True)])
+def test_a_failure_undoes_in_reverse_what_may_have_been_done(running, terms, answers, error,
+                                                             may_have_acted):
+    node, erp = running(terms, report=answers)
     run = wait_for_run(node, start_by_hand(node), "failed")
-    assert operations(erp) == ["hold", "block", "report", "unblock", "release"]
+    assert operations(erp) == ["hold", "block", *["report"] * len(answers),
+                               *["retract"] * may_have_acted, "unblock", "release"]
     assert seen(erp)[-1] == ("release", {"ticket": 41})
-    assert states(run) == ["undone", "undone", "undone", "failed", "pending"]
+    assert states(run) == ["undone"] * 3 + ["undone" if may_have_acted else "failed", "pending"]
     assert [it["topic"] for it in node.history()] == ["business/held", "business/released"]
     [failure] = outcomes(node, "$flow/quarantine/failed")
     assert failure["step"] == "call erp.report" and error in failure["error"]
+
+
+@pytest.mark.parametrize("undo", ["erp.free(t = upper(h.ticket))", "erp.free(...h)",
+                                  'emit "freed/{h.ticket}"'])
+def test_an_undo_that_needs_the_answer_which_never_came_is_named_and_not_made(running, undo):
+    node, erp = running(rules=f"flow f() step h = call erp.lock() timeout 200ms undo {undo} end",
+                        lock=[HANG])
+    node.command("flows", "start", "f")
+    [failure] = outcomes(node, "$flow/f/failed")
+    assert failure["undo_failed"] == "h" and "timeout of 200ms; its undo" in failure["error"]
+    assert set(operations(erp)) <= {"lock"} and not node.history()
+
+
+def test_a_step_that_was_never_sent_is_not_undone(start_node, dead_address):
+    node = start_node("--service", f"erp=http://{dead_address}",
+                      rules='flow f() step call erp.lock() retry 0 undo emit "freed" end')
+    run = wait_for_run(node, node.command("flows", "start", "f").stdout.strip(), "failed")
+    assert states(run) == ["failed"] and not node.history()
 
 
 def test_an_undo_that_fails_is_named_and_stops_no_other(running):
