@@ -94,7 +94,9 @@ static enum ebb_status read_request(const struct ebb_em_job *job, struct page *p
     if (page->span.after < 0)
         return ebb_fail(error, EBB_INVALID, "<after> must not be negative");
     EBB_TRY(ebb_history_head(job->db, &page->span.through, error));
-    page->next = page->span.through > page->span.after ? page->span.through : page->span.after;
+    if (page->span.after > page->span.through) /* It is of a log that has been wiped since. */
+        page->span.after = 0;
+    page->next = page->span.through;
     EBB_TRY(ebb_caller_select(job->caller, EBB_RIGHT_HISTORY, EBB_SYNTAX_REGEX,
                               topic.length > 0 ? topic : EBB_TEXT(".*"), &page->query.topics,
                               error));

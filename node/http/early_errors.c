@@ -13,8 +13,8 @@
 
 enum { LONGEST_PAGE = 512, MOST_PIECES = 8, DRAIN_SILENCE_MS = 5000 };
 
-/* The status of libevent's page, or 0 if `output` holds anything else. No reply of a route ends
- * as the page does, because none holds users' markup unescaped. */
+/* The status of libevent's page, or 0 if `output` holds anything else. A device's page that
+ * comes through the tunnel may look the same, but has the header that every route's reply has. */
 static int page_status(struct evbuffer *output, const struct evbuffer_cb_info *change)
 {
     static const char ending[] = "</BODY></HTML>\n";
@@ -28,7 +28,7 @@ static int page_status(struct evbuffer *output, const struct evbuffer_cb_info *c
         memcpy(page + at, pieces[i].iov_base, pieces[i].iov_len);
     page[at] = '\0';
     if (at < sizeof ending || strcmp(page + at - strlen(ending), ending) != 0 ||
-        strncmp(page, "HTTP/", 5) != 0)
+        strncmp(page, "HTTP/", 5) != 0 || strstr(page, "\r\n" EBB_ROUTED_HEADER ":") != NULL)
         return 0;
     return (int)strtol(page + strcspn(page, " "), NULL, 10);
 }

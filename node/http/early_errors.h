@@ -10,6 +10,8 @@
 #include <event2/bufferevent.h>
 #include <stdint.h>
 
+#define EBB_ROUTED_HEADER "X-Content-Type-Options" /* libevent's own replies lack it. */
+
 /* `max_body` must outlive the connection. */
 void ebb_early_errors_watch(struct bufferevent *connection, int64_t *max_body);
 

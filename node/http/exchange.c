@@ -7,7 +7,9 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/url.h"
+#include "node/http/early_errors.h"
 #include "node/http/problem.h"
+#include "node/http/server.h"
 #include "wsdl/reply.h"
 
 struct ebb_exchange *ebb_exchange_new(struct ebb_node *node, struct evhttp_request *request)
@@ -124,7 +126,7 @@ static void describe_failure(struct ebb_exchange *exchange, const struct ebb_err
 static void add_usual_headers(struct ebb_exchange *exchange)
 {
     ebb_exchange_add_header(exchange, "Content-Type", exchange->content_type);
-    ebb_exchange_add_header(exchange, "X-Content-Type-Options", "nosniff");
+    ebb_exchange_add_header(exchange, EBB_ROUTED_HEADER, "nosniff");
 }
 
 static void add_bytes(struct evbuffer *buffer, struct ebb_text bytes)
@@ -148,7 +150,7 @@ static void send_reply(struct ebb_exchange *exchange, enum ebb_status status)
     }
     if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
         add_bytes(evhttp_request_get_output_buffer(request), ebb_buffer_text(&exchange->reply));
-    evhttp_send_reply(request, code, ebb_http_reason(code), NULL);
+    ebb_server_reply(request, code, false);
 }
 
 /* A failed stream is cut off, so that its client cannot take it for a whole one. */
@@ -293,7 +295,7 @@ void ebb_exchange_send_piece(struct ebb_exchange *exchange, struct ebb_text byte
         ebb_exchange_add_header(exchange, "Connection", "close");
         evhttp_connection_set_closecb(evhttp_request_get_connection(request), on_client_gone,
                                       exchange);
-        evhttp_send_reply_start(request, 200, ebb_http_reason(200));
+        ebb_server_reply(request, 200, true);
     }
     struct evbuffer *piece = ebb_must(evbuffer_new());
     add_bytes(piece, bytes);

@@ -12,6 +12,7 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "node/http/early_errors.h"
+#include "node/http/problem.h"
 #include "node/http/routes.h"
 #include "node/policy/policy.h"
 
@@ -21,6 +22,7 @@ enum {
     BACKLOG = 4096,
     ACCEPT_PAUSE_MS = 100,
     WRITE_BYTES = 256 * 1024,
+    READ_AHEAD_BYTES = 4096,
 };
 
 struct ebb_server {
@@ -124,6 +126,31 @@ static struct bufferevent *new_connection(struct event_base *base, void *context
     bufferevent_set_max_single_write(connection, WRITE_BYTES);
     ebb_early_errors_watch(connection, &server->max_body);
     return connection;
+}
+
+static void await_next_request(struct evhttp_request *request, void *connection)
+{
+    (void)request;
+    const struct timeval idle = {IDLE_SECONDS};
+    bufferevent_set_timeouts(connection, &idle, &idle);
+    bufferevent_setwatermark(connection, EV_READ, 0, 0);
+}
+
+/* libevent goes on reading while it writes, to notice a close. It would keep all that comes
+ * meanwhile, and take a client for idle that is only slow to receive. */
+void ebb_server_reply(struct evhttp_request *request, int code, bool in_pieces)
+{
+    struct evhttp_connection *client = evhttp_request_get_connection(request);
+    struct bufferevent *connection = client ? evhttp_connection_get_bufferevent(client) : NULL;
+    evhttp_request_set_on_complete_cb(request, await_next_request, connection);
+    if (in_pieces)
+        evhttp_send_reply_start(request, code, ebb_http_reason(code));
+    else
+        evhttp_send_reply(request, code, ebb_http_reason(code), NULL);
+    if (connection == NULL)
+        return;
+    bufferevent_set_timeouts(connection, NULL, &(struct timeval){IDLE_SECONDS});
+    bufferevent_setwatermark(connection, EV_READ, 0, READ_AHEAD_BYTES);
 }
 
 static enum ebb_status listen_on(struct ebb_server *server, struct ebb_node *node,

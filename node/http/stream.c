@@ -1,5 +1,4 @@
 /* GET /api/v1/stream: server-sent events, as a transport under a feed. */
-#include <event2/bufferevent.h>
 
 #include "core/timer.h"
 #include "core/topic.h"
@@ -7,7 +6,7 @@
 #include "node/http/ontology.h"
 #include "node/http/routes.h"
 
-enum { HEARTBEAT_MS = 15000, WRITE_PATIENCE_MS = 300000, MOST_UNREAD_BYTES = 4096 };
+enum { HEARTBEAT_MS = 15000 };
 
 struct stream {
     struct ebb_transport transport;
@@ -137,9 +136,13 @@ static enum ebb_status resume(const struct ebb_exchange *exchange, struct ebb_db
                               int64_t *position, struct ebb_error *error)
 {
     struct ebb_text last = ebb_text_of(ebb_exchange_header(exchange, "Last-Event-ID"));
-    if (last.length == 0 || (ebb_text_to_integer(last, position) && *position >= 0))
+    int64_t head;
+    if (last.length == 0)
         return EBB_OK;
-    enum ebb_status status = ebb_history_locate(db, last, position, error);
+    EBB_TRY(ebb_history_head(db, &head, error));
+    enum ebb_status status = ebb_text_to_integer(last, position) && *position >= 0
+                                 ? (*position <= head ? EBB_OK : EBB_NOT_FOUND)
+                                 : ebb_history_locate(db, last, position, error);
     if (status != EBB_NOT_FOUND)
         return status;
     *position = 0; /* The node was wiped since, so the client has seen none of this log. */
@@ -156,18 +159,6 @@ static enum ebb_status check_resumption(const struct ebb_exchange *exchange, int
     if (position >= start || (caller->kind == EBB_CALLER_TOKEN && position >= caller->since))
         return EBB_OK;
     return require_past(caller, stream->topic, error);
-}
-
-/* libevent stops reading once it has a request, and would notice the client's going only at the
- * next write. */
-static void watch_for_close(const struct ebb_exchange *exchange)
-{
-    struct bufferevent *connection =
-        evhttp_connection_get_bufferevent(evhttp_request_get_connection(exchange->request));
-    struct timeval patience = ebb_timeval(WRITE_PATIENCE_MS);
-    bufferevent_set_timeouts(connection, NULL, &patience);
-    bufferevent_setwatermark(connection, EV_READ, 0, MOST_UNREAD_BYTES);
-    bufferevent_enable(connection, EV_READ);
 }
 
 enum ebb_status ebb_route_stream(struct ebb_exchange *exchange, struct ebb_db *db,
@@ -196,7 +187,6 @@ enum ebb_status ebb_route_stream(struct ebb_exchange *exchange, struct ebb_db *d
     stream->heartbeat = ebb_must(evtimer_new(exchange->node->base, send_heartbeat, stream));
     exchange->node->open_streams++;
     send_heartbeat(-1, 0, stream);
-    watch_for_close(exchange);
     ebb_exchange_hold(exchange);
     return EBB_OK;
 }

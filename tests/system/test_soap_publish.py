@@ -134,6 +134,12 @@ def test_history_is_filtered_and_paged(node):
             page(node, **query)
 
 
+def test_a_next_beyond_the_log_is_of_a_wiped_one(node):
+    node.publish([{"topic": "t"}] * 3)
+    assert page(node, after=3) == ([], "3", False)
+    assert page(node, after=4) == page(node)
+
+
 def test_a_history_page_is_bounded_in_bytes(node):
     node.publish([{"topic": "t", "text": "x" * 900000}] * 7)
     events, after, more = page(node)

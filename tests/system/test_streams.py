@@ -56,6 +56,15 @@ def test_a_client_of_a_wiped_node_gets_its_new_log_from_the_start(node, cleanup)
     assert not {next(stream)[0] for _ in range(3)} & set(old_ids)
 
 
+def test_a_position_beyond_the_log_is_of_a_wiped_one(node, cleanup):
+    """A client that has had no event yet knows only where its stream began."""
+    publish(node, range(3))
+    at_the_end, beyond = (open_stream(node, cleanup, "", {"Last-Event-ID": position})
+                          for position in ("3", "4"))
+    publish(node, [3, 4])
+    assert (next(at_the_end)[1]["parts"]["n"], next(beyond)[1]["parts"]["n"]) == (3, 0)
+
+
 def test_a_stream_that_is_not_read_holds_up_nobody_and_misses_nothing(node, cleanup):
     stalled = open_stream(node, cleanup, "topic=a")
     node.publish([{"topic": "a", "n": n, "pad": "x" * 2000} for n in range(6000)])

@@ -31,6 +31,13 @@ def test_bodies_pass_byte_for_byte_and_the_status_is_kept(node, new_receiver):
         "text/xml", '"on"', None]
 
 
+def test_a_device_s_error_page_is_not_taken_for_the_node_s_own(node, new_receiver):
+    page = b"<HTML><HEAD>\n<TITLE>404 Not Found</TITLE>\n</HEAD><BODY>\n</BODY></HTML>\n"
+    hid = register(node, new_receiver(lambda request: (404, page)).start().url)
+    reply = node.request("POST", f"/SOAPTunneling/0/{hid}/0/", "x")
+    assert (reply.status, reply.body) == (404, page)
+
+
 def test_a_hydra_client_finds_the_event_manager_and_calls_it_by_hid(node):
     hid = hydra.nm(node, "getHIDsbyDescriptionAsString", "EventManager*").split()[0]
     assert hydra.call(node, f"/SOAPTunneling/0/{hid}/0/", "publish", "a", {"T": 1}) is True
