@@ -9,7 +9,6 @@
 #include "node/ale/service.h"
 #include "node/http/routes.h"
 #include "wsdl/call.h"
-#include "wsdl/documents.h"
 #include "wsdl/reply.h"
 #include "wsdl/values.h"
 
@@ -451,11 +450,5 @@ enum ebb_status ebb_route_ale_wsdl(struct ebb_exchange *exchange, struct ebb_db 
                                    struct ebb_error *error)
 {
     (void)db;
-    struct ebb_buffer url = {0};
-    ebb_exchange_add_own_url(exchange, &url);
-    ebb_buffer_add_string(&url, "/services/ALEService");
-    bool found = ebb_wsdl_write(&exchange->reply, EBB_TEXT("ALEService"), ebb_buffer_text(&url));
-    ebb_buffer_free(&url);
-    exchange->content_type = EBB_XML_TYPE;
-    return found ? EBB_OK : ebb_fail(error, EBB_NOT_FOUND, "there is no WSDL ALEService");
+    return ebb_route_write_wsdl(exchange, "ALEService", error);
 }

@@ -1,16 +1,10 @@
 /* A browser sends requests to any address for any page, from wherever its user sits: on loopback,
  * or in a range that is admitted. These checks tell such requests from those of the node's own
  * pages and of programs. */
-#include <strings.h>
 
 #include "core/memory.h"
 #include "core/url.h"
 #include "node/http/guard.h"
-
-static bool is_same_name(struct ebb_text a, struct ebb_text b)
-{
-    return a.length == b.length && strncasecmp(a.bytes, b.bytes, a.length) == 0;
-}
 
 static bool is_at(const char *url, const char *host)
 {
@@ -18,7 +12,7 @@ static bool is_at(const char *url, const char *host)
     if (site == NULL || host == NULL)
         return false;
     site += strlen("://");
-    return is_same_name((struct ebb_text){site, strcspn(site, "/")}, ebb_text_of(host));
+    return ebb_text_equal_any_case((struct ebb_text){site, strcspn(site, "/")}, ebb_text_of(host));
 }
 
 /* An image or a link has no Origin. Those may lead to what is open to all. */
@@ -42,11 +36,11 @@ static bool is_own_name(const struct ebb_settings *settings, struct ebb_text nam
     const struct ebb_strings *names = &settings->policy.public_names;
     struct ebb_ip ip;
     for (size_t i = 0; i < names->count; i++) {
-        if (is_same_name(name, ebb_text_of(names->all[i])))
+        if (ebb_text_equal_any_case(name, ebb_text_of(names->all[i])))
             return true;
     }
-    return ebb_ip_parse(name, &ip) || is_same_name(name, EBB_TEXT("localhost")) ||
-           is_same_name(name, ebb_text_of(settings->host_name));
+    return ebb_ip_parse(name, &ip) || ebb_text_equal_any_case(name, EBB_TEXT("localhost")) ||
+           ebb_text_equal_any_case(name, ebb_text_of(settings->host_name));
 }
 
 /* Hydra's clients name whatever host they were set up with, maybe one that forwards to this one.
@@ -86,10 +80,9 @@ static enum ebb_status check_soap_type(struct ebb_exchange *exchange, struct ebb
 {
     static const char *const form_types[] = {"text/plain", "multipart/form-data",
                                              "application/x-www-form-urlencoded"};
-    const char *header = ebb_exchange_header(exchange, "Content-Type");
-    struct ebb_text type = {header ? header : "", header ? strcspn(header, "; \t") : 0};
+    struct ebb_text type = ebb_exchange_media_type(exchange);
     for (size_t i = 0; i < EBB_COUNT(form_types); i++) {
-        if (is_same_name(type, ebb_text_of(form_types[i]))) {
+        if (ebb_text_equal_any_case(type, ebb_text_of(form_types[i]))) {
             exchange->code = 415;
             return ebb_fail(error, EBB_DENIED, "Content-Type must be text/xml, not %s",
                             form_types[i]);

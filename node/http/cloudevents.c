@@ -9,13 +9,6 @@
 
 #define PREFIX "ce-"
 
-/* Without its parameters. */
-static struct ebb_text media_type(const struct ebb_exchange *exchange)
-{
-    const char *header = ebb_exchange_header(exchange, "Content-Type");
-    return header != NULL ? (struct ebb_text){header, strcspn(header, "; \t")} : EBB_TEXT("");
-}
-
 static bool ends_with(struct ebb_text type, const char *end)
 {
     size_t length = strlen(end);
@@ -25,7 +18,7 @@ static bool ends_with(struct ebb_text type, const char *end)
 
 static bool is_structured(const struct ebb_exchange *exchange)
 {
-    struct ebb_text type = media_type(exchange);
+    struct ebb_text type = ebb_exchange_media_type(exchange);
     return ends_with(type, EBB_CLOUDEVENT_TYPE) || ends_with(type, EBB_CLOUDEVENT_BATCH_TYPE);
 }
 
@@ -81,7 +74,7 @@ enum ebb_status ebb_exchange_read_cloudevents(struct ebb_exchange *exchange, ebb
         attributes = ebb_grow(attributes, &capacity, count + 1, sizeof *attributes);
         status = read_attribute(header, &exchange->arena, &attributes[count++], error);
     }
-    struct ebb_text type = media_type(exchange);
+    struct ebb_text type = ebb_exchange_media_type(exchange);
     if (status == EBB_OK)
         status = ebb_cloudevent_assemble(attributes, count, exchange->body,
                                          ends_with(type, "/json") || ends_with(type, "+json"), take,

@@ -6,15 +6,12 @@
 
 enum { DEEPEST = 8 };
 
-/* yajl's tree would cut a string at U+0000, and is freed by recursion. */
-static enum ebb_status screen(const char *json, struct ebb_error *error)
+static enum ebb_status check_depth(struct ebb_text json, struct ebb_error *error)
 {
     bool in_string = false;
     int depth = 0;
-    for (const char *at = json; *at != '\0'; at++) {
-        if (*at == '\\' && strncmp(at, "\\u0000", strlen("\\u0000")) == 0)
-            return ebb_fail(error, EBB_INVALID, "the body holds the control character U+0000");
-        if (*at == '\\' && at[1] != '\0')
+    for (const char *at = json.bytes, *end = at + json.length; at < end; at++) {
+        if (*at == '\\' && at + 1 < end)
             at++;
         else if (*at == '"')
             in_string = !in_string;
@@ -98,19 +95,10 @@ enum ebb_status ebb_documents_body_read(struct ebb_exchange *exchange, const cha
     exchange->parameters.known = known;
     EBB_TRY(ebb_parameters_read_query(&exchange->parameters, query, &exchange->arena, error));
     EBB_TRY(ebb_exchange_require_json(exchange, error));
-    EBB_TRY(ebb_text_check(exchange->body, error));
-    struct ebb_buffer json = {0};
-    char reason[128] = "";
-    yajl_val body = NULL;
-    ebb_buffer_add_text(&json, ebb_text_without_bom(exchange->body));
-    enum ebb_status status = screen(ebb_buffer_text(&json).bytes, error);
-    if (status == EBB_OK)
-        body = yajl_tree_parse(ebb_buffer_text(&json).bytes, reason, sizeof reason);
-    ebb_buffer_free(&json);
-    if (status == EBB_OK)
-        status = body != NULL ? read_members(exchange, body, request, error)
-                              : ebb_fail(error, EBB_INVALID, "malformed JSON: %.*s",
-                                         (int)strcspn(reason, "\n"), reason);
+    EBB_TRY(check_depth(exchange->body, error));
+    yajl_val body;
+    EBB_TRY(ebb_parse_json_body(exchange->body, &body, error));
+    enum ebb_status status = read_members(exchange, body, request, error);
     yajl_tree_free(body);
     return status;
 }

@@ -2,7 +2,6 @@
 
 #include <event2/buffer.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "core/memory.h"
 #include "core/report.h"
@@ -87,21 +86,22 @@ void ebb_exchange_add_own_url(const struct ebb_exchange *exchange, struct ebb_bu
         ebb_buffer_add_string(url, own);
 }
 
-static bool is_media_type(const char *header, const char *type)
+struct ebb_text ebb_exchange_media_type(const struct ebb_exchange *exchange)
 {
-    return header != NULL && strcspn(header, "; ") == strlen(type) &&
-           strncasecmp(header, type, strlen(type)) == 0;
+    const char *header = ebb_exchange_header(exchange, "Content-Type");
+    return header != NULL ? (struct ebb_text){header, strcspn(header, "; \t")} : EBB_TEXT("");
 }
 
 enum ebb_status ebb_exchange_require_json(struct ebb_exchange *exchange, struct ebb_error *error)
 {
-    const char *type = ebb_exchange_header(exchange, "Content-Type");
-    if (is_media_type(type, EBB_JSON_TYPE) || is_media_type(type, EBB_JSON_LINES_TYPE))
+    struct ebb_text type = ebb_exchange_media_type(exchange);
+    if (ebb_text_equal_any_case(type, EBB_TEXT(EBB_JSON_TYPE)) ||
+        ebb_text_equal_any_case(type, EBB_TEXT(EBB_JSON_LINES_TYPE)))
         return EBB_OK;
     exchange->code = 415;
     return ebb_fail(error, EBB_INVALID,
-                    "Content-Type must be " EBB_JSON_TYPE " or " EBB_JSON_LINES_TYPE ", not %.80s",
-                    type != NULL ? type : "absent");
+                    "Content-Type must be " EBB_JSON_TYPE " or " EBB_JSON_LINES_TYPE ", not %.*s",
+                    EBB_QUOTE(type.length > 0 ? type : EBB_TEXT("absent")));
 }
 
 static void describe_failure(struct ebb_exchange *exchange, const struct ebb_error *error)
@@ -260,6 +260,21 @@ void ebb_exchange_hand_to(struct ebb_exchange *exchange, enum ebb_place place, e
     exchange->then = then;
 }
 
+static enum ebb_status take_another_turn(struct ebb_exchange *exchange, struct ebb_db *db,
+                                         struct ebb_error *error)
+{
+    (void)db, (void)error;
+    if (exchange->reply.length == 0)
+        ebb_exchange_read_in_turns(exchange, exchange->turn);
+    return EBB_OK;
+}
+
+void ebb_exchange_read_in_turns(struct ebb_exchange *exchange, ebb_step_fn *turn)
+{
+    exchange->turn = turn;
+    ebb_exchange_hand_to(exchange, EBB_ON_READER, turn, take_another_turn);
+}
+
 static void on_client_gone(struct evhttp_connection *connection, void *context)
 {
     (void)connection;
@@ -302,6 +317,13 @@ void ebb_exchange_send_piece(struct ebb_exchange *exchange, struct ebb_text byte
     exchange->after_piece = then;
     evhttp_send_reply_chunk_with_cb(request, piece, on_piece_written, exchange);
     evbuffer_free(piece);
+}
+
+void ebb_exchange_flush(struct ebb_exchange *exchange, ebb_step_fn *then)
+{
+    ebb_exchange_send_piece(exchange, ebb_buffer_text(&exchange->reply), then);
+    ebb_buffer_truncate(&exchange->reply, 0);
+    ebb_exchange_hold(exchange);
 }
 
 void ebb_exchange_hold(struct ebb_exchange *exchange)

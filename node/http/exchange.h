@@ -57,6 +57,7 @@ struct ebb_exchange {
     ebb_step_fn *step;
     ebb_step_fn *then;
     ebb_step_fn *after_piece;
+    ebb_step_fn *turn;
     bool away;
     bool streaming;
     bool held;
@@ -71,6 +72,10 @@ void ebb_exchange_proceed(struct ebb_exchange *exchange, enum ebb_status status)
 /* Runs `step` at `place` and then, if it succeeded, `then` (which may be NULL) on the loop. */
 void ebb_exchange_hand_to(struct ebb_exchange *exchange, enum ebb_place place, ebb_step_fn *step,
                           ebb_step_fn *then);
+
+/* Runs `turn` on a reader, again and again until it has written a reply. Others' queries get their
+ * turns in between. */
+void ebb_exchange_read_in_turns(struct ebb_exchange *exchange, ebb_step_fn *turn);
 
 /* Gives the exchange zeroed state, and `release` (which may be NULL) for its end. */
 void *ebb_exchange_state(struct ebb_exchange *exchange, size_t size,
@@ -101,6 +106,9 @@ const char *ebb_exchange_method(const struct ebb_exchange *exchange); /* GET for
 void ebb_exchange_audit(const struct ebb_exchange *exchange, const char *action,
                         struct ebb_text subject, struct ebb_text detail);
 
+/* The request's Content-Type without its parameters, or empty. */
+struct ebb_text ebb_exchange_media_type(const struct ebb_exchange *exchange);
+
 /* Fails with 415 unless the body is JSON or JSON Lines. */
 enum ebb_status ebb_exchange_require_json(struct ebb_exchange *exchange, struct ebb_error *error);
 
@@ -108,6 +116,9 @@ enum ebb_status ebb_exchange_require_json(struct ebb_exchange *exchange, struct 
  * runs on the loop once they are written, and replaces that of an earlier piece. */
 void ebb_exchange_send_piece(struct ebb_exchange *exchange, struct ebb_text bytes,
                              ebb_step_fn *then);
+
+/* Sends the reply so far as such a piece, empties it, and holds the exchange. */
+void ebb_exchange_flush(struct ebb_exchange *exchange, ebb_step_fn *then);
 
 /* Keeps the exchange open after this step. A stream goes on when a piece is written, and ends if
  * its client goes. Any other waits for ebb_exchange_proceed. */

@@ -105,9 +105,7 @@ static enum ebb_status go_on(struct ebb_exchange *exchange, struct ebb_db *db,
     (void)db, (void)error;
     struct listing *listing = exchange->state;
     if (listing->limit == 0 && exchange->reply.length > 0) {
-        ebb_exchange_send_piece(exchange, ebb_buffer_text(&exchange->reply), go_on);
-        ebb_exchange_hold(exchange);
-        ebb_buffer_truncate(&exchange->reply, 0);
+        ebb_exchange_flush(exchange, go_on);
     } else if (listing->has_next_page) {
         link_next_page(exchange, listing);
     } else if (!ebb_search_is_over(&listing->search)) {

@@ -72,9 +72,7 @@ static enum ebb_status go_on(struct ebb_exchange *exchange, struct ebb_db *db,
         ebb_event_csv_add_header(&sheet->csv, sheet->out);
     }
     if (exchange->reply.length > 0) {
-        ebb_exchange_send_piece(exchange, ebb_buffer_text(&exchange->reply), go_on);
-        ebb_exchange_hold(exchange);
-        ebb_buffer_truncate(&exchange->reply, 0);
+        ebb_exchange_flush(exchange, go_on);
     } else if (!ebb_search_is_over(&sheet->search)) {
         ebb_exchange_hand_to(exchange, EBB_ON_READER, read_some, go_on);
     }

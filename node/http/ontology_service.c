@@ -84,11 +84,8 @@ enum ebb_status ebb_route_ontology_service(struct ebb_exchange *exchange, struct
 {
     (void)db;
     struct ebb_soap_call **call = ebb_exchange_state(exchange, sizeof(void *), release);
-    exchange->faults_as_soap = true;
-    exchange->content_type = EBB_XML_TYPE;
     ebb_exchange_hand_to(exchange, EBB_ON_READER, answer, NULL);
-    return ebb_soap_parse(exchange->node->soap_parser,
-                          &(struct ebb_soap_request){.body = exchange->body}, call, error);
+    return ebb_route_parse_soap(exchange, call, error);
 }
 
 enum ebb_status ebb_route_ontology_service_wsdl(struct ebb_exchange *exchange, struct ebb_db *db,

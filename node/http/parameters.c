@@ -3,6 +3,7 @@
 #include <event2/http.h>
 #include <stdlib.h>
 
+#include "core/buffer.h"
 #include "core/memory.h"
 #include "core/suggest.h"
 #include "core/timestamp.h"
@@ -110,28 +111,45 @@ static enum ebb_status add_members(struct ebb_parameters *parameters, yajl_val o
     return EBB_OK;
 }
 
-enum ebb_status ebb_parse_small_json(struct ebb_text body, struct ebb_arena *arena, yajl_val *tree,
-                                     struct ebb_error *error)
+/* yajl's tree would cut a string there. */
+static bool escapes_nul(struct ebb_text json)
 {
-    if (body.length > MOST_JSON_BYTES)
-        return ebb_fail(error, EBB_TOO_LARGE, "this route's body is limited to 64 KiB");
+    for (struct ebb_text plain; ebb_text_take_until(&json, '\\', &plain) && json.length > 0;
+         json = ebb_text_after(json, 1)) {
+        if (ebb_text_starts_with(json, "u0000"))
+            return true;
+    }
+    return false;
+}
+
+enum ebb_status ebb_parse_json_body(struct ebb_text body, yajl_val *tree, struct ebb_error *error)
+{
     EBB_TRY(ebb_text_check(body, error));
-    const char *text = ebb_arena_text(arena, ebb_text_without_bom(body)).bytes;
-    if (strstr(text, "\\u0000") != NULL) /* yajl's tree would cut the string there. */
+    if (escapes_nul(body))
         return ebb_fail(error, EBB_INVALID, "the body holds the control character U+0000");
+    struct ebb_buffer json = {0};
     char reason[128] = "";
-    *tree = yajl_tree_parse(text, reason, sizeof reason);
+    ebb_buffer_add_text(&json, ebb_text_without_bom(body));
+    *tree = yajl_tree_parse(ebb_buffer_text(&json).bytes, reason, sizeof reason);
+    ebb_buffer_free(&json);
     if (*tree == NULL)
         return ebb_fail(error, EBB_INVALID, "malformed JSON: %.*s", (int)strcspn(reason, "\n"),
                         reason);
     return EBB_OK;
 }
 
+enum ebb_status ebb_parse_small_json(struct ebb_text body, yajl_val *tree, struct ebb_error *error)
+{
+    if (body.length > MOST_JSON_BYTES)
+        return ebb_fail(error, EBB_TOO_LARGE, "this route's body is limited to 64 KiB");
+    return ebb_parse_json_body(body, tree, error);
+}
+
 enum ebb_status ebb_parameters_read_json(struct ebb_parameters *parameters, struct ebb_text body,
                                          struct ebb_arena *arena, struct ebb_error *error)
 {
     yajl_val tree;
-    EBB_TRY(ebb_parse_small_json(body, arena, &tree, error));
+    EBB_TRY(ebb_parse_small_json(body, &tree, error));
     enum ebb_status status = add_members(parameters, tree, arena, error);
     yajl_tree_free(tree);
     return status;

@@ -27,9 +27,10 @@ enum ebb_status ebb_parameters_add(struct ebb_parameters *parameters, struct ebb
                                    struct ebb_text value, struct ebb_arena *arena,
                                    struct ebb_error *error);
 
-/* For a body with more than named values. Free the tree with yajl_tree_free. */
-enum ebb_status ebb_parse_small_json(struct ebb_text body, struct ebb_arena *arena, yajl_val *tree,
-                                     struct ebb_error *error);
+/* For a body with more than named values. Free the tree with yajl_tree_free. That recurses, so
+ * whoever takes a body of any size must first bound its depth. */
+enum ebb_status ebb_parse_small_json(struct ebb_text body, yajl_val *tree, struct ebb_error *error);
+enum ebb_status ebb_parse_json_body(struct ebb_text body, yajl_val *tree, struct ebb_error *error);
 
 /* Empty if it is absent; then `bytes` is NULL. Otherwise followed by a NUL. */
 struct ebb_text ebb_parameter(const struct ebb_parameters *parameters, const char *name);

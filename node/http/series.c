@@ -55,15 +55,6 @@ static enum ebb_status read_some(struct ebb_exchange *exchange, struct ebb_db *d
     return EBB_OK;
 }
 
-static enum ebb_status go_on(struct ebb_exchange *exchange, struct ebb_db *db,
-                             struct ebb_error *error)
-{
-    (void)db, (void)error;
-    if (exchange->reply.length == 0)
-        ebb_exchange_hand_to(exchange, EBB_ON_READER, read_some, go_on);
-    return EBB_OK;
-}
-
 enum ebb_status ebb_route_series(struct ebb_exchange *exchange, struct ebb_db *db,
                                  struct ebb_error *error)
 {
@@ -80,5 +71,6 @@ enum ebb_status ebb_route_series(struct ebb_exchange *exchange, struct ebb_db *d
     plot->search.query.brief = ebb_parameter(&exchange->parameters, "where").length == 0;
     ebb_json_key(&plot->key, part);
     plot->series = ebb_series_new((size_t)points);
-    return go_on(exchange, db, error);
+    ebb_exchange_read_in_turns(exchange, read_some);
+    return EBB_OK;
 }

@@ -22,15 +22,6 @@ static enum ebb_status read_some(struct ebb_exchange *exchange, struct ebb_db *d
                                &exchange->reply, error);
 }
 
-static enum ebb_status go_on(struct ebb_exchange *exchange, struct ebb_db *db,
-                             struct ebb_error *error)
-{
-    (void)db, (void)error;
-    if (exchange->reply.length == 0)
-        ebb_exchange_hand_to(exchange, EBB_ON_READER, read_some, go_on);
-    return EBB_OK;
-}
-
 enum ebb_status ebb_route_sources(struct ebb_exchange *exchange, struct ebb_db *db,
                                   struct ebb_error *error)
 {
@@ -38,5 +29,6 @@ enum ebb_status ebb_route_sources(struct ebb_exchange *exchange, struct ebb_db *
     inquiry->limit = USUAL_LIMIT;
     EBB_TRY(ebb_parameter_count(&exchange->parameters, "limit", &inquiry->limit, error));
     EBB_TRY(ebb_history_head(db, &inquiry->head, error));
-    return go_on(exchange, db, error);
+    ebb_exchange_read_in_turns(exchange, read_some);
+    return EBB_OK;
 }

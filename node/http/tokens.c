@@ -128,7 +128,7 @@ enum ebb_status ebb_route_create_token(struct ebb_exchange *exchange, struct ebb
     (void)db;
     yajl_val body;
     EBB_TRY(ebb_exchange_require_json(exchange, error));
-    EBB_TRY(ebb_parse_small_json(exchange->body, &exchange->arena, &body, error));
+    EBB_TRY(ebb_parse_small_json(exchange->body, &body, error));
     enum ebb_status status =
         read_token(begin(exchange, EBB_TOKEN_CREATE), body, &exchange->arena, error);
     yajl_tree_free(body);
