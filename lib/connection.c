@@ -77,7 +77,8 @@ enum ebb_status ebb_connection_post(ebb_connection *connection, const char *path
                             .path = path,
                             .body = lines,
                             .content_type = lines.length > 0 ? "application/x-ndjson" : NULL,
-                            .timeout = connection->timeout};
+                            .timeout = connection->timeout,
+                            .only_once = lines.length > 0};
     EBB_TRY(ebb_client_call(connection->client, &call, error));
     return reply != NULL ? ebb_document_parse(ebb_client_reply(connection->client), reply, error)
                          : EBB_OK;
@@ -100,18 +101,16 @@ static ebb_result publish(ebb_connection *connection, const ebb_event *const *ev
 {
     struct ebb_error error;
     struct ebb_buffer body = {0};
-    yajl_val receipt = NULL;
+    struct ebb_receipt receipt = {0};
     enum ebb_status status = encode(&body, events, count, &error);
     if (status == EBB_OK && count > 0)
-        status = ebb_connection_post(connection, "/api/v1/events", ebb_buffer_text(&body), &receipt,
-                                     &error);
-    if (status == EBB_OK && count > 0 && ebb_member_text(receipt, "accepted") == NULL)
-        status = ebb_fail(&error, EBB_INVALID, "the reply is no receipt; is that an Ebbtide node?");
+        status =
+            ebb_connection_post(connection, "/api/v1/events", ebb_buffer_text(&body), NULL, &error);
+    if (status == EBB_OK && count > 0)
+        status = ebb_document_add_receipt(ebb_client_reply(connection->client), &receipt, &error);
     if (published != NULL)
-        *published = (ebb_published){(size_t)ebb_member_integer(receipt, "accepted"),
-                                     (size_t)ebb_member_integer(receipt, "duplicates"),
-                                     (size_t)ebb_member_integer(receipt, "late")};
-    yajl_tree_free(receipt);
+        *published = (ebb_published){(size_t)receipt.accepted, (size_t)receipt.duplicates,
+                                     (size_t)receipt.late};
     ebb_buffer_free(&body);
     return ebb_result_of(status, &error, failure);
 }

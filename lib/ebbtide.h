@@ -1,19 +1,26 @@
 /* libebbtide: run Ebbtide's rules inside your program, and publish to and subscribe at a node.
  * For C99 or C++. Build with `pkg-config --cflags --libs ebbtide`.
  *
- * Failures.  A call that can fail returns an ebb_result, and fills in `failure` unless that is NULL
- *            or the result is EBB_SUCCESS. A call that fails sets what it would have made to NULL.
+ * Failures. A call that can fail returns an ebb_result, and fills in `failure` unless that is NULL
+ * or the result is EBB_SUCCESS. A call that fails sets what it would have made to NULL.
+ *
  * Ownership. The library copies what it is given. An object that it makes is yours until you pass
  * it to its _free function, which also takes NULL. A const pointer from the library is borrowed,
- * for as long as its function says. No pointer may be NULL unless stated. Text       is UTF-8 with
- * no control characters but tab and line breaks, and ends with a NUL. Times      are milliseconds
- * since 1970 in UTC, within the years 0000 to 9999. Threads.   An object is used by one thread at a
- * time. Different objects share nothing. The host.  The library needs no initialisation, installs
- * no signal handler, raises no SIGPIPE, and is indifferent to your locale. It reads the files that
- * you name, the time zones that rules name (under $TZDIR, if set), and what libcurl needs for name
- * lookups and TLS; a lookup may briefly run in a thread. It neither prints nor exits, with one
- * exception: if memory runs out, it says so on stderr and calls abort(). Versions.  Later releases
- * only add functions, settings, flags and results. */
+ * for as long as its function says. No pointer may be NULL unless stated.
+ *
+ * Text is UTF-8 with no control characters but tab and line breaks, and ends with a NUL.
+ *
+ * Times are milliseconds since 1970 in UTC, within the years 0000 to 9999.
+ *
+ * Threads. An object is used by one thread at a time. Different objects share nothing.
+ *
+ * The host. The library needs no initialisation, installs no signal handler, raises no SIGPIPE, and
+ * is indifferent to your locale. It reads the files that you name, the time zones that rules name
+ * (under $TZDIR, if set), and what libcurl needs for name lookups and TLS. A lookup runs in a
+ * thread, which outlasts a call that times out. The library neither prints nor exits, with one
+ * exception: if memory runs out, it says so on stderr and calls abort().
+ *
+ * Versions. Later releases only add functions, settings, flags and results. */
 #ifndef EBBTIDE_H
 #define EBBTIDE_H
 

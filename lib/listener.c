@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "lib/connection.h"
 
-enum { REDIAL_MS = 250, SILENCE_MS = 45000 /* Three of the node's heartbeats. */ };
+enum { REDIAL_MS = 250 };
 
 struct ebb_listener {
     ebb_connection *control, *stream;
@@ -83,7 +83,7 @@ static void dial(ebb_listener *listener)
 
 static int64_t gives_up_at(const ebb_listener *listener)
 {
-    return listener->heard_at + (listener->open ? SILENCE_MS : listener->stream->timeout);
+    return listener->heard_at + (listener->open ? EBB_SILENCE_MS : listener->stream->timeout);
 }
 
 static curl_off_t bytes_received(const ebb_listener *listener)
@@ -115,7 +115,8 @@ static void doze(ebb_listener *listener, int64_t deadline)
         listener->transfer != NULL ? gives_up_at(listener) : listener->heard_at + REDIAL_MS;
     int64_t wait = (due < deadline ? due : deadline) - ebb_monotonic_time();
     if (wait > 0)
-        curl_multi_poll(listener->multi, NULL, 0, wait < SILENCE_MS ? (int)wait : SILENCE_MS, NULL);
+        curl_multi_poll(listener->multi, NULL, 0,
+                        wait < EBB_SILENCE_MS ? (int)wait : EBB_SILENCE_MS, NULL);
 }
 
 static enum ebb_status choose_stream(ebb_listener *listener, const char *filter,

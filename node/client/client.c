@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/clock.h"
 #include "core/memory.h"
 #include "core/url.h"
 #include "node/client/document.h"
@@ -22,6 +23,8 @@ struct ebb_client {
     struct ebb_error *error;
     enum ebb_status status; /* Of the callbacks. */
     bool hung_up;
+    bool was_sent;
+    int64_t heard_at;
 };
 
 struct ebb_client *ebb_client_new(const char *url, const char *token)
@@ -96,7 +99,27 @@ static size_t receive(char *bytes, size_t one, size_t length, void *context)
         ebb_buffer_add(&client->reply, bytes, length);
     if (length > 0 && call->on_line != NULL && reply_status(client) / 100 == 2)
         pass_lines(client);
+    client->heard_at = ebb_monotonic_time(); /* Time in the callbacks is no silence. */
     return client->status == EBB_OK && !client->hung_up ? length : 0;
+}
+
+/* libcurl calls this about once a second. Its own low-speed limit is too coarse for heartbeats. */
+static int check_silence(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                         curl_off_t sent)
+{
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    const struct ebb_client *client = context;
+    return ebb_monotonic_time() - client->heard_at >= EBB_SILENCE_MS;
+}
+
+static int check_repeat(void *context, char *node, char *own, int node_port, int own_port)
+{
+    (void)node, (void)own, (void)node_port, (void)own_port;
+    struct ebb_client *client = context;
+    if (client->was_sent && client->call->only_once)
+        return CURL_PREREQFUNC_ABORT;
+    client->was_sent = true;
+    return CURL_PREREQFUNC_OK;
 }
 
 static bool configure(struct ebb_client *client, const char *url)
@@ -116,6 +139,16 @@ static bool configure(struct ebb_client *client, const char *url)
              curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
              curl_easy_setopt(easy, CURLOPT_PROXY, "") ||
              curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) || /* So that `| head` ends us quietly. */
+             /* A name such as ".." must not lead to another route. */
+             curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L) ||
+             /* Or a call that has timed out would still wait for a name lookup that hangs. */
+             curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L) ||
+             curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L) ||
+             curl_easy_setopt(easy, CURLOPT_NOPROGRESS, (long)!call->heeds_silence) ||
+             curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, check_silence) ||
+             curl_easy_setopt(easy, CURLOPT_XFERINFODATA, client) ||
+             curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, check_repeat) ||
+             curl_easy_setopt(easy, CURLOPT_PREREQDATA, client) ||
              curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method) ||
              curl_easy_setopt(easy, CURLOPT_HTTPHEADER, client->headers) ||
              curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||
@@ -167,6 +200,8 @@ static enum ebb_status describe_failure(const struct ebb_client *client, CURLcod
                         "cannot connect to a node at %s; start one with \"ebbtide run\", or name "
                         "it with --url",
                         url);
+    if (code == CURLE_ABORTED_BY_CALLBACK)
+        return ebb_fail(error, EBB_IO, "%s: the connection was lost without an answer", url);
     /* Trying again would not help with these two. */
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return ebb_fail(error, EBB_INVALID, "%s: %s; for a private authority, give --ca-file", url,
@@ -186,7 +221,8 @@ CURL *ebb_client_begin(struct ebb_client *client, const struct ebb_call *call,
     client->call = call;
     client->error = error;
     client->status = EBB_OK;
-    client->hung_up = false;
+    client->hung_up = client->was_sent = false;
+    client->heard_at = ebb_monotonic_time();
     ebb_buffer_truncate(&client->reply, 0);
     ebb_buffer_printf(&url, "%s%s", ebb_buffer_text(&client->base_url).bytes, call->path);
     curl_slist_free_all(client->headers);
@@ -248,9 +284,7 @@ void ebb_path_add_segment(struct ebb_buffer *path, const char *segment)
 void ebb_warn_of_star(const char *filter)
 {
     if (filter != NULL && strchr(filter, '*') != NULL)
-        fputs("ebbtide: warning: in a filter, * stands only for itself; + stands for one level, "
-              "and # for all the rest\n",
-              stderr);
+        fputs("ebbtide: warning: " EBB_STAR_HINT "\n", stderr);
 }
 
 void ebb_path_add_parameter(struct ebb_buffer *path, const char *name, const char *value)

@@ -8,6 +8,8 @@
 
 extern const struct ebb_option ebb_client_options[]; /* --url, --token, --ca-file and --json. */
 
+enum { EBB_SILENCE_MS = 45000 }; /* Three of a stream's heartbeats. */
+
 struct ebb_client;
 
 /* Takes a whole line of a successful reply, without its line feed but followed by a NUL. */
@@ -20,6 +22,8 @@ struct ebb_call {
     const char *content_type; /* NULL for JSON. */
     const char *header;       /* One more, as "Name: value". May be NULL. */
     int64_t timeout;          /* 0 for none. */
+    bool heeds_silence;       /* It fails once nothing has come for EBB_SILENCE_MS. */
+    bool only_once;           /* It is not sent again when a kept connection dies under it. */
 
     /* If set, the reply streams here. `after_lines`, if set, follows each burst of them. */
     ebb_line_fn *on_line;
@@ -59,8 +63,11 @@ const char *ebb_client_reply_header(const struct ebb_client *client, const char 
 void ebb_path_add_segment(struct ebb_buffer *path, const char *segment);
 void ebb_path_add_parameter(struct ebb_buffer *path, const char *name, const char *value);
 
-/* A filter may hold a star, but whoever types one has most likely meant a wildcard. NULL is none.
- */
+/* A filter may hold a star, but whoever types one has most likely meant a wildcard. */
+#define EBB_STAR_HINT                                                                              \
+    "in a filter, * stands only for itself; + stands for one level, and # for all the rest"
+
+/* Says that on stderr, if `filter` has one. It may be NULL. */
 void ebb_warn_of_star(const char *filter);
 
 #endif

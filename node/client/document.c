@@ -10,6 +10,22 @@ enum ebb_status ebb_document_parse(struct ebb_text json, yajl_val *tree, struct 
     return EBB_OK;
 }
 
+enum ebb_status ebb_document_add_receipt(struct ebb_text json, struct ebb_receipt *total,
+                                         struct ebb_error *error)
+{
+    yajl_val receipt;
+    EBB_TRY(ebb_document_parse(json, &receipt, error));
+    bool is_receipt = ebb_member_text(receipt, "accepted") != NULL;
+    total->accepted += ebb_member_integer(receipt, "accepted");
+    total->duplicates += ebb_member_integer(receipt, "duplicates");
+    total->late += ebb_member_integer(receipt, "late");
+    total->dropped += ebb_member_integer(receipt, "dropped");
+    yajl_tree_free(receipt);
+    if (!is_receipt)
+        return ebb_fail(error, EBB_INVALID, "the reply is no receipt; is that an Ebbtide node?");
+    return EBB_OK;
+}
+
 const char *ebb_value_text(yajl_val value)
 {
     if (YAJL_IS_STRING(value))

@@ -4,10 +4,15 @@
 
 #include <yajl/yajl_tree.h>
 
+#include "core/batch.h"
 #include "core/buffer.h"
 
 /* `json` is followed by a NUL. Free the tree with yajl_tree_free. */
 enum ebb_status ebb_document_parse(struct ebb_text json, yajl_val *tree, struct ebb_error *error);
+
+/* Adds the reply to a publish to `total`. */
+enum ebb_status ebb_document_add_receipt(struct ebb_text json, struct ebb_receipt *total,
+                                         struct ebb_error *error);
 
 /* A string, or a number or a boolean as it was written. NULL for anything else. */
 const char *ebb_value_text(yajl_val value);

@@ -78,7 +78,7 @@ enum ebb_status ebb_printer_add(struct ebb_printer *printer, struct ebb_text lin
 enum ebb_status ebb_printer_flush(struct ebb_printer *printer, struct ebb_error *error)
 {
     ebb_table_flush(printer->table);
-    if (fflush(stdout) != 0)
+    if (fflush(stdout) != 0 || ferror(stdout)) /* A write that failed leaves nothing to flush. */
         return ebb_fail(error, EBB_FULL, "cannot write the output: %s", strerror(errno));
     return EBB_OK;
 }

@@ -112,6 +112,8 @@ int ebb_request_show(const struct ebb_args *args, const struct ebb_request *requ
 
 int ebb_request_run(const struct ebb_args *args, const struct ebb_request *request)
 {
+    if (request->operand != NULL && request->operand[0] == '\0') /* That is the route of a list. */
+        return ebb_cli_misuse(args, "the name or id is empty");
     struct ebb_client *client = ebb_client_from_args(args);
     struct display display = {request, ebb_args_value(args, "json") != NULL, ebb_table_new(false)};
     struct ebb_buffer path = {0};
@@ -124,6 +126,8 @@ int ebb_request_run(const struct ebb_args *args, const struct ebb_request *reque
                             .context = &display};
     enum ebb_status status = ebb_client_call(client, &call, &error);
     status = finish(&display, status, ebb_client_reply(client), &error);
+    if (status == EBB_NOT_FOUND && request->is_extra)
+        status = EBB_OK;
     ebb_buffer_free(&path);
     ebb_client_free(&client);
     return ebb_cli_exit(status, &error);

@@ -26,6 +26,7 @@ struct ebb_request {
     struct ebb_text body;              /* JSON. */
     bool (*is_shown)(yajl_val object); /* NULL shows all. */
     bool follows;                      /* Other output, so a blank line comes before its table. */
+    bool is_extra;                     /* A node that lacks the route just has nothing to add. */
 };
 
 /* With --json, prints the reply's objects as JSON Lines instead. Returns the exit status. */

@@ -32,17 +32,12 @@ static enum ebb_status send_batch(void *context, struct ebb_error *error)
                             .path = "/api/v1/events",
                             .body = ebb_buffer_text(&publisher->body),
                             .content_type = "application/x-ndjson"};
-    yajl_val receipt;
     if (ebb_client_call(publisher->client, &call, error) != EBB_OK ||
-        ebb_document_parse(ebb_client_reply(publisher->client), &receipt, error) != EBB_OK) {
+        ebb_document_add_receipt(ebb_client_reply(publisher->client), &publisher->total, error) !=
+            EBB_OK) {
         publisher->refusal = *error;
         return error->status;
     }
-    publisher->total.accepted += ebb_member_integer(receipt, "accepted");
-    publisher->total.duplicates += ebb_member_integer(receipt, "duplicates");
-    publisher->total.late += ebb_member_integer(receipt, "late");
-    publisher->total.dropped += ebb_member_integer(receipt, "dropped");
-    yajl_tree_free(receipt);
     ebb_buffer_truncate(&publisher->body, 0);
     publisher->events = 0;
     return EBB_OK;

@@ -21,6 +21,7 @@ int ebb_rollout_print(const struct ebb_args *args, bool follows)
                                   .parameters = {{"to", ebb_args_value(args, "to")}},
                                   .columns = columns,
                                   .follows = follows,
+                                  .is_extra = ebb_args_value(args, "to") == NULL,
                                   .none = ebb_args_value(args, "to") != NULL
                                               ? "No such node runs or awaits a document."
                                               : NULL};
@@ -64,7 +65,7 @@ static int list(const struct ebb_args *args)
     if (ebb_args_value(args, "to") != NULL)
         return ebb_rollout_print(args, false);
     documents.is_shown = has_no_running_rule;
-    documents.follows = true;
+    documents.follows = documents.is_extra = true;
     int status = list_statements(args);
     if (status == EBB_EXIT_OK)
         status = ebb_request_run(args, &documents);

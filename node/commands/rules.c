@@ -36,7 +36,8 @@ static bool warn_of_overridden_file(yajl_val document)
 static int reload(const struct ebb_args *args)
 {
     int status = ebb_command_reload.run(args);
-    struct ebb_request warnings = {.path = EBB_DOCUMENTS_PATH, .is_shown = warn_of_overridden_file};
+    struct ebb_request warnings = {
+        .path = EBB_DOCUMENTS_PATH, .is_shown = warn_of_overridden_file, .is_extra = true};
     return status == EBB_EXIT_OK ? ebb_request_run(args, &warnings) : status;
 }
 

@@ -25,6 +25,15 @@ struct listener {
     bool connected;
 };
 
+/* As a call's timeout. */
+static int64_t time_left(const struct listener *listener)
+{
+    int64_t left = listener->deadline - ebb_monotonic_time();
+    if (listener->deadline == EBB_FOREVER)
+        return 0;
+    return (left > 0 ? left : 0) + 2; /* Each of two clocks rounds down. */
+}
+
 static enum ebb_status take_line(void *context, struct ebb_text line, struct ebb_error *error)
 {
     struct listener *listener = context;
@@ -57,8 +66,8 @@ static enum ebb_status acknowledge(void *context, struct ebb_error *error)
     struct ebb_buffer path = {0};
     ebb_buffer_printf(&path, "/api/v1/subscriptions/%" PRId64 "/ack", listener->subscription);
     ebb_path_add_parameter(&path, "event", listener->last_id.bytes);
-    enum ebb_status status = ebb_client_call(
-        listener->control, &(struct ebb_call){.method = "POST", .path = path.bytes}, error);
+    struct ebb_call call = {.method = "POST", .path = path.bytes, .heeds_silence = true};
+    enum ebb_status status = ebb_client_call(listener->control, &call, error);
     listener->owes_acknowledgement = status != EBB_OK;
     ebb_buffer_free(&path);
     return status;
@@ -68,8 +77,8 @@ static enum ebb_status subscribe(struct listener *listener, const char *path,
                                  struct ebb_error *error)
 {
     yajl_val reply;
-    EBB_TRY(ebb_client_call(listener->control, &(struct ebb_call){.method = "POST", .path = path},
-                            error));
+    struct ebb_call call = {"POST", path, .timeout = time_left(listener), .heeds_silence = true};
+    EBB_TRY(ebb_client_call(listener->control, &call, error));
     EBB_TRY(ebb_document_parse(ebb_client_reply(listener->control), &reply, error));
     listener->subscription = ebb_member_integer(reply, "id");
     yajl_tree_free(reply);
@@ -102,12 +111,11 @@ static enum ebb_status listen_once(struct listener *listener, const char *path,
         ebb_buffer_printf(&resume, "Last-Event-ID: %s", listener->last_id.bytes);
     struct ebb_call call = {.path = path,
                             .header = resume.bytes,
+                            .timeout = time_left(listener),
+                            .heeds_silence = true,
                             .on_line = take_line,
                             .after_lines = acknowledge,
                             .context = listener};
-    int64_t left = listener->deadline - ebb_monotonic_time();
-    if (listener->deadline != EBB_FOREVER)
-        call.timeout = (left > 0 ? left : 0) + 2; /* Each of two clocks rounds down. */
     listener->connected = false;
     enum ebb_status status = ebb_client_call(listener->stream, &call, error);
     ebb_buffer_free(&resume);

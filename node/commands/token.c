@@ -51,7 +51,8 @@ static struct ebb_token_change change_of(const struct ebb_args *args, enum ebb_t
 
 static void show_secret(yajl_val token)
 {
-    puts(ebb_member_text(token, "token"));
+    const char *secret = ebb_member_text(token, "token");
+    puts(secret != NULL ? secret : "");
     fputs("Keep it now: it is not stored. Commands take it as --token or $EBBTIDE_TOKEN.\n",
           stderr);
 }
@@ -61,10 +62,12 @@ static enum ebb_status read_rights(const struct ebb_args *args, struct ebb_right
 {
     for (const struct ebb_option *option = right_options; option->name != NULL; option++) {
         const char *value;
-        for (size_t next = 0; (value = ebb_args_next(args, option->name, &next)) != NULL;)
+        for (size_t next = 0; (value = ebb_args_next(args, option->name, &next)) != NULL;) {
+            ebb_warn_of_star(value);
             EBB_TRY(ebb_rights_give(rights, ebb_text_of(option->name),
                                     ebb_text_of(option->value != NULL ? value : NULL), arena,
                                     error));
+        }
     }
     return EBB_OK;
 }

@@ -240,11 +240,13 @@ static enum ebb_status show_actions(struct inquiry *inquiry, const char *id,
     struct ebb_call call = {.path = path.bytes, .on_line = show_action, .context = inquiry};
     enum ebb_status status = ebb_client_call(inquiry->client, &call, error);
     ebb_buffer_free(&path);
-    return status;
+    return status == EBB_NOT_FOUND ? EBB_OK : status; /* An older node lacks the route. */
 }
 
 static int run(const struct ebb_args *args)
 {
+    if (ebb_args_operand(args, 0)[0] == '\0')
+        return ebb_cli_misuse(args, "the id is empty");
     struct ebb_error error;
     struct inquiry inquiry = {.client = ebb_client_from_args(args),
                               .json = ebb_args_value(args, "json") != NULL};

@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "node/actions/routes.h"
+#include "node/client/client.h"
 #include "node/cluster/routes.h"
 #include "node/http/guard.h"
 #include "node/http/ontology.h"
@@ -208,6 +209,8 @@ static enum ebb_status dispatch(struct ebb_exchange *exchange, struct ebb_error 
         exchange->parameters.known = route->parameters;
         if (route->parameters != NULL)
             EBB_TRY(read_parameters(exchange, evhttp_uri_get_query(uri), error));
+        if (ebb_text_holds_any(ebb_parameter(&exchange->parameters, "topic"), "*"))
+            ebb_exchange_add_header(exchange, "Ebbtide-Hint", EBB_STAR_HINT);
         ebb_exchange_hand_to(exchange, route->place, route->step, NULL);
         return EBB_OK;
     }

@@ -75,6 +75,9 @@ static enum ebb_status read_expected(struct test_case *test, struct ebb_error *e
     struct ebb_rule_files file = {0};
     struct ebb_decoder *decoder = ebb_decoder_new(EBB_ZONELESS_IS_UTC, add_expected, test);
     enum ebb_status status = ebb_rule_files_add(&file, path_of(test, "expected.jsonl"), error);
+    if (status == EBB_OK && file.count > 0 && file.sources[0].text.length > EBB_MAX_RULE_FILE_BYTES)
+        status = ebb_fail(error, EBB_TOO_LARGE, "%s is past the limit of %d MiB; split the case",
+                          test->path.bytes, EBB_MAX_RULE_FILE_BYTES >> 20);
     if (status == EBB_OK && file.count > 0 &&
         (ebb_decoder_feed(decoder, file.sources[0].text, error) != EBB_OK ||
          ebb_decoder_finish(decoder, error) != EBB_OK))

@@ -177,6 +177,20 @@ def test_failures_name_their_cause(node, host, new_receiver, cleanup):
     assert "Ebbtide node?" in host("publish", {"topic": "a"}, result=INVALID)
 
 
+def test_a_publish_is_not_sent_again_when_a_kept_connection_dies(host, new_receiver):
+    def answer(request):
+        if b"once" in request.body:
+            raise ConnectionError
+        return 200, b'{"accepted":1}'
+
+    server = new_receiver(answer).start()
+    host("connect", server.url)
+    host("publish", {"topic": "a"})
+    host("publish", {"topic": "once"}, result=UNAVAILABLE)
+    assert host("publish", {"topic": "b"}) == [1, 0, 0]
+    assert [request.json()["topic"] for request in server.requests] == ["a", "once", "b"]
+
+
 def test_a_node_that_hangs_holds_a_host_no_longer_than_its_timeout(node, host):
     host("connect", node.url, timeout="200ms")
     node.process.send_signal(signal.SIGSTOP)

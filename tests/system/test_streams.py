@@ -1,11 +1,15 @@
 """Server-sent events, and `ebbtide sub` on top of them."""
 import http.client
 import json
+import select
 import shutil
+import signal
 import subprocess
 from contextlib import closing
 
+import pytest
 from harness import PATIENCE, PROGRAM, json_lines, wait_until
+from preloads import SystemClock, preloading
 
 
 def open_stream(node, cleanup, query, headers=None):
@@ -84,11 +88,13 @@ def test_a_name_resumes_exactly_where_it_stopped(node):
     assert "already reads" in node.command("sub", "b", "--name", "shift", status=1).stderr
 
 
-def test_events_that_could_not_be_written_are_not_acknowledged(node):
-    publish(node, range(3))
+@pytest.mark.parametrize("fill", [0, 100_000], ids=["buffered", "written at once"])
+def test_events_that_could_not_be_written_are_not_acknowledged(node, fill):
+    node.publish([{"topic": "a", "n": n, "fill": "x" * fill} for n in range(3)])
     with open("/dev/full", "w") as full:
         assert subprocess.run([PROGRAM, "sub", "a", "--url", node.url, "--name", "r", "--from",
                                "start", "--count", "3"], stdout=full, timeout=PATIENCE).returncode
+    assert node.subscriptions()[0]["backlog"] == 3
     assert sub(node, "--name", "r", "--count", 3) == [0, 1, 2]
 
 
@@ -108,3 +114,30 @@ def test_sub_outlasts_a_restart_of_the_node(node):
             publish(node.start(), [n])
             assert json.loads(listener.stdout.readline())["parts"]["n"] == n
     assert listener.returncode == 0
+
+
+def test_sub_dials_again_when_its_stream_falls_silent(node, tmp_path, cleanup):
+    """As on a link that is cut, nothing tells it that the connection has ended."""
+    clock = SystemClock(tmp_path / "clock", 0)
+    clock.environment.remove("FAKETIME_DONT_FAKE_MONOTONIC=1")
+    publish(node, [0])
+    listener = cleanup.enter_context(subprocess.Popen(
+        [*preloading(clock), PROGRAM, "sub", "a", "--url", node.url, "--json", "--from", "start",
+         "--count", "2"], stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+    cleanup.callback(listener.kill)
+    assert json.loads(listener.stdout.readline())["parts"]["n"] == 0
+    node.process.send_signal(signal.SIGSTOP)
+    cleanup.callback(node.process.send_signal, signal.SIGCONT)
+    seconds = iter(range(20, 10 ** 6, 20))
+    wait_until(lambda: clock.set(next(seconds)) or select.select([listener.stderr], [], [], 1)[0])
+    assert b"reconnecting" in listener.stderr.readline()
+    node.process.send_signal(signal.SIGCONT)
+    publish(node, [1])
+    assert json.loads(listener.stdout.readline())["parts"]["n"] == 1
+
+
+def test_a_timeout_also_bounds_the_subscribing(node, cleanup):
+    node.process.send_signal(signal.SIGSTOP)
+    cleanup.callback(node.process.send_signal, signal.SIGCONT)
+    assert "Timeout" in node.command("sub", "a", "--name", "r", "--timeout", "200ms",
+                                     status=1).stderr
