@@ -21,7 +21,8 @@ struct ebb_decoder {
     void *context;
     struct ebb_error *error;
     bool failed;
-    bool started;
+    bool started;     /* Past any byte order mark, */
+    size_t bom_bytes; /* of which so much has come. */
     bool mid_line;
     const struct ebb_record *record;
 
@@ -341,14 +342,26 @@ static enum ebb_status locate(const struct ebb_decoder *decoder, struct ebb_erro
     return ebb_wrap(error, "line %zu", decoder->line);
 }
 
+/* Bytes that only began like a byte order mark go to the parser, which refuses them. */
+static enum ebb_status skip_bom(struct ebb_decoder *decoder, struct ebb_text *piece)
+{
+    static const char bom[] = "\xEF\xBB\xBF";
+    while (!decoder->started && piece->length > 0) {
+        decoder->started = true;
+        if (piece->bytes[0] != bom[decoder->bom_bytes])
+            return parse(decoder, (struct ebb_text){bom, decoder->bom_bytes});
+        *piece = ebb_text_after(*piece, 1);
+        decoder->started = ++decoder->bom_bytes == strlen(bom);
+    }
+    return EBB_OK;
+}
+
 enum ebb_status ebb_decoder_feed(struct ebb_decoder *decoder, struct ebb_text piece,
                                  struct ebb_error *error)
 {
     decoder->error = error;
-    if (!decoder->started && piece.length > 0) {
-        decoder->started = true;
-        piece = ebb_text_without_bom(piece);
-    }
+    if (skip_bom(decoder, &piece) != EBB_OK)
+        return locate(decoder, error);
     while (piece.length > 0) {
         size_t most = piece.length < SLICE_BYTES ? piece.length : SLICE_BYTES;
         const char *line_feed = memchr(piece.bytes, '\n', most);
@@ -364,6 +377,8 @@ enum ebb_status ebb_decoder_feed(struct ebb_decoder *decoder, struct ebb_text pi
 enum ebb_status ebb_decoder_finish(struct ebb_decoder *decoder, struct ebb_error *error)
 {
     decoder->error = error;
+    if (skip_bom(decoder, &EBB_TEXT("\n")) != EBB_OK)
+        return locate(decoder, error);
     /* yajl_complete_parse refuses empty input, and misses a cut token after a whole value. A last
      * empty list is harmless at the top and an error anywhere else. */
     if (decoder->depth == 0 && parse(decoder, EBB_TEXT("\n[]")) == EBB_OK)

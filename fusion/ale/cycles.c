@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/memory.h"
 #include "core/timestamp.h"
 
@@ -48,11 +49,6 @@ const char *ebb_ale_condition_name(enum ebb_ale_condition condition)
         [EBB_ALE_STABLE_SET] = "STABLE_SET", [EBB_ALE_DATA_AVAILABLE] = "DATA_AVAILABLE",
         [EBB_ALE_UNREQUEST] = "UNREQUEST",   [EBB_ALE_UNDEFINE] = "UNDEFINE"};
     return names[condition];
-}
-
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
 }
 
 struct ebb_ale_cycles *ebb_ale_cycles_new(const struct ebb_ale_spec *spec, size_t *room,
@@ -114,7 +110,7 @@ static struct moment next_start(const struct ebb_ale_cycles *cycles)
     if (cycles->start == EBB_NO_TIME && boundary->start.count == 0)
         offer(&first, cycles->waiting_since, (struct ebb_ale_cause){EBB_ALE_REQUESTED});
     if (cycles->start != EBB_NO_TIME && (boundary->repeat_period > 0 || boundary->start.count == 0))
-        offer(&first, later(cycles->start + boundary->repeat_period, cycles->waiting_since),
+        offer(&first, ebb_max(cycles->start + boundary->repeat_period, cycles->waiting_since),
               (struct ebb_ale_cause){EBB_ALE_REPEAT_PERIOD});
     return first;
 }
@@ -129,7 +125,7 @@ static struct moment next_end(const struct ebb_ale_cycles *cycles)
         offer(&first, cycles->last_news + boundary->stable_set_interval,
               (struct ebb_ale_cause){EBB_ALE_STABLE_SET});
     offer_triggers(cycles, &first);
-    offer(&first, later(cycles->first_data, cycles->start),
+    offer(&first, ebb_max(cycles->first_data, cycles->start),
           (struct ebb_ale_cause){EBB_ALE_DATA_AVAILABLE});
     return first;
 }
@@ -180,7 +176,7 @@ static bool awaits_way(const struct ebb_ale_cycles *cycles, const struct ebb_ale
     int64_t from =
         (tag->heard != EBB_NO_TIME ? tag->heard : cycles->outage_end) + cycles->wall_offset;
     if (from < answer->deaf_to || tag->last_seen < answer->deaf_to)
-        from = later(from, answer->deaf_to + EBB_ALE_GRACE_MS);
+        from = ebb_max(from, answer->deaf_to + EBB_ALE_GRACE_MS);
     return answer->horizon < from + cycles->cycle.milliseconds;
 }
 
@@ -204,7 +200,7 @@ static const struct ebb_ale_cycle *end(struct ebb_ale_cycles *cycles, struct mom
     struct ebb_ale_cycle *cycle = &cycles->cycle;
     cycle->termination = moment.cause;
     cycle->date = moment.at + cycles->wall_offset;
-    cycle->milliseconds = later(moment.at - cycles->start, 0);
+    cycle->milliseconds = ebb_max(moment.at - cycles->start, 0);
     cycle->tags = &cycles->tags;
     judge_tags(cycles, is_whole);
     cycles->active = false;
@@ -212,7 +208,7 @@ static const struct ebb_ale_cycle *end(struct ebb_ale_cycles *cycles, struct mom
     cycles->waiting_since = moment.at;
     cycles->first_data = EBB_FOREVER;
     /* What ends a cycle may start the next, so that one trigger can part cycles with no gap. */
-    cycles->triggers_from = later(cycle->date, cycles->triggers_from);
+    cycles->triggers_from = ebb_max(cycle->date, cycles->triggers_from);
     cycles->signal = cycles->handover;
     cycles->handover = never;
     return cycle;
@@ -285,8 +281,8 @@ static void add_read(struct ebb_ale_cycles *cycles, const struct ebb_ale_read *r
     tag->way = way;
     tag->heard = heard;
     if (tag->is_current) {
-        tag->first_seen = time < tag->first_seen ? time : tag->first_seen;
-        tag->last_seen = later(time, tag->last_seen);
+        tag->first_seen = ebb_min(time, tag->first_seen);
+        tag->last_seen = ebb_max(time, tag->last_seen);
         return;
     }
     tag->is_current = true;

@@ -38,6 +38,7 @@ UNIT_TEST(test_input_decodes_alike_wherever_it_is_cut_and_output_reads_back)
 {
     static const char *const pairs[][2] = {
         {" \r\n", ""},
+        {"\xEF\xBB\xBF{\"topic\":\"a\"}", "{\"topic\":\"a\",\"parts\":{}}\n"},
         {"[{\"topic\":\"a\",\"id\":7,\"source\":null},{\"topic\":\"b\",\"parts\":{}}]",
          "{\"id\":\"7\",\"topic\":\"a\",\"parts\":{}}\n{\"topic\":\"b\",\"parts\":{}}\n"},
         {"{\"x\":{\"y\":{},\"topic\":[1.50, {\"z\":[]}]},\"\":{\"\":1},\"topic\":\"a\",\"rule\":2}",
@@ -66,6 +67,7 @@ UNIT_TEST(test_bad_input_is_refused_wherever_it_is_cut)
         {"{}\n{\"a\":1", "line 2"},
         {"{} tru", "malformed"},
         {"{} 1", "object"},
+        {"\xEF\xBB", "invalid UTF-8"},
         {"[{},\n{},[]]", "line 2, event 3"},
         {"{\"a\":1,}", "malformed"},
         {"{\"a\":\"\\ud83d\"}", "surrogate"},
