@@ -39,8 +39,6 @@ enum ebb_status ebb_certificate_create(struct ebb_db *db, const struct ebb_part 
                                        size_t count, int64_t now,
                                        char reference[EBB_REFERENCE_SIZE], struct ebb_error *error)
 {
-    if (sodium_init() < 0)
-        return ebb_fail(error, EBB_IO, "libsodium cannot start");
     unsigned char random[EBB_REFERENCE_SIZE / 2];
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(reference, EBB_REFERENCE_SIZE, random, sizeof random);

@@ -83,11 +83,8 @@ static enum ebb_status check_room(struct ebb_db *db, struct ebb_error *error)
     return EBB_OK;
 }
 
-static enum ebb_status draw_hid(int64_t context, int level, char out[EBB_HID_SIZE],
-                                struct ebb_error *error)
+static void draw_hid(int64_t context, int level, char out[EBB_HID_SIZE])
 {
-    if (sodium_init() < 0)
-        return ebb_fail(error, EBB_IO, "libsodium cannot start");
     struct ebb_hid hid = {0};
     for (int i = 0; i == 0 || i < level; i++) {
         while (hid.fields[i] <= 0)
@@ -96,7 +93,6 @@ static enum ebb_status draw_hid(int64_t context, int level, char out[EBB_HID_SIZ
     if (level > 0)
         hid.fields[level] = context;
     ebb_hid_format(&hid, out);
-    return EBB_OK;
 }
 
 enum ebb_status ebb_directory_create_in_context(const struct ebb_directory *directory,
@@ -107,7 +103,7 @@ enum ebb_status ebb_directory_create_in_context(const struct ebb_directory *dire
 {
     EBB_TRY(check_fields(description, endpoint, error));
     EBB_TRY(check_room(directory->db, error));
-    EBB_TRY(draw_hid(context, level, hid, error));
+    draw_hid(context, level, hid);
     return ebb_db_run(directory->db, error,
                       "INSERT INTO hids (hid, description, endpoint, created) VALUES (?, ?, ?, ?)",
                       "stti", hid, description, endpoint, directory->now);

@@ -70,7 +70,7 @@ static bool read_entry(struct ebb_reader *in, struct ebb_page_entry *entry)
     return ebb_require(in, is_sound(entry));
 }
 
-static bool belongs_next(const struct ebb_page *page, unsigned number,
+static bool belongs_next(const struct ebb_hid_page *page, unsigned number,
                          const struct ebb_page_entry *entry)
 {
     return page->count < EBB_MAX_HIDS && entry->serial % EBB_DIRECTORY_PAGES == number &&
@@ -78,7 +78,7 @@ static bool belongs_next(const struct ebb_page *page, unsigned number,
            ebb_map_find(&page->hids, entry->hid) == NULL;
 }
 
-enum ebb_status ebb_page_read(struct ebb_text bytes, unsigned number, struct ebb_page *page,
+enum ebb_status ebb_page_read(struct ebb_text bytes, unsigned number, struct ebb_hid_page *page,
                               struct ebb_error *error)
 {
     if (bytes.length == 0)
@@ -103,11 +103,11 @@ enum ebb_status ebb_page_read(struct ebb_text bytes, unsigned number, struct ebb
     return EBB_OK;
 }
 
-void ebb_page_free(struct ebb_page *page)
+void ebb_page_free(struct ebb_hid_page *page)
 {
     free(page->entries);
     ebb_map_free(&page->hids);
-    *page = (struct ebb_page){0};
+    *page = (struct ebb_hid_page){0};
 }
 
 static int by_serial(const void *a, const void *b)
@@ -117,7 +117,7 @@ static int by_serial(const void *a, const void *b)
 }
 
 /* SQLite gives the serial of a removed row to a later one, so that alone proves nothing. */
-const struct ebb_page_entry *ebb_page_successor(const struct ebb_page *page,
+const struct ebb_page_entry *ebb_page_successor(const struct ebb_hid_page *page,
                                                 const struct ebb_page_entry *old)
 {
     const struct ebb_page_entry *entry =

@@ -21,7 +21,7 @@ bool ebb_page_add(struct ebb_buffer *out, size_t start, const struct ebb_page_en
 void ebb_page_end(struct ebb_buffer *out);
 
 /* A zeroed page is empty. Its text is borrowed from the bytes that it was read from. */
-struct ebb_page {
+struct ebb_hid_page {
     struct ebb_page_entry *entries; /* By rising serial. */
     size_t count;
     size_t capacity;
@@ -29,12 +29,12 @@ struct ebb_page {
 };
 
 /* EBB_INVALID unless all of it is sound. Free the page in either case. */
-enum ebb_status ebb_page_read(struct ebb_text bytes, unsigned number, struct ebb_page *page,
+enum ebb_status ebb_page_read(struct ebb_text bytes, unsigned number, struct ebb_hid_page *page,
                               struct ebb_error *error);
-void ebb_page_free(struct ebb_page *page);
+void ebb_page_free(struct ebb_hid_page *page);
 
 /* The entry that `old` has become through renewHID, or NULL. */
-const struct ebb_page_entry *ebb_page_successor(const struct ebb_page *page,
+const struct ebb_page_entry *ebb_page_successor(const struct ebb_hid_page *page,
                                                 const struct ebb_page_entry *old);
 
 #endif

@@ -145,7 +145,7 @@ struct import {
     const struct ebb_directory *directory;
     int64_t node;
     int64_t number;
-    struct ebb_page page;
+    struct ebb_hid_page page;
 };
 
 static enum ebb_status check_room(const struct import *import, struct ebb_error *error)

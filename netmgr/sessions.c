@@ -149,8 +149,6 @@ enum ebb_status ebb_sessions_open(struct ebb_sessions *sessions, struct ebb_sess
 {
     struct ebb_session model = {.used = now, .standing = asked_for ? CLAIMED : UNCLAIMED};
     EBB_TRY(set_parties(&model, parties, error));
-    if (sodium_init() < 0)
-        return ebb_fail(error, EBB_IO, "libsodium cannot start");
     unsigned char random[RANDOM_ID_BYTES];
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(model.id, sizeof model.id, random, sizeof random);

@@ -9,7 +9,7 @@
 
 #define NEVER_NAMED INT64_MAX /* The `seen` of a node that has had no readable card. */
 
-enum { MOST_BYTES = 256 * 1024 * 1024 };
+enum { MOST_BYTES = EBB_MAX_ATLAS_MIB * 1024 * 1024 };
 
 struct unsealed {
     struct ebb_key author;
@@ -244,7 +244,7 @@ enum ebb_page_fate ebb_atlas_take(struct ebb_atlas *atlas, struct ebb_text seale
     const struct ebb_page *old = peer->pages[read.number];
     if (read.number >= EBB_PAGE_DIRECTORY &&
         atlas->bytes + sealed.length > MOST_BYTES + (old != NULL ? old->sealed.length : 0))
-        return EBB_PAGE_IGNORED;
+        return EBB_PAGE_NO_ROOM;
     if (!ebb_is_signed(sealed, &read.author))
         return EBB_PAGE_FORGED;
     if (peer == atlas->self) {

@@ -5,7 +5,8 @@
  *   (2) The members are this node, its own ties, and whoever is joined to a member by a tie that
  *       both of their cards state; but not a node that one of its ancestors has revoked.
  *   (3) A name belongs to the member that was first seen with it.
- *   (4) Pages are kept only for members, and cards also for the nodes that members name.
+ *   (4) Pages are kept only for members, and cards also for the nodes that members name: those
+ *       that have left or were revoked, while there is room.
  *
  * It does no I/O. Pointers into it are valid until it next changes. */
 #ifndef EBB_NETMGR_OVERLAY_ATLAS_H
@@ -15,6 +16,8 @@
 
 /* These values are stored and sent. */
 enum { EBB_PAGE_CARD, EBB_PAGE_LINKS, EBB_PAGE_DIRECTORY, EBB_PAGES = EBB_PAGE_DIRECTORY + 64 };
+
+enum { EBB_MAX_ATLAS_MIB = 256 }; /* Past it, no page of the directory is taken. */
 
 struct ebb_page {
     int64_t version;
@@ -71,6 +74,7 @@ enum ebb_page_fate {
     EBB_PAGE_IGNORED,
     EBB_PAGE_STRANGE, /* Its author was unknown when the members were last worked out. */
     EBB_PAGE_FORGED,
+    EBB_PAGE_NO_ROOM,
 };
 
 /* Takes a page from a neighbour. */

@@ -9,7 +9,7 @@
 
 #define ROUTE_PATIENCE EBB_MS(2000) /* For a link to be dialled, or for news of one to spread. */
 
-enum { MOST_CALLS = 4096, MOST_HOPS = 32, NONCE_BYTES = crypto_box_NONCEBYTES };
+enum { MOST_CALLS = 4096, NONCE_BYTES = crypto_box_NONCEBYTES };
 
 /* These values are sent. */
 enum kind { REQUEST, REPLY, BOUNCE };
@@ -288,7 +288,7 @@ static void bounce(struct ebb_overlay *overlay, struct ebb_link *back,
 
 static void relay(struct ebb_overlay *overlay, struct ebb_link *from, struct envelope *envelope)
 {
-    struct ebb_link *link = ++envelope->hops < MOST_HOPS ? way_to(overlay, &envelope->to) : NULL;
+    struct ebb_link *link = ++envelope->hops < EBB_MAX_HOPS ? way_to(overlay, &envelope->to) : NULL;
     if (link != NULL && send_as_it_is(overlay, link, envelope))
         overlay->counts.relayed++;
     else
@@ -321,7 +321,7 @@ static void take_request(struct ebb_overlay *overlay, const struct envelope *env
 
 void ebb_calls_take(struct ebb_overlay *overlay, struct ebb_link *link, struct ebb_reader *in)
 {
-    struct envelope envelope = {.hops = (unsigned)ebb_get_count(in, MOST_HOPS)};
+    struct envelope envelope = {.hops = (unsigned)ebb_get_count(in, EBB_MAX_HOPS)};
     envelope.to = ebb_get_key(in);
     envelope.from = ebb_get_key(in);
     envelope.kind = (enum kind)ebb_get_count(in, BOUNCE);

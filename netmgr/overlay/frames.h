@@ -11,6 +11,7 @@ enum {
     EBB_PIECE_BYTES = 16 * 1024, /* A longer frame goes in pieces. */
     EBB_MAX_MESSAGE_BYTES = EBB_PIECE_BYTES + 32,
     EBB_MAX_FORWARD_BYTES = 8 * 1024,
+    EBB_MAX_HOPS = 32,
 };
 
 /* These values are sent. */

@@ -6,6 +6,7 @@
 
 #include "core/map.h"
 #include "core/memory.h"
+#include "core/report.h"
 
 #define FIRST_DIGEST_PAUSE EBB_MS(900)
 #define LONGEST_DIGEST_PAUSE EBB_MS(30000)
@@ -45,7 +46,7 @@ static void pack_for_all(struct ebb_overlay *overlay, const struct ebb_link *exc
     }
 }
 
-void ebb_gossip_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body)
+void ebb_overlay_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body)
 {
     const struct ebb_overlay_host *host = &overlay->setup.host;
     struct ebb_clock_status clock;
@@ -178,6 +179,11 @@ static bool take_known(struct ebb_overlay *overlay, const struct ebb_link *from,
             pack_for_all(overlay, from, sealed);
         if (fate == EBB_PAGE_STRANGE)
             ebb_put_text(strange, sealed);
+        if (fate == EBB_PAGE_NO_ROOM)
+            ebb_report(EBB_WARNING,
+                       "some HIDs of other nodes cannot be found from here, as the "
+                       "directory is at its limit of %d MiB",
+                       EBB_MAX_ATLAS_MIB);
         any |= fate == EBB_PAGE_TAKEN;
         ebb_require(in, fate != EBB_PAGE_FORGED);
     }

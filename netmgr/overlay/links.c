@@ -144,13 +144,17 @@ static void look_for_others(struct ebb_overlay *overlay)
     }
 }
 
+/* Silence counts only up to the last tick. If this node has stalled since, what came meanwhile may
+ * still be unread. */
 void ebb_links_tick(struct ebb_overlay *overlay)
 {
+    int64_t heard_by = overlay->last_tick - EBB_MS(overlay->setup.link_timeout);
+    overlay->last_tick = overlay->now;
     bool has_parent = false, reaches_parent = false;
     bool is_orphan = overlay->now - overlay->last_parented > ORPHAN_PAUSE;
     for (struct ebb_link *link = LIST_FIRST(&overlay->links), *next; link != NULL; link = next) {
         next = LIST_NEXT(link, entry);
-        if (!link->ended && overlay->now - link->heard > EBB_MS(overlay->setup.link_timeout))
+        if (!link->ended && link->heard < heard_by)
             time_out(overlay, link);
         if (link->origin == EBB_LINK_DIRECT && !is_orphan &&
             overlay->now - link->used > DIRECT_IDLE)

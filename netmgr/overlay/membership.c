@@ -8,6 +8,11 @@ static bool names_parent(const struct ebb_tie *tie)
     return tie != NULL && tie->standing <= EBB_FORMER_PARENT;
 }
 
+static bool is_live(const struct ebb_tie *tie)
+{
+    return tie->standing <= EBB_FALLBACK || tie->standing == EBB_CHILD;
+}
+
 static bool lists_below(const struct ebb_peer *parent, const struct ebb_peer *child)
 {
     const struct ebb_tie *tie = ebb_card_find(&parent->card, &child->key);
@@ -85,8 +90,7 @@ static void gather(struct ebb_atlas *atlas, uint64_t barred)
         const struct ebb_peer *member = atlas->members.peers[i];
         for (size_t j = 0; j < member->card.tie_count; j++) {
             const struct ebb_tie *tie = &member->card.ties[j];
-            bool is_live = tie->standing <= EBB_FALLBACK || tie->standing == EBB_CHILD;
-            struct ebb_peer *other = is_live ? ebb_atlas_know(atlas, &tie->key) : NULL;
+            struct ebb_peer *other = is_live(tie) ? ebb_atlas_know(atlas, &tie->key) : NULL;
             if (other == NULL || other->is_member || other->is_revoked || other->mark == barred ||
                 atlas->members.count == EBB_MAX_NODES)
                 continue;
@@ -132,8 +136,10 @@ static bool index_names(struct ebb_atlas *atlas, uint64_t barred)
     return any;
 }
 
+/* Those that have gone must not keep newcomers out. They are forgotten then, as at a restart. */
 static void forget_strangers(struct ebb_atlas *atlas)
 {
+    bool is_crowded = atlas->known.count > EBB_MOST_KNOWN - EBB_MAX_NODES / 2;
     uint64_t named = ++atlas->last_mark;
     ebb_map_free(&atlas->by_link_key);
     for (size_t i = 0; i < atlas->members.count; i++) {
@@ -141,8 +147,9 @@ static void forget_strangers(struct ebb_atlas *atlas)
         member->mark = named;
         ebb_map_put(&atlas->by_link_key, ebb_key_text(&member->link_key))->pointer = member;
         for (size_t j = 0; j < member->card.tie_count; j++) {
-            struct ebb_peer *other = ebb_atlas_find_any(atlas, &member->card.ties[j].key);
-            if (other != NULL)
+            const struct ebb_tie *tie = &member->card.ties[j];
+            struct ebb_peer *other = ebb_atlas_find_any(atlas, &tie->key);
+            if (other != NULL && (!is_crowded || is_live(tie)))
                 other->mark = named;
         }
     }

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/memory.h"
 
 #define SECOND INT64_C(1000000)
@@ -115,10 +116,7 @@ int64_t ebb_network_clock_read(struct ebb_network_clock *clock, int64_t now)
         return clock->reading;
     int64_t error = now + middle(aged(clock, clock->estimate, now)) - clock->reading,
             most = passed / 2;
-    clock->reading += error > LEAST_STEP ? error
-                      : error > most     ? most
-                      : error < -most    ? -most
-                                         : error;
+    clock->reading += error > LEAST_STEP ? error : ebb_clamp(error, -most, most);
     return clock->reading;
 }
 
@@ -150,7 +148,7 @@ static struct estimate reconcile(struct ebb_network_clock *clock, struct estimat
                                  struct estimate heard)
 {
     int64_t above = heard.least - known.most, below = known.least - heard.most;
-    int64_t surprise = above > below ? above : below, known_width = width(known);
+    int64_t surprise = ebb_max(above, below), known_width = width(known);
     if (surprise > 0) {
         known.most += above > 0 ? 3 * surprise + known_width : 0;
         known.least -= below > 0 ? 3 * surprise + known_width : 0;
@@ -159,18 +157,16 @@ static struct estimate reconcile(struct ebb_network_clock *clock, struct estimat
         clock->anchor_count = 0;
         clock->wander = MOST_WANDER;
     }
-    return (struct estimate){heard.at, known.least > heard.least ? known.least : heard.least,
-                             known.most < heard.most ? known.most : heard.most};
+    return (struct estimate){heard.at, ebb_max(known.least, heard.least),
+                             ebb_min(known.most, heard.most)};
 }
 
 /* A shift of the parent's clock by less than the round trip contradicts nothing, so only
  * forgetting corrects for it. But while a link is congested, the old samples are the good ones. */
 static void forget_old_samples(struct ebb_network_clock *clock, struct estimate heard)
 {
-    if (width(heard) < clock->quickest)
-        clock->quickest = width(heard);
-    if (width(heard) < clock->quickest_of_successor)
-        clock->quickest_of_successor = width(heard);
+    clock->quickest = ebb_min(clock->quickest, width(heard));
+    clock->quickest_of_successor = ebb_min(clock->quickest_of_successor, width(heard));
     bool is_congested = width(clock->successor) > clock->quickest + clock->quickest / 8 &&
                         width(clock->successor) > width(clock->estimate);
     if (clock->samples % SAMPLES_PER_GENERATION != 0 || is_congested)
@@ -194,8 +190,7 @@ void ebb_network_clock_sample(struct ebb_network_clock *clock,
         clock->quickest = clock->quickest_of_successor = width(heard);
     }
     /* A parent corrects its own clock by as much as it tightens its bound. */
-    int64_t correction =
-        clock->parent_bound > sample->bound ? clock->parent_bound - sample->bound : 0;
+    int64_t correction = ebb_max(clock->parent_bound - sample->bound, 0);
     struct estimate known = widened(aged(clock, clock->estimate, heard.at), correction);
     struct estimate recent = widened(aged(clock, clock->successor, heard.at), correction);
     clock->estimate = reconcile(clock, known, heard);

@@ -16,7 +16,7 @@ struct ebb_overlay *ebb_overlay_new(const struct ebb_overlay_setup *setup)
     overlay->run = (int64_t)overlay->last_call + 1;
     overlay->links_changed = true;
     ebb_overlay_note_time(overlay);
-    overlay->last_parented = overlay->now;
+    overlay->last_parented = overlay->last_tick = overlay->now;
     return overlay;
 }
 
@@ -55,7 +55,7 @@ static void publish_if_changed(struct ebb_overlay *overlay, unsigned number, str
 {
     struct ebb_buffer *kept = &overlay->own_pages[number];
     if (!ebb_text_equal(ebb_buffer_text(kept), ebb_buffer_text(&body)))
-        ebb_gossip_publish(overlay, number, ebb_buffer_text(&body));
+        ebb_overlay_publish(overlay, number, ebb_buffer_text(&body));
     ebb_buffer_free(kept);
     *kept = body;
 }
@@ -131,11 +131,6 @@ void ebb_overlay_set_card(struct ebb_overlay *overlay, const struct ebb_card *ca
     }
 }
 
-void ebb_overlay_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body)
-{
-    ebb_gossip_publish(overlay, number, body);
-}
-
 void ebb_overlay_set_rules_stamp(struct ebb_overlay *overlay, int64_t stamp)
 {
     overlay->rules_stamp = stamp;
@@ -150,7 +145,7 @@ void ebb_overlay_tick(struct ebb_overlay *overlay)
     announce_links(overlay);
     for (unsigned number = 0; number < EBB_COUNT(overlay->own_pages); number++) {
         if (ebb_atlas_is_outdone(overlay->atlas, number))
-            ebb_gossip_publish(overlay, number, ebb_buffer_text(&overlay->own_pages[number]));
+            ebb_overlay_publish(overlay, number, ebb_buffer_text(&overlay->own_pages[number]));
     }
     ebb_gossip_flood_own(overlay);
     ebb_calls_tick(overlay);

@@ -54,7 +54,7 @@ void ebb_overlay_restore(struct ebb_overlay *overlay, struct ebb_text sealed, in
 void ebb_overlay_set_card(struct ebb_overlay *overlay, const struct ebb_card *card,
                           char addresses[EBB_PARENT_RANKS][EBB_ADDRESS_SIZE]);
 
-/* Replaces one of the node's own pages of the directory. */
+/* Replaces one of the node's own pages. The host gives only those of the directory. */
 void ebb_overlay_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body);
 
 /* A number that changes with the node's rules, so that the nodes above know when to ask again. */

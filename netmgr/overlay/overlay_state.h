@@ -48,7 +48,7 @@ struct ebb_overlay {
     struct ebb_overlay_setup setup;
     struct ebb_atlas *atlas;
     uint64_t membership; /* That which the links were last checked against. */
-    int64_t now;
+    int64_t now, last_tick;
     int64_t run, rules_stamp;
     struct ebb_overlay_counts counts;
     bool warned_of_version;
@@ -97,7 +97,6 @@ void ebb_link_take_ping(struct ebb_overlay *overlay, struct ebb_link *link, stru
 void ebb_link_take_pong(struct ebb_overlay *overlay, struct ebb_link *link, struct ebb_reader *in);
 
 /* gossip.c */
-void ebb_gossip_publish(struct ebb_overlay *overlay, unsigned number, struct ebb_text body);
 void ebb_gossip_flood_own(struct ebb_overlay *overlay); /* At each tick, with what has waited. */
 void ebb_gossip_greet(struct ebb_overlay *overlay, struct ebb_link *link);
 void ebb_gossip_compare(struct ebb_overlay *overlay, struct ebb_link *link, uint64_t fingerprint);

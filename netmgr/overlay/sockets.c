@@ -23,7 +23,7 @@
 enum {
     GAUGE_MS = 100,
     CURVE_OVERHEAD = 64,
-    MOST_UNSENT = 4096, /* Messages: room for three of the longest frames. */
+    MOST_UNSENT = 4096, /* Messages. ZeroMQ may be full at half, which holds the longest frame. */
     MOST_UNREAD = 128,
     MESSAGES_PER_TURN = 64,
     ROUTING_ID_BYTES = 5, /* ROUTER's own are a zero and four more. */

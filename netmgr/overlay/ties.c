@@ -87,12 +87,17 @@ enum ebb_status ebb_ties_set_parent(struct ebb_db *db, enum ebb_standing rank,
 {
     EBB_TRY(ebb_db_run(db, error, "UPDATE overlay_ties SET standing = ? WHERE standing = ?", "ii",
                        (int64_t)EBB_FORMER_PARENT, (int64_t)rank));
+    EBB_TRY(ebb_db_run(db, error,
+                       "INSERT INTO overlay_ties (key, name, standing, address, invitation)"
+                       " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) DO UPDATE"
+                       " SET name = ?2, standing = ?3, address = ?4, invitation = ?5",
+                       "bsisb", ebb_key_text(&parent->key), parent->name, (int64_t)rank,
+                       parent->address, ebb_key_text(&parent->invitation)));
+    /* No node could read a card with more, and that includes this one. */
     return ebb_db_run(db, error,
-                      "INSERT INTO overlay_ties (key, name, standing, address, invitation)"
-                      " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) DO UPDATE"
-                      " SET name = ?2, standing = ?3, address = ?4, invitation = ?5",
-                      "bsisb", ebb_key_text(&parent->key), parent->name, (int64_t)rank,
-                      parent->address, ebb_key_text(&parent->invitation));
+                      "DELETE FROM overlay_ties WHERE (SELECT count(*) FROM overlay_ties) > ?"
+                      " AND number = (SELECT min(number) FROM overlay_ties WHERE standing = ?)",
+                      "ii", (int64_t)EBB_MAX_TIES, (int64_t)EBB_FORMER_PARENT);
 }
 
 enum ebb_status ebb_ties_save_progress(struct ebb_db *db, const struct ebb_key *parent,

@@ -139,7 +139,8 @@ static enum ebb_status check_newcomer(struct ebb_network *network,
     if (namesake == self)
         return ebb_fail(error, EBB_INVALID, "both are named %s; choose another with --name",
                         request->name);
-    if (ebb_atlas_count(atlas) == EBB_MAX_NODES && known == NULL && namesake == NULL)
+    if (ebb_atlas_count(atlas) == EBB_MAX_NODES && (known == NULL || !known->is_member) &&
+        namesake == NULL)
         return ebb_fail(error, EBB_INVALID, "the network is at its limit of %d nodes",
                         EBB_MAX_NODES);
     if (namesake == NULL || namesake == known)

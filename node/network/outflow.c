@@ -10,6 +10,7 @@
 
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/report.h"
 #include "eventmgr/forwarding.h"
 #include "netmgr/overlay/detour.h"
@@ -194,8 +195,7 @@ void ebb_outflow_take_receipt(struct ebb_network *network, enum ebb_standing ran
                    network->parents[rank].name, (int)receipt.reason.length, receipt.reason.bytes);
     if (receipt.fate == EBB_BATCH_STORED) {
         int64_t position = ebb_uplink_acknowledged(outlet->uplink);
-        int64_t confirmed = receipt.confirmed < position ? receipt.confirmed : position;
-        outflow->confirmed = confirmed > outflow->confirmed ? confirmed : outflow->confirmed;
+        outflow->confirmed = ebb_max(outflow->confirmed, ebb_min(receipt.confirmed, position));
         outflow->fallback_released |= rank == EBB_FALLBACK && !outflow->uses_fallback;
         outlet->is_declined = outlet->is_declined && position <= outlet->declined_after;
     } else if (receipt.fate == EBB_BATCH_DECLINED) {
@@ -260,8 +260,7 @@ static enum ebb_status write_progress(struct ebb_job *job, struct ebb_db *db,
     EBB_TRY(ebb_ties_save_progress(db, &progress->parent, progress->position, progress->confirmed,
                                    progress->skew, error));
     EBB_TRY(ebb_forwarding_hold(db, forward, progress->kept, error));
-    return ebb_marks_forget(
-        db, progress->kept < progress->position ? progress->kept : progress->position, error);
+    return ebb_marks_forget(db, ebb_min(progress->kept, progress->position), error);
 }
 
 static void progress_written(struct ebb_job *job)

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
+#include "core/bounds.h"
 #include "core/memory.h"
 #include "core/report.h"
 
@@ -71,7 +71,7 @@ static void release(struct follower *follower, const char *trouble)
     follower->busy = false;
     follower->is_settled = trouble == NULL;
     follower->pause =
-        trouble == NULL ? 0 : MIN(MAX(2 * follower->pause, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+        trouble == NULL ? 0 : ebb_clamp(2 * follower->pause, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     follower->next_try = ebb_network_now(network) + follower->pause;
     snprintf(follower->trouble, sizeof follower->trouble, "%.255s", trouble != NULL ? trouble : "");
     ebb_text_scrub(follower->trouble);
@@ -277,7 +277,7 @@ static void make_round(struct ebb_network *network, const struct ebb_atlas *atla
         if (ebb_network_now(network) >= follower->next_try)
             take_turn(follower, node);
         else
-            rollout->next_round = MIN(rollout->next_round, follower->next_try);
+            rollout->next_round = ebb_min(rollout->next_round, follower->next_try);
     }
 }
 

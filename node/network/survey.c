@@ -2,10 +2,9 @@
  * the routes, and nothing is sent while nobody looks. */
 #include "node/network/network_state.h"
 
-#include <sys/param.h>
+#include "core/bounds.h"
 
 enum {
-    MOST_HOPS = 32,
     LEAST_PAUSE = 1000,
     PAUSE_PER_NODE = 20, /* So that a slow link carries a few kilobytes a second at most. */
 };
@@ -20,7 +19,7 @@ static void send_on(struct ebb_network *network, const struct envelope *envelope
                     struct ebb_text content)
 {
     const struct ebb_peer *to = ebb_atlas_find(ebb_overlay_atlas(network->overlay), &envelope->to);
-    if (to == NULL || to->next_hop == NULL || envelope->hops >= MOST_HOPS)
+    if (to == NULL || to->next_hop == NULL || envelope->hops >= EBB_MAX_HOPS)
         return;
     struct ebb_key next_hop = to->next_hop->key;
     struct ebb_buffer frame = {0};
@@ -40,7 +39,8 @@ void ebb_survey_ask(struct ebb_network *network)
     int64_t now = ebb_network_now(network);
     if (now < network->survey.next)
         return;
-    network->survey.next = now + MAX(LEAST_PAUSE, PAUSE_PER_NODE * (int64_t)ebb_atlas_count(atlas));
+    network->survey.next =
+        now + ebb_max(LEAST_PAUSE, PAUSE_PER_NODE * (int64_t)ebb_atlas_count(atlas));
     for (size_t i = 1; i < ebb_atlas_count(atlas); i++)
         send_on(network,
                 &(struct envelope){0, ebb_atlas_member(atlas, i)->key, network->setup.keys->key},
@@ -96,7 +96,7 @@ static void keep_answer(struct ebb_network *network, const struct ebb_key *from,
 
 void ebb_survey_take(struct ebb_network *network, struct ebb_reader *in)
 {
-    struct envelope envelope = {.hops = (unsigned)ebb_get_count(in, MOST_HOPS)};
+    struct envelope envelope = {.hops = (unsigned)ebb_get_count(in, EBB_MAX_HOPS)};
     envelope.to = ebb_get_key(in);
     envelope.from = ebb_get_key(in);
     envelope.is_answer = ebb_get_flag(in);

@@ -10,6 +10,8 @@ from harness import PATIENCE
 
 PING, PONG, PIECE, JOIN, VERDICT, DIGEST, PAGES, ROUTED, BATCH, RECEIPT = range(1, 11)
 STORED, OUT_OF_TURN, DECLINED = range(3)
+PARENT, CHILD, REVOKED = 0, 3, 5
+PIECE_BYTES = 16 * 1024
 SODIUM = ctypes.CDLL(ctypes.util.find_library("sodium"))
 
 
@@ -78,6 +80,11 @@ def page(author, signer, number, version, body):
     return text(signer.signed(text("page") + author + count(number) + count(version) + text(body)))
 
 
+def card(name, *ties):
+    return (text(name) + text("gateway") + text("") + text("") + text("#") + count(len(ties)) +
+            b"".join(key + text(tied) + count(standing) for key, tied, standing in ties))
+
+
 class Peer:
     """A connection to `node` with `keys`."""
 
@@ -90,7 +97,12 @@ class Peer:
         self.socket.connect(node.overlay)
 
     def send(self, kind, body=b"", version=1):
-        self.socket.send(count(version) + count(kind) + body)
+        frame = count(version) + count(kind) + body
+        if len(frame) <= PIECE_BYTES or kind == PIECE:
+            self.socket.send(frame)
+            return
+        for at in range(0, len(frame), PIECE_BYTES):
+            self.send(PIECE, count(len(frame)) + count(at) + frame[at:at + PIECE_BYTES])
 
     def receive(self, wanted):
         """Answers pings meanwhile."""

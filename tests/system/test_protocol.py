@@ -7,7 +7,7 @@ import pytest
 import peer
 from harness import wait_until
 from network import invite, peers, wait_for_events
-from peer import Keys, Peer, batch, count, event, page, text
+from peer import CHILD, PARENT, REVOKED, Keys, Peer, batch, card, count, event, page, text
 
 
 @pytest.fixture
@@ -85,23 +85,18 @@ def test_an_admitted_node_cannot_send_events_as_another(network, central, rogue)
     wait_for_events(central, "real", 2)
 
 
-def card(name, *ties):
-    return (text(name) + text("gateway") + text("") + text("") + text("#") + count(len(ties)) +
-            b"".join(key + text(tied) + count(standing) for key, tied, standing in ties))
-
-
 def test_an_admitted_node_cannot_write_for_revoke_or_take_the_name_of_another(network, central,
                                                                               rogue):
-    parent, child, revoked, later = 0, 3, 5, 1 << 50
+    later = 1 << 50
     honest, root = Keys.of_node(network.add("honest", parent=central)), Keys.of_node(central)
     own, namesake, plain = rogue.keys, Keys(), Keys()
     wait_until(lambda: "role" in peers(central)["honest"])
     rogue.send(peer.PAGES, page(honest.key, own, 0, later, card("forged")))
     rogue.send(peer.PAGES, page(own.key, own, 0, later, card(
-        "rogue", (root.key, "central", parent), (honest.key, "honest", revoked),
-        (namesake.key, "honest", child), (plain.key, "plain", child))))
+        "rogue", (root.key, "central", PARENT), (honest.key, "honest", REVOKED),
+        (namesake.key, "honest", CHILD), (plain.key, "plain", CHILD))))
     for keys, name in (namesake, "honest"), (plain, "plain"):
-        body = card(name, (own.key, "rogue", parent))
+        body = card(name, (own.key, "rogue", PARENT))
         rogue.send(peer.PAGES, page(keys.key, keys, 0, later, body))
     rogue.ping()
     seen = central.get("/api/v1/peers").json()
