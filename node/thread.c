@@ -46,3 +46,32 @@ bool ebb_thread_rest(const struct ebb_thread *thread, int64_t duration)
 {
     return poll(&(struct pollfd){thread->stop, POLLIN}, 1, (int)duration) <= 0;
 }
+
+static void job_done(struct ebb_job *job)
+{
+    struct ebb_thread *thread = (struct ebb_thread *)job;
+    pthread_mutex_lock(&thread->lock);
+    thread->job_is_back = true;
+    pthread_cond_broadcast(&thread->changed);
+    pthread_mutex_unlock(&thread->lock);
+}
+
+enum ebb_status ebb_thread_write(struct ebb_thread *thread, struct ebb_writer *writer,
+                                 const struct ebb_job *job, enum ebb_write kind,
+                                 struct ebb_error *error)
+{
+    thread->job = *job;
+    thread->job.done = job_done;
+    pthread_mutex_lock(&thread->lock);
+    thread->job_is_back = thread->stopping;
+    if (thread->stopping)
+        thread->job.status = ebb_fail(&thread->job.error, EBB_BUSY, "the node is stopping");
+    else
+        ebb_writer_submit(writer, &thread->job, kind);
+    while (!thread->job_is_back)
+        pthread_cond_wait(&thread->changed, &thread->lock);
+    pthread_mutex_unlock(&thread->lock);
+    if (thread->job.status != EBB_OK)
+        *error = thread->job.error;
+    return thread->job.status;
+}
