@@ -5,6 +5,7 @@
 
 #include "core/map.h"
 #include "core/memory.h"
+#include "eventmgr/iris.h"
 
 /* Ten bits a source and four probes make about one false "maybe" in eighty. */
 enum { BLOOM_BITS_PER_SOURCE = 10, BLOOM_PROBES = 4 };
@@ -65,21 +66,15 @@ static unsigned char *make_bloom(const struct ebb_map *sources, size_t bytes)
     return bloom;
 }
 
-static struct ebb_text take_through(struct ebb_text *rest, char separator)
-{
-    const char *found = rest->length > 0 ? memchr(rest->bytes, separator, rest->length) : NULL;
-    struct ebb_text taken = {rest->bytes, found ? (size_t)(found - rest->bytes) : rest->length};
-    *rest = ebb_text_after(*rest, taken.length + (found != NULL ? 1 : 0));
-    return taken;
-}
-
 bool ebb_block_next_topic(struct ebb_text *topics, struct ebb_block_topic *topic)
 {
-    struct ebb_text line = take_through(topics, '\n'), rest = line;
-    topic->topic = take_through(&rest, BEFORE_CLASS);
-    topic->class_name = topic->topic.length < line.length ? rest : EBB_UNKNOWN_CLASS;
-    return ebb_text_to_integer(take_through(&topic->topic, ' '), &topic->count) &&
-           ebb_text_to_integer(take_through(&topic->topic, ' '), &topic->first);
+    struct ebb_text count, first;
+    ebb_text_take_until(topics, '\n', &topic->class_name);
+    if (!ebb_text_take_until(&topic->class_name, BEFORE_CLASS, &topic->topic))
+        topic->class_name = EBB_UNKNOWN_CLASS;
+    ebb_text_take_until(&topic->topic, ' ', &count);
+    ebb_text_take_until(&topic->topic, ' ', &first);
+    return ebb_text_to_integer(count, &topic->count) && ebb_text_to_integer(first, &topic->first);
 }
 
 struct ebb_text ebb_topic_with_class(struct ebb_buffer *room, struct ebb_text topic,
@@ -165,18 +160,23 @@ enum ebb_status ebb_blocks_refresh(struct ebb_db *db, int64_t first, int64_t las
                                    struct ebb_error *error)
 {
     struct summary summary = EMPTY_SUMMARY;
-    struct ebb_rows rows = ebb_db_query(db,
-                                        "SELECT position, topic, time, time + duration, stored,"
-                                        " source, class FROM log WHERE position BETWEEN ? AND ?",
-                                        "ii", first, last);
-    while (ebb_rows_next(&rows))
+    struct ebb_iri_texts iris = {0};
+    struct ebb_rows rows =
+        ebb_db_query(db,
+                     "SELECT position, topic, time, time + duration, stored,"
+                     " source, class, iris FROM log WHERE position BETWEEN ? AND ?",
+                     "ii", first, last);
+    while (ebb_rows_next(&rows)) {
+        int64_t number = ebb_iris_class(ebb_rows_integer(&rows, 7));
         add_row(&summary, ebb_rows_integer(&rows, 0),
                 &(struct ebb_event){.topic = ebb_rows_text(&rows, 1),
                                     .time = ebb_rows_integer(&rows, 2),
                                     .end = ebb_rows_integer(&rows, 3),
                                     .stored = ebb_rows_integer(&rows, 4),
                                     .source = ebb_rows_text(&rows, 5),
-                                    .class_name = ebb_rows_text(&rows, 6)});
+                                    .class_name = ebb_iri_texts_read(&iris, &rows, 6, number)});
+    }
+    ebb_iri_texts_free(&iris);
     enum ebb_status status = ebb_rows_close(&rows, error);
     if (status == EBB_OK)
         status = store(db, first, last, &summary, error);

@@ -2,6 +2,7 @@
 
 #include "eventmgr/arrivals.h"
 #include "eventmgr/blocks.h"
+#include "eventmgr/iris.h"
 
 enum {
     SHORT_SPAN = 256, /* Quicker to read than to look up. */
@@ -11,7 +12,7 @@ enum {
 enum direction { FORWARD, BACK };
 
 #define SELECT_COLUMNS(more)                                                                       \
-    "SELECT position, topic, time, duration, parts, source, class" more                            \
+    "SELECT position, topic, time, duration, parts, source, class, iris" more                      \
     " FROM log WHERE position > ? AND position <= ?"                                               \
     " AND (?3 IS NULL OR topic = ?3) AND (?4 IS NULL OR source = ?4) ORDER BY position"
 
@@ -19,21 +20,24 @@ enum direction { FORWARD, BACK };
 
 #define SELECT_BLOCKS "SELECT first, last, earliest, latest, sources, topics FROM blocks"
 
+/* The column `iris` follows that of the class. */
 static bool takes_row(struct ebb_selector *selector, struct ebb_text topic, struct ebb_rows *rows,
-                      int class_column)
+                      int class_column, struct ebb_iri_texts *iris)
 {
-    return ebb_selector_has_class(selector)
-               ? ebb_selector_takes(selector, topic, ebb_rows_text(rows, class_column))
-               : ebb_selector_matches(selector, topic);
+    if (!ebb_selector_has_class(selector))
+        return ebb_selector_matches(selector, topic);
+    int64_t number = ebb_iris_class(ebb_rows_integer(rows, class_column + 1));
+    return ebb_selector_takes(selector, topic,
+                              ebb_iri_texts_read(iris, rows, class_column, number));
 }
 
-/* Fills `record` if the row matches. The cheap tests come first. */
+/* Fills `record` if the row matches and can be read. The cheap tests come first. */
 static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
-                     struct ebb_record *record)
+                     struct ebb_iri_texts *iris, struct ebb_record *record)
 {
     struct ebb_event *event = &record->head;
     event->topic = ebb_rows_text(rows, 1);
-    if (query->topics != NULL && !takes_row(query->topics, event->topic, rows, 6))
+    if (query->topics != NULL && !takes_row(query->topics, event->topic, rows, 6, iris))
         return false;
     event->time = ebb_rows_integer(rows, 2);
     event->end = event->time + ebb_rows_integer(rows, 3);
@@ -44,15 +48,16 @@ static bool read_row(struct ebb_rows *rows, const struct ebb_query *query,
     event->source = ebb_rows_text(rows, 5);
     if (query->brief)
         return true;
-    event->class_name = ebb_rows_text(rows, 6);
-    event->id = ebb_rows_text(rows, 7);
-    event->device = ebb_rows_text(rows, 8);
-    event->rule = ebb_rows_text(rows, 9);
-    event->flags = (unsigned)ebb_rows_integer(rows, 10);
-    event->causes_omitted = (uint64_t)ebb_rows_integer(rows, 11);
-    record->causes = ebb_rows_text(rows, 12);
-    event->stored = ebb_rows_integer(rows, 13);
-    return true;
+    int64_t numbers = ebb_rows_integer(rows, 7);
+    event->class_name = ebb_iri_texts_read(iris, rows, 6, ebb_iris_class(numbers));
+    event->id = ebb_rows_text(rows, 8);
+    event->device = ebb_iri_texts_read(iris, rows, 9, ebb_iris_device(numbers));
+    event->rule = ebb_rows_text(rows, 10);
+    event->flags = (unsigned)ebb_rows_integer(rows, 11);
+    event->causes_omitted = (uint64_t)ebb_rows_integer(rows, 12);
+    record->causes = ebb_rows_text(rows, 13);
+    event->stored = ebb_rows_integer(rows, 14);
+    return rows->code == SQLITE_ROW;
 }
 
 static int64_t clamp(int64_t position, struct ebb_span span)
@@ -155,12 +160,14 @@ static enum ebb_status scan(struct ebb_db *db, const struct ebb_query *query,
                                                           : SELECT_ROWS,
                                         "iinn", next.after, next.through, topic, query->source);
     struct ebb_record record = {0};
+    struct ebb_iri_texts iris = {0};
     while (ebb_rows_next(&rows)) {
-        if (read_row(&rows, query, &record) && !visit(context, &record)) {
+        if (read_row(&rows, query, &iris, &record) && !visit(context, &record)) {
             next = (struct ebb_span){record.position - 1, record.position};
             break;
         }
     }
+    ebb_iri_texts_free(&iris);
     EBB_TRY(ebb_rows_close(&rows, error));
     if (direction == FORWARD)
         span->after = next.through;
@@ -262,11 +269,13 @@ enum ebb_status ebb_history_has_had(struct ebb_db *db, struct ebb_text id, bool 
 static enum ebb_status count_rows(struct ebb_db *db, struct ebb_selector *topics,
                                   struct ebb_span span, int64_t *count, struct ebb_error *error)
 {
+    struct ebb_iri_texts iris = {0};
     struct ebb_rows rows =
-        ebb_db_query(db, "SELECT topic, class FROM log WHERE position > ? AND position <= ?", "ii",
-                     span.after, span.through);
+        ebb_db_query(db, "SELECT topic, class, iris FROM log WHERE position > ? AND position <= ?",
+                     "ii", span.after, span.through);
     while (ebb_rows_next(&rows))
-        *count += takes_row(topics, ebb_rows_text(&rows, 0), &rows, 1) ? 1 : 0;
+        *count += takes_row(topics, ebb_rows_text(&rows, 0), &rows, 1, &iris) ? 1 : 0;
+    ebb_iri_texts_free(&iris);
     return ebb_rows_close(&rows, error);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "eventmgr/iris.h"
 
 #define TABLE "packed_rows"
 
@@ -24,6 +25,7 @@ enum column {
     CAUSES_OMITTED,
     CAUSES,
     PARTS,
+    IRIS,
 };
 
 /* It has one cursor, since only one statement reads it. SQLite may end it after the inserter. */
@@ -41,6 +43,7 @@ struct ebb_inserter {
     struct ebb_span span;
     struct ebb_record record;
     struct ebb_fingerprint fingerprint;
+    int64_t iris;
 };
 
 static struct ebb_inserter *inserter_of(const sqlite3_vtab_cursor *cursor)
@@ -52,7 +55,7 @@ static int connect_table(sqlite3 *handle, void *inserter, int count, const char 
                          sqlite3_vtab **table, char **message)
 {
     (void)count, (void)arguments, (void)message;
-    int code = sqlite3_declare_vtab(handle, "CREATE TABLE x (a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p)");
+    int code = sqlite3_declare_vtab(handle, "CREATE TABLE x (a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q)");
     if (code != SQLITE_OK)
         return code;
     struct table *made = ebb_alloc(sizeof *made);
@@ -97,6 +100,7 @@ static int next_row(sqlite3_vtab_cursor *cursor)
     if (!is_past_end(cursor)) {
         ebb_packed_get(inserter->rows, position, &inserter->record);
         inserter->fingerprint = ebb_packed_fingerprint(inserter->rows, position);
+        inserter->iris = ebb_packed_iris(inserter->rows, position);
     }
     return SQLITE_OK;
 }
@@ -143,11 +147,12 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
     case SOURCE:
         return give_text(result, event->source);
     case CLASS:
-        return give_text(result, event->class_name);
+        return ebb_iris_class(inserter->iris) == 0 ? give_text(result, event->class_name)
+                                                   : SQLITE_OK;
     case ID:
         return give_text(result, event->id);
     case DEVICE:
-        return give_text(result, event->device);
+        return ebb_iris_device(inserter->iris) == 0 ? give_text(result, event->device) : SQLITE_OK;
     case RULE:
         return give_text(result, event->rule);
     case FLAGS:
@@ -162,6 +167,8 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
         return give_text(result, record->causes);
     case PARTS:
         return give_text(result, record->parts);
+    case IRIS:
+        return inserter->iris != 0 ? give_integer(result, inserter->iris) : SQLITE_OK;
     }
     return SQLITE_RANGE;
 }

@@ -11,6 +11,7 @@ libebbtide_a_SOURCES += \
 	eventmgr/history.c eventmgr/history.h \
 	eventmgr/holds.c eventmgr/holds.h \
 	eventmgr/inserter.c eventmgr/inserter.h \
+	eventmgr/iris.c eventmgr/iris.h \
 	eventmgr/log.c eventmgr/log.h \
 	eventmgr/notice.c eventmgr/notice.h \
 	eventmgr/outbound.c eventmgr/outbound.h \

@@ -21,6 +21,7 @@ struct ebb_log {
     int64_t inserted; /* The later rows are only in `appended`. */
     struct ebb_inserter *inserter;
     struct ebb_sealer *sealer;
+    struct ebb_iris *iris;
     struct ebb_notice appended;
     struct ebb_buffer parts;
     struct ebb_buffer causes;
@@ -74,6 +75,7 @@ enum ebb_status ebb_log_open(struct ebb_db *db, const char *node_name, int64_t n
     made->opened_after = made->committed_head = made->inserted = head;
     made->inserter = ebb_inserter_new(db);
     made->sealer = ebb_sealer_new(db);
+    made->iris = ebb_iris_new(db, (struct ebb_vocabulary){0});
     make_origin(&made->origin, node_name, now);
     enum ebb_status status =
         ebb_db_run(db, error, "INSERT INTO origins (name, after) VALUES (?, ?)", "si",
@@ -91,12 +93,19 @@ void ebb_log_close(struct ebb_log **log)
     ebb_db_defer((*log)->db, NULL, NULL);
     ebb_inserter_free(&(*log)->inserter);
     ebb_sealer_free(&(*log)->sealer);
+    ebb_iris_free(&(*log)->iris);
     ebb_buffer_free(&(*log)->origin);
     ebb_notice_free(&(*log)->appended);
     ebb_buffer_free(&(*log)->parts);
     ebb_buffer_free(&(*log)->causes);
     free(*log);
     *log = NULL;
+}
+
+void ebb_log_use_vocabulary(struct ebb_log *log, struct ebb_vocabulary vocabulary)
+{
+    ebb_iris_free(&log->iris);
+    log->iris = ebb_iris_new(log->db, vocabulary);
 }
 
 const char *ebb_log_origin(const struct ebb_log *log)
@@ -160,6 +169,8 @@ static enum ebb_status insert(struct ebb_log *log, const struct ebb_event *event
                               struct ebb_fingerprint fingerprint, struct ebb_error *error)
 {
     struct ebb_packed **rows = &log->appended.rows;
+    int64_t iris;
+    ebb_iris_prefetch(log->iris, event);
     if (*rows != NULL && ebb_packed_bytes(*rows) >= MOST_PACKED_BYTES) {
         EBB_TRY(ebb_db_catch_up(log->db, error));
         ebb_packed_release(rows);
@@ -171,9 +182,10 @@ static enum ebb_status insert(struct ebb_log *log, const struct ebb_event *event
     ebb_encode_parts(&log->parts, event);
     if (event->cause_count > 0)
         ebb_encode_causes(&log->causes, event);
+    EBB_TRY(ebb_iris_number(log->iris, event, &iris, error));
     struct ebb_record record = {ebb_log_head(log) + 1, *event, ebb_buffer_text(&log->parts),
                                 ebb_buffer_text(&log->causes)};
-    ebb_packed_add(*rows, &record, fingerprint);
+    ebb_packed_add(*rows, &record, fingerprint, iris);
     ebb_notice_add(&log->appended, event->topic);
     ebb_db_defer(log->db, insert_waiting_rows, log);
     return ebb_sealer_add(log->sealer, &record, error);
@@ -228,6 +240,7 @@ void ebb_log_rolled_back(struct ebb_log *log)
 {
     ebb_notice_free(&log->appended);
     ebb_sealer_forget(log->sealer);
+    ebb_iris_rolled_back(log->iris);
     log->inserted = log->committed_head;
 }
 

@@ -12,6 +12,7 @@
 
 #include "core/db.h"
 #include "core/event.h"
+#include "eventmgr/iris.h"
 #include "eventmgr/notice.h"
 
 struct ebb_log;
@@ -23,6 +24,10 @@ struct ebb_fingerprint ebb_fingerprint_of(const struct ebb_event *event);
 enum ebb_status ebb_log_open(struct ebb_db *db, const char *node_name, int64_t now,
                              struct ebb_log **log, struct ebb_error *error);
 void ebb_log_close(struct ebb_log **log);
+
+/* From now on, these classes and devices are stored as numbers. It is in use until the next
+ * such call, or the last append. */
+void ebb_log_use_vocabulary(struct ebb_log *log, struct ebb_vocabulary vocabulary);
 
 const char *ebb_log_origin(const struct ebb_log *log);
 int64_t ebb_log_head(const struct ebb_log *log);

@@ -7,7 +7,7 @@
 enum { PUBLISHER_ID, TOPIC, ID, SOURCE, DEVICE, CLASS, RULE, PARTS, CAUSES, TEXTS };
 
 struct row {
-    int64_t time, end, stored, digest;
+    int64_t time, end, stored, digest, iris;
     uint64_t causes_omitted;
     uint32_t flags;
     uint32_t lengths[TEXTS];
@@ -47,7 +47,7 @@ void ebb_packed_release(struct ebb_packed **packed)
 }
 
 void ebb_packed_add(struct ebb_packed *packed, const struct ebb_record *record,
-                    struct ebb_fingerprint fingerprint)
+                    struct ebb_fingerprint fingerprint, int64_t iris)
 {
     const struct ebb_event *event = &record->head;
     const struct ebb_text texts[TEXTS] = {
@@ -57,7 +57,7 @@ void ebb_packed_add(struct ebb_packed *packed, const struct ebb_record *record,
     for (size_t i = 0; i < TEXTS; i++)
         bytes += texts[i].length + (texts[i].length > 0);
     struct row *row = ebb_arena_alloc(&packed->arena, bytes);
-    *row = (struct row){event->time,           event->end,  event->stored, fingerprint.digest,
+    *row = (struct row){event->time,           event->end,  event->stored, fingerprint.digest, iris,
                         event->causes_omitted, event->flags};
     char *at = row->texts;
     for (size_t i = 0; i < TEXTS; i++) {
@@ -113,6 +113,11 @@ struct ebb_fingerprint ebb_packed_fingerprint(const struct ebb_packed *packed, i
     const struct row *row = packed->rows[position - packed->after - 1];
     const char *at = row->texts;
     return (struct ebb_fingerprint){take_text(&at, row->lengths[PUBLISHER_ID]), row->digest};
+}
+
+int64_t ebb_packed_iris(const struct ebb_packed *packed, int64_t position)
+{
+    return packed->rows[position - packed->after - 1]->iris;
 }
 
 void ebb_packed_prefetch(const struct ebb_packed *packed, int64_t position)

@@ -19,9 +19,9 @@ struct ebb_packed *ebb_packed_new(int64_t after);
 struct ebb_packed *ebb_packed_hold(struct ebb_packed *packed);
 void ebb_packed_release(struct ebb_packed **packed);
 
-/* Copies the record to the next position. */
+/* Copies the record to the next position. `iris` is that column of the log. */
 void ebb_packed_add(struct ebb_packed *packed, const struct ebb_record *record,
-                    struct ebb_fingerprint fingerprint);
+                    struct ebb_fingerprint fingerprint, int64_t iris);
 
 struct ebb_span ebb_packed_span(const struct ebb_packed *packed);
 size_t ebb_packed_bytes(const struct ebb_packed *packed);
@@ -30,6 +30,7 @@ size_t ebb_packed_bytes(const struct ebb_packed *packed);
  * release. */
 void ebb_packed_get(const struct ebb_packed *packed, int64_t position, struct ebb_record *record);
 struct ebb_fingerprint ebb_packed_fingerprint(const struct ebb_packed *packed, int64_t position);
+int64_t ebb_packed_iris(const struct ebb_packed *packed, int64_t position);
 
 /* Asks the processor to start loading that row. */
 void ebb_packed_prefetch(const struct ebb_packed *packed, int64_t position);

@@ -8,6 +8,7 @@
 #include "eventmgr/effects.h"
 #include "eventmgr/history.h"
 #include "eventmgr/holds.h"
+#include "eventmgr/iris.h"
 
 enum {
     BLOCKS_PER_RUN = 8,
@@ -189,13 +190,16 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
         "SELECT position, topic, stored, length(id) + length(topic) + length(CAST(parts AS BLOB)) +"
         " coalesce(length(source), 0) + coalesce(length(causes), 0) +"
         " 2 * coalesce(length(publisher_id), 0) + coalesce(length(class), 0) +"
-        " coalesce(length(device), 0), class, time + duration FROM log"
+        " coalesce(length(device), 0), class, time + duration, iris FROM log"
         " WHERE position > ? AND position <= ?",
         "ii", block.after, block.through);
+    struct ebb_iri_texts iris = {0};
     for (bool in_run = false; *count < EBB_BLOCK_ROWS && ebb_rows_next(&rows);) {
         int64_t position = ebb_rows_integer(&rows, 0);
-        bool goes = may_go(run, ebb_rows_text(&rows, 1), ebb_rows_text(&rows, 4), position,
-                           ebb_rows_integer(&rows, 2));
+        struct ebb_text class_name =
+            ebb_iri_texts_read(&iris, &rows, 4, ebb_iris_class(ebb_rows_integer(&rows, 6)));
+        bool goes =
+            may_go(run, ebb_rows_text(&rows, 1), class_name, position, ebb_rows_integer(&rows, 2));
         if (goes && !in_run)
             gone[(*count)++].after = position - 1;
         if (goes) {
@@ -206,6 +210,7 @@ static enum ebb_status choose_rows(struct run *run, struct ebb_span block, struc
         }
         in_run = goes;
     }
+    ebb_iri_texts_free(&iris);
     return ebb_rows_close(&rows, error);
 }
 

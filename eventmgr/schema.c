@@ -100,8 +100,25 @@ static const char version_5[] =
     "UPDATE log_state SET removed_through = sealed, removed_latest = 9223372036854775807"
     " WHERE removed > 0;";
 
+/* See iris.h. The casts keep the columns' affinity, by which `device = 7` finds the device "7". */
+static const char version_6[] =
+    "CREATE TABLE iris (number INTEGER PRIMARY KEY AUTOINCREMENT, iri TEXT NOT NULL UNIQUE);"
+    "ALTER TABLE log ADD COLUMN iris INTEGER;"
+    "DROP VIEW events;"
+    "CREATE VIEW events (id, topic, time, \"end\", stored, source, device, class, rule, flags,"
+    " parts, causes) AS SELECT id, topic, " AS_TIME("time") ", " AS_TIME("(time + duration)") ", "
+    AS_TIME("stored") ", source,"
+    " CAST(iif(log.iris, coalesce(device, (SELECT iri FROM iris WHERE number = log.iris >> 20)),"
+    " device) AS TEXT),"
+    " CAST(iif(log.iris, coalesce(class, (SELECT iri FROM iris WHERE number = log.iris & 1048575)),"
+    " class) AS TEXT), rule,"
+    " '[' || substr(iif(flags & 1, ',\"late\"', '') || iif(flags & 2, ',\"future\"', '') ||"
+    " iif(flags & 4, ',\"incomplete\"', '') || iif(flags & 8, ',\"out-of-range\"', '') ||"
+    " iif(flags & 32, ',\"unsynced\"', ''), 2) || ']', parts, coalesce(causes, '[]') FROM log;";
+
 // clang-format on
 
-static const char *const steps[] = {version_1, version_2, version_3, version_4, version_5};
+static const char *const steps[] = {version_1, version_2, version_3,
+                                    version_4, version_5, version_6};
 
 const struct ebb_schema ebb_events_schema = {"events", steps, EBB_COUNT(steps)};

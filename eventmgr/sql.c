@@ -30,7 +30,7 @@ static int must_stop(void *context)
 static bool is_open(const char *table)
 {
     static const char *const open_tables[] = {
-        "events", "log", "json_each", "json_tree", "sqlite_master", "subclasses", NULL};
+        "events", "log", "iris", "json_each", "json_tree", "sqlite_master", "subclasses", NULL};
     for (const char *const *open = open_tables; *open != NULL; open++) {
         if (strcasecmp(table, *open) == 0)
             return true;

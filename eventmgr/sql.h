@@ -1,5 +1,5 @@
-/* Users' own SQL over the history. It can read the view `events` and the table `log`, and nothing
- * else, within limits of time and size. */
+/* Users' own SQL over the history. It can read the view `events`, the tables under it and
+ * `subclasses`, and nothing else, within limits of time and size. */
 #ifndef EBB_EVENTMGR_SQL_H
 #define EBB_EVENTMGR_SQL_H
 

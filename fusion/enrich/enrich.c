@@ -90,9 +90,21 @@ static const struct memory *recall(struct ebb_enricher *enricher, struct ebb_tex
     return memory;
 }
 
+static struct acquaintance *place_of(struct ebb_enricher *enricher, struct ebb_text source)
+{
+    return &enricher->acquaintances[ebb_name_hash(source) % ACQUAINTANCES];
+}
+
+void ebb_enricher_prefetch(struct ebb_enricher *enricher, const struct ebb_event *event)
+{
+    const struct acquaintance *known = place_of(enricher, event->source);
+    __builtin_prefetch(known);
+    __builtin_prefetch(&known->source[sizeof known->source - 1]);
+}
+
 static struct ebb_text device_of(struct ebb_enricher *enricher, struct ebb_text source)
 {
-    struct acquaintance *known = &enricher->acquaintances[ebb_name_hash(source) % ACQUAINTANCES];
+    struct acquaintance *known = place_of(enricher, source);
     if (source.length == 0 || source.length > sizeof known->source)
         return ebb_ontology_device(enricher->ontology, source);
     if (!ebb_name_equal(source, (struct ebb_text){known->source, known->length})) {

@@ -15,4 +15,8 @@ void ebb_enricher_free(struct ebb_enricher **enricher);
  * enriching it again changes nothing. It borrows the ontology's text. */
 void ebb_enrich(struct ebb_enricher *enricher, struct ebb_event *event);
 
+/* A hint that the event is soon to be enriched. Sources are many, so what is known of one has
+ * mostly left the processor's caches. */
+void ebb_enricher_prefetch(struct ebb_enricher *enricher, const struct ebb_event *event);
+
 #endif

@@ -75,6 +75,28 @@ static void replace_engine(struct ebb_pipeline *pipeline)
     pipeline->clock = EBB_NO_TIME;
 }
 
+static struct ebb_text find_class(const void *ontology, struct ebb_text name)
+{
+    const struct ebb_class *found = ebb_ontology_class(ontology, name);
+    return found != NULL ? found->iri : EBB_TEXT("");
+}
+
+static struct ebb_text find_device(const void *ontology, struct ebb_text name)
+{
+    return ebb_ontology_device(ontology, name);
+}
+
+/* Lets the log number the IRIs of the engine's ontology. */
+static void share_vocabulary(struct ebb_pipeline *pipeline)
+{
+    const struct ebb_ontology *loaded = ebb_engine_ontology(pipeline->engine);
+    ebb_ontology_release(&pipeline->vocabulary);
+    if (loaded != NULL && !ebb_ontology_is_bare(loaded))
+        pipeline->vocabulary = ebb_ontology_hold(loaded);
+    ebb_log_use_vocabulary(pipeline->log,
+                           (struct ebb_vocabulary){pipeline->vocabulary, find_class, find_device});
+}
+
 static enum ebb_status recover(struct ebb_pipeline *pipeline, struct ebb_error *error)
 {
     struct ebb_recovery recovery = {0};
@@ -86,6 +108,7 @@ static enum ebb_status recover(struct ebb_pipeline *pipeline, struct ebb_error *
         recovery.position != ebb_log_head(pipeline->log))
         ebb_report(EBB_WARNING, "the rules now give other results for the last stored events");
     pipeline->recovery = NULL;
+    share_vocabulary(pipeline);
     pipeline->engine_stale = status != EBB_OK;
     ebb_recovery_free(&recovery);
     return status;
@@ -153,6 +176,7 @@ void ebb_pipeline_close(struct ebb_pipeline **pipeline)
     if (*pipeline == NULL)
         return;
     ebb_engine_free(&(*pipeline)->engine);
+    ebb_ontology_release(&(*pipeline)->vocabulary);
     ebb_ledger_free(&(*pipeline)->ledger);
     ebb_buffer_free(&(*pipeline)->published_id);
     ebb_buffer_free(&(*pipeline)->derived_id);
@@ -226,6 +250,16 @@ static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event
     store_and_feed(pipeline, event, fingerprint);
 }
 
+/* Another thread has made the batch, so none of it is in this one's caches. Each step needs what
+ * the one before has loaded. */
+static void look_ahead(const struct ebb_batch *batch, size_t at)
+{
+    if (at + 4 >= batch->count)
+        return;
+    __builtin_prefetch(&batch->events[at + 4].source);
+    __builtin_prefetch(batch->events[at + 3].source.bytes);
+}
+
 void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch, int64_t received,
                           struct ebb_receipt *receipt)
 {
@@ -244,8 +278,10 @@ void ebb_pipeline_publish_through(struct ebb_pipeline *pipeline, const char *bro
     if (received < pipeline->clock && pipeline->clock <= pipeline->now)
         received = pipeline->clock;
     *receipt = (struct ebb_receipt){0};
-    for (size_t i = 0; i < batch->count && ebb_pipeline_is_healthy(pipeline); i++)
+    for (size_t i = 0; i < batch->count && ebb_pipeline_is_healthy(pipeline); i++) {
+        look_ahead(batch, i);
         publish_event(pipeline, &batch->events[i], received, held_at, receipt);
+    }
     struct ebb_receipt *total = &pipeline->intake.published;
     total->accepted += receipt->accepted;
     total->duplicates += receipt->duplicates;
@@ -284,6 +320,7 @@ enum ebb_status ebb_pipeline_load(struct ebb_pipeline *pipeline, const struct eb
     settings.share = pipeline->share;
     ebb_ledger_settle(pipeline->ledger);
     EBB_TRY(ebb_engine_load(pipeline->engine, rules->sources, rules->count, &settings, error));
+    share_vocabulary(pipeline);
     pipeline->engine_changed = true;
     if (ebb_pipeline_is_healthy(pipeline) &&
         ebb_rule_state_store_classes(pipeline->db, pipeline->engine, &pipeline->failure) == EBB_OK)

@@ -6,6 +6,7 @@
 #include "node/store/marks.h"
 #include "node/store/pipeline.h"
 #include "node/store/rule_state.h"
+#include "ontology/ontology.h"
 
 /* How things stood at a start whose clock was not set. */
 struct ebb_unproven {
@@ -19,6 +20,7 @@ struct ebb_pipeline {
     const struct ebb_settings *settings;
     struct ebb_timekeeper *timekeeper;
     struct ebb_engine *engine;
+    struct ebb_ontology *vocabulary; /* Held for the log. May be NULL. */
     struct ebb_ledger *ledger;
     struct ebb_recovery *recovery; /* Set while the engine's output is in the log already. */
     struct ebb_checkpoint checkpoint;

@@ -10,6 +10,8 @@
 #include "eventmgr/recent.h"
 #include "eventmgr/schema.h"
 
+enum { DEVICES = 100 };
+
 struct rig {
     struct ebb_db *db;
     struct ebb_log *log;
@@ -18,6 +20,7 @@ struct rig {
     struct ebb_error error;
     unsigned seed;
     struct ebb_buffer lines; /* Each event as it was appended, in JSON. */
+    char devices[DEVICES];   /* The ontology's IRIs are the beginnings of this. */
 };
 
 static void commit(struct rig *rig)
@@ -41,6 +44,19 @@ static void roll_back(struct rig *rig)
     ebb_log_rolled_back(rig->log);
 }
 
+static const char known_class[] = "one";
+
+static struct ebb_text find_class(const void *ontology, struct ebb_text name)
+{
+    (void)ontology;
+    return ebb_text_of(ebb_text_is(name, "one") || ebb_text_is(name, "alias") ? known_class : "");
+}
+
+static struct ebb_text find_device(const void *devices, struct ebb_text name)
+{
+    return (struct ebb_text){devices, name.bytes[0] == 'd' ? name.length : 0};
+}
+
 static int set_up(void **state)
 {
     struct rig *rig = *state = ebb_alloc(sizeof *rig);
@@ -49,6 +65,9 @@ static int set_up(void **state)
     assert_ok(ebb_db_migrate(rig->db, &ebb_events_schema, &rig->error), rig->error);
     begin(rig);
     assert_ok(ebb_log_open(rig->db, "n", 0, &rig->log, &rig->error), rig->error);
+    memset(rig->devices, 'd', DEVICES);
+    ebb_log_use_vocabulary(rig->log,
+                           (struct ebb_vocabulary){rig->devices, find_class, find_device});
     commit(rig);
     return 0;
 }
@@ -84,8 +103,10 @@ static enum ebb_status append(struct rig *rig, struct ebb_text value)
     struct ebb_event event = {.parts = &part, .part_count = 1, .causes = &cause};
     event.topic = chance(rig, 2000) == 0 ? one_of(rig, rare, 2) : one_of(rig, usual, 4);
     event.source = one_of(rig, names, 3);
-    event.device = one_of(rig, names, 3);
-    event.class_name = one_of(rig, names, 2);
+    event.device = chance(rig, 2)
+                       ? one_of(rig, names, 3)
+                       : (struct ebb_text){rig->devices, (size_t)chance(rig, DEVICES) + 1};
+    event.class_name = one_of(rig, (const char *[]){"", known_class, (char[]){"one"}, "alias"}, 4);
     event.rule = one_of(rig, names, 3);
     event.time = ebb_log_head(rig->log) + chance(rig, 100);
     event.end = event.time + chance(rig, 100);
@@ -263,6 +284,46 @@ static void test_a_row_that_cannot_be_written_fails_the_commit(void **state)
     assert_holds_what_was_appended(rig);
 }
 
+static void test_only_an_ontologys_iris_are_numbered_and_a_rollback_takes_numbers_back(void **state)
+{
+    struct rig *rig = *state;
+    begin(rig);
+    for (int i = 0; i < DEVICES; i++)
+        assert_ok(append(rig, EBB_TEXT("undone")), rig->error);
+    roll_back(rig);
+    ebb_buffer_truncate(&rig->lines, 0);
+    fill(rig);
+    assert_holds_what_was_appended(rig);
+    assert_int_equal(integer(rig, "SELECT count(*) FROM iris"), DEVICES + 1);
+    assert_int_equal(
+        integer(rig, "SELECT count(*) FROM log WHERE class = 'one' OR device LIKE 'd%'"), 0);
+    assert_int_equal(
+        integer(rig, "SELECT count(*) FROM (SELECT DISTINCT class, device FROM events)"),
+        3 * (DEVICES + 3));
+}
+
+static void test_a_class_whose_number_is_too_high_stays_text(void **state)
+{
+    struct rig *rig = *state;
+    integer(rig, "INSERT INTO iris VALUES (0xFFFFF, 'the last')");
+    fill(rig);
+    assert_holds_what_was_appended(rig);
+    assert_true(integer(rig, "SELECT count(*) FROM log WHERE class = 'one' AND iris") > 0);
+}
+
+static void test_an_iri_that_cannot_be_read_fails_the_scan(void **state)
+{
+    struct rig *rig = *state;
+    struct tally tally = {0};
+    fill(rig);
+    int64_t first = integer(rig, "SELECT min(position) FROM log WHERE iris");
+    integer(rig, "DROP TABLE iris");
+    assert_int_equal(ebb_history_scan(rig->db, &EBB_QUERY_ALL, &(struct ebb_span){0, first}, add_up,
+                                      &tally, &rig->error),
+                     EBB_IO);
+    assert_int_equal(tally.count, first - 1);
+}
+
 #define RIGGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -273,6 +334,9 @@ int main(void)
         RIGGED(test_every_way_of_selecting_finds_the_same_rows),
         RIGGED(test_large_commits_are_stored_whole_and_not_kept_in_memory),
         RIGGED(test_a_row_that_cannot_be_written_fails_the_commit),
+        RIGGED(test_only_an_ontologys_iris_are_numbered_and_a_rollback_takes_numbers_back),
+        RIGGED(test_a_class_whose_number_is_too_high_stays_text),
+        RIGGED(test_an_iri_that_cannot_be_read_fails_the_scan),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
