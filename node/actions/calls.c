@@ -26,8 +26,8 @@ static const char *const steps[] = {
     " finished INTEGER, definition TEXT NOT NULL, progress BLOB NOT NULL);"
     "CREATE INDEX flows_by_end ON flows (finished);",
 
-    "ALTER TABLE calls ADD COLUMN key TEXT NOT NULL DEFAULT '';"
-    "UPDATE calls SET key = id;",
+    ("ALTER TABLE calls ADD COLUMN key TEXT NOT NULL DEFAULT '';"
+     "UPDATE calls SET key = id;"),
 
     "ALTER TABLE calls ADD COLUMN in_doubt INTEGER NOT NULL DEFAULT 0;",
 };
