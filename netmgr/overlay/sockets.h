@@ -9,9 +9,10 @@
 
 struct ebb_sockets;
 
-/* Borrows the keys. */
-struct ebb_sockets *ebb_sockets_new(struct event_base *base, const struct ebb_key_pair *keys,
-                                    struct ebb_wire_listener listener);
+/* Borrows the keys. It loads libzmq, which a node in no network is thus spared. */
+enum ebb_status ebb_sockets_new(struct event_base *base, const struct ebb_key_pair *keys,
+                                struct ebb_wire_listener listener, struct ebb_sockets **sockets,
+                                struct ebb_error *error);
 void ebb_sockets_free(struct ebb_sockets **sockets); /* Hang up what was dialled first. */
 
 /* Port 0 takes any that is free. `*port` is the one that it got. */

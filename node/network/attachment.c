@@ -71,9 +71,10 @@ enum ebb_status ebb_attachment_start(struct event_base *base, const struct ebb_n
 {
     struct ebb_attachment *made = *attachment = ebb_alloc(sizeof *made);
     struct ebb_network_setup whole = *setup;
-    made->sockets = ebb_sockets_new(base, setup->keys,
-                                    (struct ebb_wire_listener){admits, receive, may_dial, made});
     made->tick = ebb_must(evtimer_new(base, tick, made));
+    EBB_TRY(ebb_sockets_new(base, setup->keys,
+                            (struct ebb_wire_listener){admits, receive, may_dial, made},
+                            &made->sockets, error));
     if (setup->settings->overlay != NULL)
         EBB_TRY(listen_for_peers(made, setup->settings, error));
     whole.wires = ebb_sockets_wires(made->sockets);
