@@ -49,6 +49,16 @@ enum ebb_status ebb_ownership_require_each(struct ebb_db *db, const struct ebb_c
     return foreign == 0 ? EBB_OK : not_its_own(caller, foreign, error);
 }
 
+enum ebb_status ebb_subscription_selector(const struct ebb_subscription *subscription,
+                                          struct ebb_selector **selector, struct ebb_error *error)
+{
+    EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
+                             selector, error));
+    ebb_selector_narrow(*selector, subscription->scope);
+    ebb_selector_want_class(*selector, subscription->class_name);
+    return EBB_OK;
+}
+
 bool ebb_ownership_may_see(const struct ebb_caller *caller,
                            const struct ebb_subscription *subscription)
 {

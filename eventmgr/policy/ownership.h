@@ -16,6 +16,10 @@ enum ebb_status ebb_ownership_subscribe(struct ebb_db *db, const struct ebb_call
 enum ebb_status ebb_ownership_claim(struct ebb_db *db, const struct ebb_caller *caller, int64_t id,
                                     struct ebb_text scope, struct ebb_error *error);
 
+/* What it is sent: its topics and its class, within its scope. The selector is the caller's. */
+enum ebb_status ebb_subscription_selector(const struct ebb_subscription *subscription,
+                                          struct ebb_selector **selector, struct ebb_error *error);
+
 /* Its owner may, and whoever monitors. */
 bool ebb_ownership_may_see(const struct ebb_caller *caller,
                            const struct ebb_subscription *subscription);

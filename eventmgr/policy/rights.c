@@ -69,25 +69,16 @@ enum ebb_status ebb_rights_give(struct ebb_rights *rights, struct ebb_text name,
     return EBB_OK;
 }
 
-/* What precedes the first `separator`. `*rest` gets NULL bytes if there is none. */
-static struct ebb_text take_until(struct ebb_text *rest, char separator)
-{
-    struct ebb_text head = *rest;
-    const char *end = head.length > 0 ? memchr(head.bytes, separator, head.length) : NULL;
-    head.length = end != NULL ? (size_t)(end - head.bytes) : head.length;
-    *rest = end != NULL ? ebb_text_after(*rest, head.length + 1) : (struct ebb_text){0};
-    return ebb_text_trim(head);
-}
-
 enum ebb_status ebb_rights_give_list(struct ebb_rights *rights, struct ebb_text list,
                                      struct ebb_arena *arena, struct ebb_error *error)
 {
     while (list.length > 0) {
-        struct ebb_text filter = take_until(&list, ',');
-        struct ebb_text name = take_until(&filter, '=');
-        if (name.length > 0 || filter.bytes != NULL)
-            EBB_TRY(ebb_rights_give(
-                rights, name, filter.bytes != NULL ? ebb_text_trim(filter) : filter, arena, error));
+        struct ebb_text item, name;
+        ebb_text_take_until(&list, ',', &item);
+        bool has_filter = ebb_text_take_until(&item, '=', &name);
+        struct ebb_text filter = has_filter ? ebb_text_trim(item) : (struct ebb_text){0};
+        if (ebb_text_trim(name).length > 0 || has_filter)
+            EBB_TRY(ebb_rights_give(rights, ebb_text_trim(name), filter, arena, error));
     }
     return EBB_OK;
 }

@@ -104,10 +104,7 @@ static enum ebb_status follow_reader(void *context, const struct ebb_subscriptio
     setup->position = subscription->position;
     setup->since = subscription->since;
     stream->topic = ebb_arena_text(&exchange->arena, subscription->topic);
-    EBB_TRY(ebb_selector_new(EBB_SYNTAX_FILTER, subscription->topic, &setup->topics, error));
-    ebb_selector_narrow(setup->topics, subscription->scope);
-    ebb_selector_want_class(setup->topics, subscription->class_name);
-    return EBB_OK;
+    return ebb_subscription_selector(subscription, &setup->topics, error);
 }
 
 static enum ebb_status read_start(struct ebb_exchange *exchange, struct ebb_db *db,

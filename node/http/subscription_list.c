@@ -8,12 +8,9 @@
 #include "node/http/routes.h"
 
 struct row {
-    struct ebb_text json; /* An object that is still open. */
-    struct ebb_text topic;
-    struct ebb_text class_name;
-    struct ebb_text scope;
-    enum ebb_syntax syntax;
-    struct ebb_feed_health health; /* Only `state` of its text lasts. */
+    struct ebb_text json;                 /* An object that is still open. */
+    struct ebb_subscription subscription; /* Only what its backlog depends on. */
+    struct ebb_feed_health health;        /* Only `state` of its text lasts. */
 };
 
 struct listing {
@@ -83,35 +80,20 @@ static enum ebb_status add_row(void *context, const struct ebb_subscription *sub
     const struct ebb_feed *feed = ebb_delivery_feed(exchange->node->delivery, subscription->id);
     struct ebb_feed_health health =
         feed != NULL ? ebb_feed_health(feed) : (struct ebb_feed_health){.state = "waiting"};
-    if (health.position < subscription->position)
-        health.position = subscription->position;
+
     ebb_buffer_truncate(&listing->scratch, 0);
     describe(&listing->scratch, subscription, &health);
     listing->rows =
         ebb_grow(listing->rows, &listing->capacity, listing->count + 1, sizeof *listing->rows);
     listing->rows[listing->count++] =
         (struct row){ebb_arena_text(&exchange->arena, ebb_buffer_text(&listing->scratch)),
-                     ebb_arena_text(&exchange->arena, subscription->topic),
-                     ebb_arena_text(&exchange->arena, subscription->class_name),
-                     ebb_arena_text(&exchange->arena, subscription->scope),
-                     ebb_subscriber_syntax(subscription->kind),
+                     {.kind = subscription->kind,
+                      .topic = ebb_arena_text(&exchange->arena, subscription->topic),
+                      .class_name = ebb_arena_text(&exchange->arena, subscription->class_name),
+                      .scope = ebb_arena_text(&exchange->arena, subscription->scope),
+                      .position = subscription->position},
                      health};
     return EBB_OK;
-}
-
-static enum ebb_status count_backlog(struct ebb_db *db, const struct row *row, int64_t *backlog,
-                                     struct ebb_error *error)
-{
-    struct ebb_selector *topics;
-    *backlog = 0;
-    if (row->health.idle)
-        return EBB_OK;
-    EBB_TRY(ebb_selector_new(row->syntax, row->topic, &topics, error));
-    ebb_selector_want_class(topics, row->class_name);
-    ebb_selector_narrow(topics, row->scope);
-    enum ebb_status status = ebb_history_count(db, topics, row->health.position, backlog, error);
-    ebb_selector_free(&topics);
-    return status;
 }
 
 static enum ebb_status write_rows(struct ebb_exchange *exchange, struct ebb_db *db,
@@ -123,7 +105,7 @@ static enum ebb_status write_rows(struct ebb_exchange *exchange, struct ebb_db *
     ebb_buffer_add_string(out, all ? "[" : "");
     for (const struct row *row = listing->rows; row < listing->rows + listing->count; row++) {
         int64_t backlog;
-        EBB_TRY(count_backlog(db, row, &backlog, error));
+        EBB_TRY(ebb_feed_backlog(db, &row->subscription, &row->health, &backlog, error));
         ebb_json_raw(out, NULL, row->json);
         ebb_json_string(out, "state", backlog > 0 ? row->health.state : "idle");
         ebb_json_integer(out, "backlog", backlog);

@@ -213,13 +213,9 @@ static enum ebb_status pass_events(void *context, const struct ebb_subscription 
     query.since = subscription->since;
     if (move->span.after < subscription->position)
         move->span.after = subscription->position;
-    enum ebb_status status = ebb_selector_new(ebb_subscriber_syntax(subscription->kind),
-                                              subscription->topic, &query.topics, error);
-    if (status == EBB_OK) {
-        ebb_selector_want_class(query.topics, subscription->class_name);
-        ebb_selector_narrow(query.topics, subscription->scope);
-    }
-    if (status == EBB_OK && move->most_events > 1 && query.since == EBB_NO_TIME) {
+    EBB_TRY(ebb_subscription_selector(subscription, &query.topics, error));
+    enum ebb_status status = EBB_OK;
+    if (move->most_events > 1 && query.since == EBB_NO_TIME) {
         status = ebb_history_count_within(move->db, query.topics, move->span, &move->events, error);
         move->span.after = move->span.through;
     }
