@@ -1,7 +1,9 @@
 """`make install` into a scratch folder, and each thing that it brings, used from there."""
 import os
 import re
+import select
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -153,6 +155,49 @@ def test_bash_completes_every_command_and_option(prefix):
 ])
 def test_bash_completes_values(words, offers, prefix):
     assert complete_in_bash(prefix, *words) == offers
+
+
+def complete_in_fish(prefix, folder, line):
+    """Each of these two gives the word that Tab makes of the last one."""
+    script = "source $argv[1]; complete --do-complete $argv[2]"
+    offers = run("fish", "--no-config", "-c", script,
+                 prefix / "share/fish/vendor_completions.d/ebbtide.fish", line, cwd=folder,
+                 HOME=folder / ".home", PATH=f"{prefix}/bin:{os.defpath}").stdout
+    [offer] = offers.splitlines()
+    return offer.split("\t")[0]
+
+
+def complete_in_zsh(prefix, folder, line):
+    """zsh completes only at a terminal. Ctrl-T ends it, with the line in a file."""
+    (folder / ".zshrc").write_text(
+        "fpath+=($FUNCTIONS); autoload compinit; compinit -u -D; bindkey -e; PS1='ready>'\n"
+        "leave() { print -r -- $BUFFER >.line; exit }; zle -N leave; bindkey '^T' leave\n")
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "r+b", 0) as user, open(terminal), subprocess.Popen(
+            ["timeout", "--foreground", "-sKILL", str(PATIENCE), "zsh", "-d", "-i"],
+            stdin=terminal, stdout=terminal, stderr=terminal, cwd=folder, start_new_session=True,
+            env={"HOME": folder, "TERM": "xterm", "PATH": f"{prefix}/bin:{os.defpath}",
+                 "FUNCTIONS": prefix / "share/zsh/site-functions"}):
+        shown = b""
+        while b"ready>" not in shown:
+            assert select.select([user], [], [], PATIENCE)[0], shown
+            shown += user.read(4096)
+        user.write(f"{line}\t\x14".encode())
+    return (folder / ".line").read_text().split()[-1]
+
+
+@pytest.mark.parametrize("shell, complete", [("fish", complete_in_fish), ("zsh", complete_in_zsh)])
+def test_other_shells_complete_commands_options_values_and_paths(shell, complete, prefix, tmp_path):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    (tmp_path / "fridge.ebb").touch()
+    (tmp_path / "plant.conf").touch()
+    (tmp_path / "plant-data").mkdir()
+    for line, word in {"hist": "history", "rules che": "check", "sub a --fr": "--from",
+                       "sub a --from st": "start", "sub a --from=st": "--from=start",
+                       "rules check fr": "fridge.ebb", "run --data pl": "plant-data",
+                       "run --data=pl": "--data=plant-data"}.items():
+        assert complete(prefix, tmp_path, f"ebbtide {line}").rstrip("/") == word
 
 
 def test_the_unit_is_sound_and_hardened_and_its_command_runs(prefix, tmp_path):
