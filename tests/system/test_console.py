@@ -328,6 +328,26 @@ def test_the_overview_names_whatever_keeps_an_alarm_from_coming(browser, network
     browser.wait_for("HTTP 400", "tr")
 
 
+def test_the_overview_warns_of_a_needed_restart_and_of_storage_before_it_is_full(
+        browser, start_node, tmp_path):
+    config = tmp_path / "node.conf"
+    config.write_text("name = old\nretention-size = 1GiB")
+    node = start_node("--config", config)
+    node.publish([{"topic": "a", "fill": "x" * 1_000_000}] * 4)
+
+    def reload(name, share):
+        quota = int(node.status()["used_bytes"] / share)
+        config.write_text(f"name = {name}\nretention-size = 1GiB\nquota = {quota}")
+        node.command("reload")
+
+    browser.visit(node)
+    reload("new", 0.85)
+    browser.wait_for("Storage is nearly full", ".warn")
+    browser.wait_for("needs a restart for 1 changed setting.", ".warn")
+    reload("old", 0.75)
+    browser.wait_for("are in order", ".good")
+
+
 def test_the_cluster_shows_its_workers_and_what_none_of_them_runs(browser, start_node, tmp_path,
                                                                   cleanup):
     cluster = Cluster(start_node, start_jetstream(tmp_path, cleanup))
