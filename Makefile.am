@@ -1,7 +1,7 @@
 # One non-recursive build. Each folder's local.mk lists its own files.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(POSTGRES_CFLAGS) $(KAFKA_CFLAGS) \
-	$(CMOCKA_CFLAGS)
+	$(ZMQ_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(SHARABLE) $(WARNINGS) $(SANITIZERS)
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = libebbtide.a $(DEPS_LIBS) -lm

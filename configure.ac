@@ -18,8 +18,8 @@ AC_PROG_LN_S
 AC_SUBST([ARFLAGS], [cr])
 
 dnl gsoapssl's flags change the library's structures, so every file gets them.
-PKG_CHECK_MODULES([DEPS], [gsoapssl sqlite3 >= 3.38 libevent >= 2.1 libcurl yajl libpcre2-8
-                           libsodium libconfuse libzmq >= 4.3 serd-0 libevent_openssl openssl], [],
+PKG_CHECK_MODULES([DEPS], [gsoapssl sqlite3 >= 3.38 libevent >= 2.1 libcurl >= 7.87 yajl
+                           libpcre2-8 libsodium libconfuse serd-0 libevent_openssl openssl], [],
                   [AC_MSG_ERROR([$DEPS_PKG_ERRORS; run ./bootstrap deps])])
 AC_CHECK_LIB([csv], [csv_init], [DEPS_LIBS="$DEPS_LIBS -lcsv"],
              [AC_MSG_ERROR([libcsv is missing; run ./bootstrap deps])])
@@ -34,7 +34,8 @@ AS_IF([test "$with_nats" != no],
                          [AC_MSG_ERROR([$NATS_PKG_ERRORS; run ./bootstrap deps])])])
 AM_CONDITIONAL([WITH_NATS], [test "$with_nats" != no])
 
-dnl These two are loaded at their first use (core/dynamic.h), so only their headers are needed.
+dnl These three are loaded at their first use (core/dynamic.h), so only their headers are needed.
+PKG_CHECK_MODULES([ZMQ], [libzmq >= 4.3], [], [AC_MSG_ERROR([$ZMQ_PKG_ERRORS; run ./bootstrap deps])])
 AC_ARG_WITH([postgres], [AS_HELP_STRING([--without-postgres], [leave out PostgreSQL, and libpq])])
 AS_IF([test "$with_postgres" != no],
       [PKG_CHECK_MODULES([POSTGRES], [libpq], [],
