@@ -14,6 +14,7 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/report.h"
 #include "eventmgr/outbound.h"
 
 enum { KEEPALIVE_SECONDS = 30, QOS = 1, NO_ANSWER = -1, LEAST_REFUSAL = 0x80, STEP_MS = 100 };
@@ -67,6 +68,11 @@ static void on_subscribe(struct mosquitto *library, void *connection, int reques
                          const int *granted)
 {
     (void)library;
+    if (count > 0 && granted[0] < QOS)
+        ebb_report(
+            EBB_WARNING,
+            "%s grants only QoS 0, and so keeps nothing for this node while it is away or full",
+            ((struct ebb_mqtt_connection *)connection)->client.broker->name);
     answer(connection, request, count > 0 ? granted[0] : LEAST_REFUSAL);
 }
 

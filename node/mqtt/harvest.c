@@ -24,7 +24,9 @@ static bool is_known(struct ebb_harvest *harvest, struct ebb_mqtt_session *sessi
                      const struct ebb_mqtt_message *message, bool retained)
 {
     struct ebb_map_entry *last = ebb_map_find(&session->retained, message->topic);
-    if (last == NULL && (!retained || session->retained.count == EBB_MAX_RETAINED_TOPICS))
+    bool has_room = session->retained.count < EBB_MAX_RETAINED_TOPICS &&
+                    message->topic.length <= EBB_MAX_TOPIC_BYTES;
+    if (last == NULL && !(retained && has_room))
         return false;
     int64_t digest = (int64_t)ebb_text_hash(message->payload);
     if (last != NULL && last->number == digest)

@@ -3,6 +3,7 @@ import base64
 import json
 import random
 import socket
+import sqlite3
 import subprocess
 import threading
 import time
@@ -192,6 +193,38 @@ def test_a_retained_message_is_an_event_once(start_node, broker):
     broker.publish("window", '{"n":4}')
     wait_for_events(node, "window", 1)
     assert numbers_in(node) == [1, 1, 2, 4]
+
+
+def test_the_retained_topics_that_are_remembered_are_limited(start_node, broker):
+    node = start_node("--mqtt", broker.url + "/in/#")
+    connected(node).stop()
+    with closing(sqlite3.connect(node.data / "ebbtide.db")) as db, db:
+        db.executemany("INSERT INTO mqtt_retained VALUES (?, ?, 0)",
+                       ((broker.name, f"old/{n}") for n in range(99_999)))
+    broker.publish("long/" + "x" * 60_000, "1", "-r")
+    for topic in "last", "extra":
+        broker.publish(topic, "1", "-r")
+    for topic in "long/#", "last", "extra":
+        node.args += ["--mqtt", f"{broker.url}/{topic}"]
+    wait_for_events(node.start(), "extra", 1)
+    assert node.sql("SELECT substr(topic, 1, 9) FROM mqtt_retained WHERE digest") == [("last",)]
+
+
+def test_a_broker_that_grants_only_qos_0_is_warned_of(start_node, new_broker):
+    broker = new_broker("allow_anonymous true", "max_qos 0").start()
+    node = connected(start_node("--mqtt", broker.url + "/a"))
+    assert "grants only QoS 0" in node.log
+    broker.publish("a", "1")
+    wait_for_events(node, "a", 1)
+
+
+def test_the_brokers_that_are_delivered_to_are_limited(node, dead_address):
+    for n in range(40):
+        node.subscribe("#", f"mqtt://user{n}@{dead_address}")
+    node.publish({"topic": "a"})
+    wait_until(lambda: all("last_error" in row for row in node.subscriptions()))
+    assert ["limit" in row["last_error"] for row in node.subscriptions()] == [
+        n >= 32 for n in range(40)]
 
 
 def test_rules_wait_for_a_broker_s_backlog(start_node, broker, cleanup):
