@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/memory.h"
 
 /* A state that was lost may have depended on more than a new rule would read: a run that has fired
@@ -27,16 +28,6 @@ struct ebb_partition {
     bool rebuilds;
     struct ebb_arena lists;
 };
-
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t most(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
 
 static void on_emit(void *context, struct ebb_event *event)
 {
@@ -158,7 +149,7 @@ static void begin_replay(struct ebb_partition *partition)
             memcpy(foothold->feeder.name, goal->feeder.name, sizeof goal->feeder.name);
         }
         if (foothold->feeder.epoch < goal->feeder.epoch)
-            foothold->position = least(foothold->position, goal->feeder.base);
+            foothold->position = ebb_min(foothold->position, goal->feeder.base);
         supply_of(partition, foothold)->is_done =
             foothold->position == goal->position && foothold->clock == goal->clock;
     }
@@ -212,7 +203,7 @@ enum ebb_status ebb_partition_load(struct ebb_partition *partition, struct ebb_t
     EBB_TRY(ebb_engine_load_plan(partition->engine, plan, partition->setup.share, error));
     int64_t since = ebb_engine_warm_since(partition->engine);
     if (partition->rebuilds && since != EBB_FOREVER)
-        since = most(least(since, reached->clock - REBUILD_LOOKBACK), EBB_MIN_TIME);
+        since = ebb_max(ebb_min(since, reached->clock - REBUILD_LOOKBACK), EBB_MIN_TIME);
     partition->since = since != EBB_FOREVER ? since : 0;
     partition->rebuilds = false;
     reached->plan = partition->wanted_plan;
@@ -246,10 +237,10 @@ static bool take_events(struct ebb_partition *partition, const struct ebb_parcel
             continue;
         }
         ebb_engine_warm(partition->engine, &event);
-        supply->latest = most(supply->latest, least(event.end, event.stored));
+        supply->latest = ebb_max(supply->latest, ebb_min(event.end, event.stored));
     }
     if (!in.failed)
-        *position = most(*position, limit);
+        *position = ebb_max(*position, limit);
     return !in.failed;
 }
 
@@ -263,10 +254,10 @@ static void take_history(struct ebb_partition *partition, const struct ebb_parce
     int64_t limit = EBB_FOREVER;
     for (const struct supply *other = partition->supplies;
          other < partition->supplies + partition->reached.count; other++)
-        limit = other->is_done ? limit : least(limit, other->latest);
+        limit = other->is_done ? limit : ebb_min(limit, other->latest);
     ebb_engine_warm_limit(partition->engine, limit);
     take_events(partition, parcel, supply, &supply->warmed,
-                least(parcel->through, foothold->position), count);
+                ebb_min(parcel->through, foothold->position), count);
     supply->is_done = supply->warmed >= foothold->position;
     run_if_done(partition);
 }
@@ -293,7 +284,8 @@ static bool recognise(struct ebb_partition *partition, struct ebb_foothold *foot
     bool has_started = parcel->feeder.epoch > foothold->feeder.epoch;
     if (has_started) {
         foothold->feeder = parcel->feeder;
-        foothold->position = most(parcel->start, least(foothold->position, parcel->feeder.base));
+        foothold->position =
+            ebb_max(parcel->start, ebb_min(foothold->position, parcel->feeder.base));
     }
     if (!ebb_foothold_is_awaited(foothold) && (has_started || parcel->clock > foothold->forgotten))
         admit(partition, foothold, parcel);
@@ -307,7 +299,7 @@ static void take_promise(struct ebb_partition *partition, struct ebb_foothold *f
     if (parcel->horizons.count == 0 || parcel->through != foothold->position ||
         parcel->clock <= foothold->clock)
         return;
-    reached->clock = most(reached->clock, parcel->clock);
+    reached->clock = ebb_max(reached->clock, parcel->clock);
     foothold->clock = parcel->clock;
     foothold->heard = reached->clock;
     foothold->horizons = parcel->horizons;
@@ -349,14 +341,14 @@ static bool take_again(struct ebb_partition *partition, struct ebb_foothold *foo
         return true;
     if (parcel->feeder.epoch > goal->feeder.epoch) {
         goal->feeder = parcel->feeder;
-        goal->position = least(goal->position, parcel->feeder.base);
+        goal->position = ebb_min(goal->position, parcel->feeder.base);
     }
     int64_t limit = parcel->feeder.epoch < goal->feeder.epoch
-                        ? least(goal->position, goal->feeder.base)
+                        ? ebb_min(goal->position, goal->feeder.base)
                         : goal->position;
     bool is_beyond = parcel->through > limit || parcel->clock > goal->clock;
     if (fits(partition, foothold, parcel) &&
-        take_events(partition, parcel, NULL, &foothold->position, least(parcel->through, limit),
+        take_events(partition, parcel, NULL, &foothold->position, ebb_min(parcel->through, limit),
                     count) &&
         !is_beyond)
         take_promise(partition, foothold, parcel);
@@ -450,7 +442,7 @@ void ebb_partition_speak(const struct ebb_partition *partition, bool may_ask,
 const struct ebb_milestone *ebb_partition_milestone(struct ebb_partition *partition)
 {
     partition->reached.horizon =
-        most(partition->reached.horizon, ebb_engine_spread_horizon(partition->engine));
+        ebb_max(partition->reached.horizon, ebb_engine_spread_horizon(partition->engine));
     return &partition->reached;
 }
 

@@ -1,4 +1,4 @@
-/* What a worker tells all feeders about once a second: where each of its partitions stands, and
+/* What a worker tells all feeders twice a second: where each of its partitions stands, and
  * what it lacks. Any word may be lost, since the next says the same. */
 #ifndef EBB_FUSION_CLUSTER_WORD_H
 #define EBB_FUSION_CLUSTER_WORD_H

@@ -28,6 +28,7 @@ struct ebb_bus {
     natsMsg *fetched, *heard;
     natsMsg *streamed;        /* Apart, since results are reported while a bundle is being read. */
     struct ebb_joiner joiner; /* For what it hears. */
+    int64_t dropped;
     struct ebb_buffer piece;
     char stream[NAME_SIZE], subject[NAME_SIZE];
 };
@@ -87,11 +88,15 @@ static void ignore_error(natsConnection *connection, natsSubscription *subscript
     (void)connection, (void)subscription, (void)status, (void)context;
 }
 
+/* Left to itself, libnats reads the system's certificates only once it has connected, and a slow
+ * host then misses the server's deadline for the handshake. */
 static natsStatus set_options(natsOptions *options, const struct ebb_cluster_settings *settings,
                               size_t attempt)
 {
+    const char *url = settings->servers.all[attempt % settings->servers.count];
+    bool is_secure = settings->ca_file != NULL || ebb_text_starts_with(ebb_text_of(url), "tls:");
     const natsStatus results[] = {
-        natsOptions_SetURL(options, settings->servers.all[attempt % settings->servers.count]),
+        natsOptions_SetURL(options, url),
         natsOptions_SetName(options, "ebbtide"),
         natsOptions_SetIgnoreDiscoveredServers(options, true),
         natsOptions_SetAllowReconnect(options, false),
@@ -101,7 +106,7 @@ static natsStatus set_options(natsOptions *options, const struct ebb_cluster_set
         natsOptions_SetMaxPingsOut(options, 3),
         natsOptions_SetSendAsap(options, true),
         natsOptions_SetErrorHandler(options, ignore_error, NULL),
-        settings->ca_file != NULL ? natsOptions_SetSecure(options, true) : NATS_OK,
+        natsOptions_SetSecure(options, is_secure),
         settings->ca_file != NULL
             ? natsOptions_LoadCATrustedCertificates(options, settings->ca_file)
             : NATS_OK,
@@ -187,6 +192,22 @@ static struct ebb_cutter cut(const struct ebb_bus *bus, struct ebb_text message)
     return ebb_cutter_start(message, most > 0 ? (size_t)most : 0, number);
 }
 
+static bool join(struct ebb_bus *bus, struct ebb_joiner *joiner, const natsMsg *piece,
+                 uint64_t *tag, struct ebb_text *whole)
+{
+    bool is_whole = ebb_joiner_add(joiner, text_of(piece), tag, whole);
+    bus->dropped += (int64_t)joiner->dropped;
+    joiner->dropped = 0;
+    return is_whole;
+}
+
+int64_t ebb_bus_take_dropped(struct ebb_bus *bus)
+{
+    int64_t dropped = bus->dropped;
+    bus->dropped = 0;
+    return dropped;
+}
+
 enum ebb_status ebb_bus_append(struct ebb_bus *bus, enum ebb_stream stream, const char *subject,
                                struct ebb_text message, uint64_t *last, struct ebb_error *error)
 {
@@ -227,7 +248,7 @@ enum ebb_status ebb_bus_last(struct ebb_bus *bus, enum ebb_stream stream, const 
         return EBB_OK;
     EBB_TRY(check(status, "read a stream", error));
     *last = natsMsg_GetSequence(bus->fetched);
-    if (message != NULL && ebb_joiner_add(&joiner, text_of(bus->fetched), last, &whole))
+    if (message != NULL && join(bus, &joiner, bus->fetched, last, &whole))
         ebb_buffer_add_text(message, whole);
     ebb_joiner_free(&joiner);
     return EBB_OK;
@@ -258,8 +279,7 @@ enum ebb_status ebb_bus_next(struct ebb_bus *bus, enum ebb_stream stream, const 
             return ebb_fail(error, EBB_NOT_FOUND, "there is no more under %s", subject);
         EBB_TRY(check(status, "read a stream", error));
         reader->sequence = reader->read = natsMsg_GetSequence(bus->streamed);
-    } while (!ebb_joiner_add(&reader->joiner, text_of(bus->streamed), &reader->sequence,
-                             &reader->message));
+    } while (!join(bus, &reader->joiner, bus->streamed, &reader->sequence, &reader->message));
     return EBB_OK;
 }
 
@@ -338,13 +358,11 @@ enum ebb_status ebb_bus_hear(struct ebb_bus *bus, int64_t wait, const char **sub
 {
     uint64_t tag = 0;
     do {
-        natsMsg_Destroy(bus->heard);
-        bus->heard = NULL;
-        natsStatus status = natsSubscription_NextMsg(&bus->heard, bus->listener, wait);
+        natsStatus status = natsSubscription_NextMsg(emptied(&bus->heard), bus->listener, wait);
         if (status == NATS_TIMEOUT)
             return ebb_fail(error, EBB_NOT_FOUND, "nothing has come");
         EBB_TRY(check(status, "read from NATS", error));
-    } while (!ebb_joiner_add(&bus->joiner, text_of(bus->heard), &tag, message));
+    } while (!join(bus, &bus->joiner, bus->heard, &tag, message));
     *subject = strrchr(natsMsg_GetSubject(bus->heard), '.') + 1;
     return EBB_OK;
 }

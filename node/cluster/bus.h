@@ -26,6 +26,9 @@ enum ebb_status ebb_bus_open(const struct ebb_cluster_settings *settings, size_t
                              struct ebb_bus **bus, struct ebb_error *error);
 void ebb_bus_close(struct ebb_bus **bus);
 
+/* How many pieces it has been unable to read or to join, since it was last asked. */
+int64_t ebb_bus_take_dropped(struct ebb_bus *bus);
+
 /* With `last`, it fails with EBB_CONFLICT unless that is the sequence number of the subject's last
  * message, or 0 for none. `*last` then becomes that of the first piece. */
 enum ebb_status ebb_bus_append(struct ebb_bus *bus, enum ebb_stream stream, const char *subject,

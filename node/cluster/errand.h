@@ -2,8 +2,8 @@
  *
  *   (1) A claim starts a new tenure, and the centre takes nothing under an earlier one. So a worker
  *       that wakes after it has lost a partition does no harm.
- *   (2) Results are numbered, and stored in one commit with the number of the last. So an errand
- * can be repeated, and so can the results themselves by the partition's next holder. */
+ *   (2) Results are numbered, and stored in one commit with the number of the last. So an
+ *       errand can be repeated, and so can the results by the partition's next holder. */
 #ifndef EBB_NODE_CLUSTER_ERRAND_H
 #define EBB_NODE_CLUSTER_ERRAND_H
 

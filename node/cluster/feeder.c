@@ -1,5 +1,6 @@
 #include "node/cluster/feeder.h"
 
+#include "core/bounds.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/report.h"
@@ -47,8 +48,7 @@ void ebb_feeder_take_outlook(struct ebb_shift *feeder, const struct ebb_outlook 
 static void wait_for_news(struct feeder *feeder, int64_t due)
 {
     struct ebb_thread *thread = &feeder->shift.thread;
-    int64_t deadline = ebb_monotonic_time() + IDLE_MS;
-    deadline = due < deadline ? due : deadline;
+    int64_t deadline = ebb_min(due, ebb_monotonic_time() + IDLE_MS);
     struct timespec until = {.tv_sec = deadline / 1000, .tv_nsec = deadline % 1000 * 1000000};
     pthread_mutex_lock(&thread->lock);
     while (!feeder->has_news && !thread->stopping &&
@@ -181,7 +181,7 @@ static enum ebb_status let_go(struct feeder *feeder, int64_t head, struct ebb_er
     }
     feeder->to_keep = head;
     for (size_t i = 0; i < feeder->self.partitions && is_needed; i++)
-        feeder->to_keep = feeder->kept[i] < feeder->to_keep ? feeder->kept[i] : feeder->to_keep;
+        feeder->to_keep = ebb_min(feeder->to_keep, feeder->kept[i]);
     if (feeder->to_keep <= feeder->self.kept)
         return EBB_OK;
     EBB_TRY(ebb_shift_write(&feeder->shift, write_kept, EBB_WRITE_PROGRESS, error));

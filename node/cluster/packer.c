@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/event_decode.h"
 #include "core/memory.h"
 #include "core/topic.h"
@@ -152,18 +153,13 @@ void ebb_packer_feed_after(struct ebb_packer *packer, int64_t position)
     packer->setup.self.fed_after = position;
 }
 
-static void emit_nothing(void *context, struct ebb_event *event)
-{
-    (void)context, (void)event;
-}
-
 static enum ebb_status load_sorter(struct ebb_packer *packer, struct sorter *sorter,
                                    int64_t version, struct ebb_error *error)
 {
     struct ebb_share share = {EBB_SHARE_SORTER, packer->setup.partitions};
     struct ebb_buffer plan = {0};
     if (sorter->engine == NULL)
-        sorter->engine = ebb_engine_new(emit_nothing, NULL);
+        sorter->engine = ebb_engine_new(NULL, NULL);
     enum ebb_status status = packer->setup.read_plan(packer->setup.context, version, &plan, error);
     if (status == EBB_OK)
         status = ebb_engine_load_plan(sorter->engine, ebb_buffer_text(&plan), share, error);
@@ -315,9 +311,7 @@ static int64_t due_at(const struct ebb_packer *packer, const struct lane *lane)
         return EBB_FOREVER;
     if (lane->bundle.length >= PARCEL_BYTES || !lane->is_open)
         return 0;
-    return lane->sent_at + (spacing > MOST_SPACING_MS    ? MOST_SPACING_MS
-                            : spacing < LEAST_SPACING_MS ? LEAST_SPACING_MS
-                                                         : spacing);
+    return lane->sent_at + ebb_clamp(spacing, LEAST_SPACING_MS, MOST_SPACING_MS);
 }
 
 static enum ebb_status send_due(struct ebb_packer *packer, struct lane *lanes, int64_t now,
@@ -362,14 +356,12 @@ enum ebb_status ebb_packer_turn(struct ebb_packer *packer, const struct ebb_outl
     packer->clock = outlook->clock;
     for (size_t kind = 0; kind < EBB_COUNT(packer->lanes); kind++) {
         struct lane *lanes = packer->lanes[kind];
-        EBB_TRY(
-            send_due(packer, lanes, packer->last_turn, error)); /* After a failure, none grows. */
+        /* First what a failure has left, so that no bundle grows during an outage. */
+        EBB_TRY(send_due(packer, lanes, packer->last_turn, error));
         EBB_TRY(pack(packer, lanes, outlook, now, error));
         EBB_TRY(send_due(packer, lanes, now, error));
-        for (size_t i = 0; i < packer->setup.partitions; i++) {
-            int64_t due = lanes[i].has_more ? now : due_at(packer, &lanes[i]);
-            *next = due < *next ? due : *next;
-        }
+        for (size_t i = 0; i < packer->setup.partitions; i++)
+            *next = ebb_min(*next, lanes[i].has_more ? now : due_at(packer, &lanes[i]));
     }
     packer->last_turn = now;
     return EBB_OK;

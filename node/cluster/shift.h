@@ -18,7 +18,7 @@ struct ebb_shift_setup {
 
 /* Embedded as the first member of what the work needs. */
 struct ebb_shift {
-    struct ebb_job job;
+    struct ebb_thread thread;
     struct ebb_shift_setup setup;
     enum ebb_cluster_duty duty;
 
@@ -30,12 +30,9 @@ struct ebb_shift {
 
     struct ebb_bus *bus;
     size_t attempts; /* To connect. */
-    struct ebb_thread thread;
-    bool job_is_back;
 };
 
 enum ebb_status ebb_shift_start(struct ebb_shift *shift, struct ebb_error *error);
-bool ebb_shift_is_stopping(struct ebb_shift *shift);
 
 /* Has the writer run the shift's job with `run`, and waits for the commit. It never gives EBB_IO,
  * as the bus is not to blame. */

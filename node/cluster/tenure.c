@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/report.h"
@@ -90,8 +91,7 @@ static enum ebb_status report(struct ebb_tenure *tenure, bool must_sync, struct 
                     error);
     ebb_buffer_free(&milestone);
     ebb_buffer_free(&tally);
-    int64_t turn = LEAST_TURN_MS + 3 * (ebb_monotonic_time() - now);
-    tenure->turn = turn < MOST_TURN_MS ? turn : MOST_TURN_MS;
+    tenure->turn = ebb_min(LEAST_TURN_MS + 3 * (ebb_monotonic_time() - now), MOST_TURN_MS);
     tenure->reported_at = now;
     tenure->has_news &= status != EBB_OK;
     return status;
@@ -262,9 +262,7 @@ static void take_bundle(struct ebb_tenure *tenure)
     }
     if (in.rest.length > 0 && !in.failed)
         put_off(tenure);
-    ebb_cluster_view_count(view, EBB_CLUSTER_UNREADABLE,
-                           (int64_t)tenure->feed.joiner.dropped + in.failed);
-    tenure->feed.joiner.dropped = 0;
+    ebb_cluster_view_count(view, EBB_CLUSTER_UNREADABLE, in.failed);
     tenure->has_news |= phase == EBB_PARTITION_RUNNING;
     tenure->unsaved_events += events;
     tenure->progressed_at = events > 0 ? ebb_monotonic_time() : tenure->progressed_at;

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/topic.h"
@@ -29,11 +30,9 @@ struct barrier {
 };
 
 struct ebb_mqtt_intake {
-    struct ebb_job job; /* The one that it waits for. */
-    struct ebb_mqtt_intake_setup setup;
     struct ebb_thread worker;
-    bool job_done;                        /* Guarded by the worker's lock, */
-    struct ebb_mqtt_intake_status status; /* as is this. */
+    struct ebb_mqtt_intake_setup setup;
+    struct ebb_mqtt_intake_status status; /* Guarded by the worker's lock. */
 
     /* The thread's, and the writer's during a job. */
     struct ebb_mqtt_session session;
@@ -56,35 +55,14 @@ static int64_t elapsed(const struct ebb_mqtt_intake *intake)
     return ebb_timekeeper_elapsed(intake->setup.timekeeper);
 }
 
-static void job_done(struct ebb_job *job)
-{
-    struct ebb_mqtt_intake *intake = (struct ebb_mqtt_intake *)job;
-    pthread_mutex_lock(&intake->worker.lock);
-    intake->job_done = true;
-    pthread_cond_broadcast(&intake->worker.changed);
-    pthread_mutex_unlock(&intake->worker.lock);
-}
-
 static enum ebb_status run_job(struct ebb_mqtt_intake *intake, enum ebb_write kind,
                                enum ebb_status (*run)(struct ebb_job *, struct ebb_db *,
                                                       struct ebb_error *),
                                struct ebb_error *error)
 {
-    intake->job = (struct ebb_job){run, job_done, .bytes = ebb_batch_bytes(&intake->harvest.batch)};
-    pthread_mutex_lock(&intake->worker.lock);
-    intake->job_done = intake->worker.stopping;
-    if (intake->worker.stopping) {
-        intake->job.status = ebb_fail(&intake->job.error, EBB_BUSY, "the node is stopping");
-    } else {
-        intake->submitted = elapsed(intake);
-        ebb_writer_submit(intake->setup.writer, &intake->job, kind);
-    }
-    while (!intake->job_done)
-        pthread_cond_wait(&intake->worker.changed, &intake->worker.lock);
-    pthread_mutex_unlock(&intake->worker.lock);
-    if (intake->job.status != EBB_OK)
-        *error = intake->job.error;
-    return intake->job.status;
+    struct ebb_job job = {run, .bytes = ebb_batch_bytes(&intake->harvest.batch)};
+    intake->submitted = elapsed(intake);
+    return ebb_thread_write(&intake->worker, intake->setup.writer, &job, kind, error);
 }
 
 static enum ebb_status load_session(struct ebb_job *job, struct ebb_db *db, struct ebb_error *error)
@@ -101,11 +79,11 @@ static enum ebb_status save_filters(struct ebb_job *job, struct ebb_db *db, stru
 }
 
 /* The engine dates the start of the deaf time by the last promise that it heard. */
-static void promise(struct ebb_mqtt_intake *intake, struct ebb_pipeline *pipeline)
+static void promise(struct ebb_mqtt_intake *intake, struct ebb_pipeline *pipeline, int64_t now)
 {
     const char *name = intake->setup.broker->name;
-    int64_t time = intake->job.submitted - (intake->submitted - intake->barrier.sent);
-    if (intake->deaf_to == 0 || intake->deaf_to > intake->job.submitted)
+    int64_t time = now - (intake->submitted - intake->barrier.sent);
+    if (intake->deaf_to == 0 || intake->deaf_to > now)
         intake->deaf_to = time;
     struct ebb_horizons horizons = {1,
                                     {{.horizon = time - intake->setup.settings->engine.lateness,
@@ -129,7 +107,7 @@ static enum ebb_status store(struct ebb_job *job, struct ebb_db *db, struct ebb_
             harvest, db, pipeline, intake->setup.broker->name, job->submitted,
             samples ? intake->unreadable_total + harvest->counts.unreadable : 0, error));
     if (intake->barrier.passed)
-        promise(intake, pipeline);
+        promise(intake, pipeline, job->submitted);
     else
         ebb_pipeline_hear_of_progress(pipeline, intake->setup.broker->name);
     return EBB_OK;
@@ -187,8 +165,7 @@ static void on_answer(void *context, int request, const char *refusal)
         return;
     intake->drained |=
         barrier->messages < FEW_MESSAGES || barrier->messages < barrier->most_messages / 2;
-    barrier->most_messages =
-        barrier->messages > barrier->most_messages ? barrier->messages : barrier->most_messages;
+    barrier->most_messages = ebb_max(barrier->most_messages, barrier->messages);
     barrier->messages = barrier->request = 0;
     barrier->passed = intake->drained;
 }
@@ -327,8 +304,7 @@ static void *run(void *context)
             intake->is_loaded || run_job(intake, EBB_WRITE_TABLES, load_session, &error) == EBB_OK;
         if (intake->is_loaded && try_connection(intake, &error) && intake->drained)
             backoff = 0;
-        backoff = backoff == 0 ? FIRST_BACKOFF_MS : 2 * backoff;
-        backoff = backoff < LONGEST_BACKOFF_MS ? backoff : LONGEST_BACKOFF_MS;
+        backoff = ebb_clamp(2 * backoff, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
         ebb_harvest_free(&intake->harvest);
         intake->barrier = (struct barrier){0};
         intake->drained = false;

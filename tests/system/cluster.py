@@ -59,6 +59,12 @@ class NatsServer:
         for holder in self.holders:
             holder.close()
 
+    def tell(self, subject, body):
+        with socket.create_connection(("127.0.0.1", self.port)) as connection:
+            connection.sendall(b'CONNECT {"verbose":false}\r\n'
+                               + f"PUB {subject} {len(body)}\r\n{body}\r\nPING\r\n".encode())
+            assert b"PONG\r\n" in connection.makefile("rb")
+
     def ask(self, subject, body=""):
         """JetStream's JSON answer, or {} if none comes."""
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 2) as connection:

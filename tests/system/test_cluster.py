@@ -1,7 +1,8 @@
 """Spread rules on real workers and NATS servers, while each of them fails."""
+import os
 import shutil
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -360,6 +361,46 @@ def test_tls_needs_a_server_that_the_given_certificates_vouch_for(start_node, tm
         wait_until(lambda: "certificate" in doubting.status()["cluster"])
 
 
+def test_tls_needs_a_certificate_for_the_servers_name(start_node, tmp_path, cleanup):
+    own = certify(tmp_path, "own", "-addext", "subjectAltName=DNS:elsewhere.invalid")
+    jetstream = start_jetstream(tmp_path, cleanup, 1,
+                                f'tls {{ cert_file: "{own.cert}", key_file: "{own.key}" }}')
+    node = start_node("--cluster", jetstream.url, "--cluster-ca-file", own.cert)
+    wait_until(lambda: "mismatch" in node.status()["cluster"])
+
+
+def test_the_systems_certificates_are_read_before_the_servers_deadline_runs(start_node, tmp_path,
+                                                                            cleanup):
+    own = certify(tmp_path, "own", "-addext", "subjectAltName=IP:127.0.0.1")
+    jetstream = start_jetstream(tmp_path, cleanup, 1, "debug: true",
+                                f'tls {{ cert_file: "{own.cert}", key_file: "{own.key}" }}')
+    log = jetstream.servers[0].folder / "log"
+    wait_until(lambda: "Client connection closed" in log.read_text())  # The test's own.
+    callers = log.read_text().count("Client connection created")
+    os.mkfifo(store := tmp_path / "store")
+    worker = start_node("--role", "worker", "--cluster", jetstream.url.replace("nats:", "tls:"),
+                        wrapper=["env", f"SSL_CERT_FILE={store}"])
+
+    def open_once_read():
+        with suppress(OSError):
+            return os.open(store, os.O_WRONLY | os.O_NONBLOCK)
+
+    with open(wait_until(open_once_read), "w") as slowly:
+        assert log.read_text().count("Client connection created") == callers
+        store.unlink()
+        store.symlink_to(own.cert)
+        slowly.write(own.cert.read_text())
+    wait_until(lambda: "central node" in worker.status()["cluster"])
+
+
+def test_a_message_of_a_later_format_is_counted(cluster):
+    centre, worker = running(cluster, "worker")
+    server, = cluster.jetstream.servers
+    for node, subject in (centre, "to.feeders.word"), (worker, "to.workers.bell"):
+        server.tell(f"ebbtide.main.{subject}", "9")
+        wait_until(lambda: node.status()["unreadable_parcels"] == 1)
+
+
 def test_a_centre_that_is_restored_from_a_backup_goes_on_from_there(cluster, tmp_path):
     centre = cluster.add_centre("""
         rule total channel sums per source
@@ -415,6 +456,7 @@ def test_the_partitions_cannot_change_under_a_running_cluster(start_node, dead_a
     (["--role", "worker"], "a worker needs cluster"),
     (["--cluster", "http://secret@127.0.0.1"], "each as nats://HOST:PORT"),
     (["--cluster", "nats://127.0.0.1:1,"], "each as nats://HOST:PORT"),
+    (["--cluster", ",".join(["127.0.0.1:1"] * 33)], "up to 32 servers"),
     (["--cluster-partitions", "65"], "from 1 to 64"),
     (["--cluster-name", "a.b"], "a cluster's name"),
 ])

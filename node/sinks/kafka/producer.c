@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "core/bounds.h"
 #include "core/buffer.h"
 #include "core/dynamic.h"
 #include "core/memory.h"
@@ -163,9 +164,7 @@ static enum ebb_status start(struct ebb_kafka_producer *producer, rd_kafka_conf_
     const struct library *rd = &producer->rd;
     char text[REASON_SIZE];
     snprintf(text, sizeof text, "%d",
-             setup->longest_backoff < LEAST_RECONNECT_MS  ? LEAST_RECONNECT_MS
-             : setup->longest_backoff > MOST_RECONNECT_MS ? MOST_RECONNECT_MS
-                                                          : (int)setup->longest_backoff);
+             (int)ebb_clamp(setup->longest_backoff, LEAST_RECONNECT_MS, MOST_RECONNECT_MS));
     EBB_TRY(set(rd, conf, (struct ebb_kafka_property){"reconnect.backoff.max.ms", text}, error));
     EBB_TRY(set_brokers(rd, conf, setup->url, error));
     for (size_t i = 0; i < EBB_COUNT(usual); i++)

@@ -1,5 +1,6 @@
 #include "node/sinks/postgres/archive.h"
 
+#include "core/bounds.h"
 #include "core/json.h"
 #include "core/map.h"
 #include "node/sinks/postgres/schema.h"
@@ -75,8 +76,7 @@ static enum ebb_status reach(struct ebb_archive *base, struct ebb_db *db, int64_
 
 static struct ebb_span overlap(struct ebb_span a, struct ebb_span b)
 {
-    return (struct ebb_span){a.after > b.after ? a.after : b.after,
-                             a.through < b.through ? a.through : b.through};
+    return (struct ebb_span){ebb_max(a.after, b.after), ebb_min(a.through, b.through)};
 }
 
 static void list_classes(struct ebb_buffer *out, const struct ebb_map *classes)
@@ -107,9 +107,9 @@ static enum ebb_status fetch(struct ebb_pg *pg, const struct ebb_scan *scan, int
     /* The block's times pick the partitions. */
     enum ebb_status status = ebb_pg_query(
         pg, error, scan->back ? SELECT_EVENTS("DESC") : SELECT_EVENTS(""), "iiimmmnnn", origin,
-        done->after, done->through, earliest, latest < query->until ? latest : query->until,
-        query->since, query->topics != NULL ? ebb_selector_prefix(query->topics) : EBB_TEXT(""),
-        query->source, ebb_buffer_text(&classes));
+        done->after, done->through, earliest, ebb_min(latest, query->until), query->since,
+        query->topics != NULL ? ebb_selector_prefix(query->topics) : EBB_TEXT(""), query->source,
+        ebb_buffer_text(&classes));
     ebb_buffer_free(&classes);
     return status;
 }

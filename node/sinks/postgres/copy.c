@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include "core/bounds.h"
 #include "core/json.h"
 #include "core/map.h"
 #include "core/topic.h"
@@ -84,7 +85,7 @@ static void add_jsonb(struct ebb_buffer *out, struct ebb_text json)
 /* As every output shows it. */
 static int64_t clamped(int64_t time)
 {
-    return time < EBB_MIN_TIME ? EBB_MIN_TIME : time > EBB_MAX_TIME ? EBB_MAX_TIME : time;
+    return ebb_clamp(time, EBB_MIN_TIME, EBB_MAX_TIME);
 }
 
 static void add_time(struct ebb_buffer *out, int64_t time)
@@ -95,8 +96,8 @@ static void add_time(struct ebb_buffer *out, int64_t time)
 static void note_times(struct batch *batch, int64_t time, int64_t end)
 {
     char text[EBB_TIME_SIZE];
-    batch->earliest = time < batch->earliest ? time : batch->earliest;
-    batch->latest = end > batch->latest ? end : batch->latest;
+    batch->earliest = ebb_min(batch->earliest, time);
+    batch->latest = ebb_max(batch->latest, end);
     if (time >= EBB_PG_EPOCH && time / DAY != batch->last_day)
         ebb_map_put(&batch->months,
                     (struct ebb_text){ebb_time_format(time, text).bytes, strlen("YYYY-MM")});
@@ -147,11 +148,6 @@ static bool add_row(void *context, const struct ebb_record *record)
     return out->length < FULL_BYTES;
 }
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static enum ebb_status find_next_row(struct ebb_db *db, struct ebb_span span, int64_t *position,
                                      struct ebb_error *error)
 {
@@ -167,7 +163,7 @@ static enum ebb_status read_batch(struct batch *batch, struct ebb_db *db, struct
     int64_t first;
     EBB_TRY(find_next_row(db, batch->span, &first, error));
     int64_t block_end = (first / EBB_PG_BLOCK_ROWS + 1) * EBB_PG_BLOCK_ROWS - 1;
-    struct ebb_span rest = {first - 1, least(batch->span.through, block_end)};
+    struct ebb_span rest = {first - 1, ebb_min(batch->span.through, block_end)};
     ebb_buffer_add(&batch->rows, binary_header, sizeof binary_header);
     while (!ebb_span_is_empty(rest) && batch->rows.length < FULL_BYTES)
         EBB_TRY(ebb_history_scan(db, &EBB_QUERY_ALL, &rest, add_row, batch, error));
@@ -249,7 +245,7 @@ enum ebb_status ebb_pg_copy_log(struct ebb_pg *pg, struct ebb_db *db, int64_t th
     if (origin->number == 0)
         EBB_TRY(add_origin(origin, pg, error));
     struct batch batch = {.origin = origin,
-                          .span = {origins->copied, least(through, origin->span.through)},
+                          .span = {origins->copied, ebb_min(through, origin->span.through)},
                           .earliest = EBB_MAX_TIME,
                           .latest = EBB_MIN_TIME};
     ebb_id_split(origin->name, &batch.node, &(int64_t){0}); /* NODE.LETTERS */

@@ -2,6 +2,7 @@
 #include "fusion/cluster/partition.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -117,6 +118,15 @@ static int compare_lines(const void *a, const void *b)
     return strcmp(((const struct ebb_buffer *)a)->bytes, ((const struct ebb_buffer *)b)->bytes);
 }
 
+static void free_world(struct world *world)
+{
+    ebb_partition_free(&world->partition);
+    ebb_milestone_free(&world->stored);
+    ebb_buffer_free(&world->plan);
+    ebb_buffer_free(&world->checkpoint);
+    free(world);
+}
+
 /* Appends the sorted results. Seed 0 meets no fault. */
 static void run(uint64_t seed, struct ebb_buffer *out)
 {
@@ -147,11 +157,7 @@ static void run(uint64_t seed, struct ebb_buffer *out)
         ebb_buffer_free(&world->results[i]);
     }
     assert_true(world->result_count > PARCELS);
-    ebb_partition_free(&world->partition);
-    ebb_milestone_free(&world->stored);
-    ebb_buffer_free(&world->plan);
-    ebb_buffer_free(&world->checkpoint);
-    free(world);
+    free_world(world);
 }
 
 static void test_no_fault_of_the_stream_or_the_worker_changes_the_results(void **state)
@@ -192,11 +198,34 @@ static void test_only_rules_that_a_log_can_feed_by_key_are_spread(void **state)
     rig_free(rig);
 }
 
+UNIT_TEST(test_feeders_past_the_limit_are_not_heard)
+{
+    struct world *world = ebb_alloc(sizeof *world);
+    struct rig *rig = rig_new(RULES);
+    ebb_engine_save_plan(rig->engine, &world->plan);
+    rig_free(rig);
+    world->stored = (struct ebb_milestone){.plan = PLAN, .clock = START};
+    claim(world, true);
+    for (size_t feeders = 1; feeders < 10 * EBB_MAX_FEEDERS; feeders++) {
+        struct ebb_parcel parcel = {{.epoch = 1}, .plan = PLAN, .since = EBB_NO_TIME};
+        snprintf(parcel.feeder.name, sizeof parcel.feeder.name, "f%zu", feeders);
+        assert_true(ebb_partition_take(world->partition, &parcel, &(int64_t){0}));
+        assert_int_equal(ebb_partition_milestone(world->partition)->count,
+                         feeders < 256 ? feeders : 256);
+    }
+    report(world, true);
+    claim(world, false);
+    assert_int_equal(ebb_partition_phase(world->partition), EBB_PARTITION_RUNNING);
+    assert_int_equal(ebb_partition_milestone(world->partition)->count, 256);
+    free_world(world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_no_fault_of_the_stream_or_the_worker_changes_the_results),
         cmocka_unit_test(test_only_rules_that_a_log_can_feed_by_key_are_spread),
+        cmocka_unit_test(test_feeders_past_the_limit_are_not_heard),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

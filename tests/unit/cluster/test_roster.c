@@ -69,11 +69,25 @@ static void test_a_worker_that_misses_a_few_turns_keeps_its_partitions(void **st
     ebb_buffer_free(&crew.stored);
 }
 
+UNIT_TEST(test_a_worker_past_the_limit_waits_for_another_to_leave)
+{
+    struct ebb_roster roster = {0};
+    struct ebb_roster_view view = {0};
+    for (view.self = 1; view.self < 10 * EBB_MAX_WORKERS; view.self++) {
+        ebb_roster_take_turn(&roster, &view, PARTITIONS);
+        assert_int_equal(roster.count, view.self < 128 ? view.self : 128);
+    }
+    ebb_roster_leave(&roster, 1);
+    ebb_roster_take_turn(&roster, &view, PARTITIONS);
+    assert_int_equal(roster.entries[127].worker, view.self);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_any_change_of_workers_ends_in_even_shares_of_all),
         cmocka_unit_test(test_a_worker_that_misses_a_few_turns_keeps_its_partitions),
+        cmocka_unit_test(test_a_worker_past_the_limit_waits_for_another_to_leave),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
