@@ -4,7 +4,7 @@
 
 enum { REST_MS = 250 };
 
-static bool is_stopping(struct ebb_shift *shift)
+bool ebb_shift_is_stopping(struct ebb_shift *shift)
 {
     pthread_mutex_lock(&shift->thread.lock);
     bool stopping = shift->thread.stopping;
@@ -30,10 +30,10 @@ static void *serve(void *context)
     struct ebb_shift *shift = context;
     bool has_begun = false;
     shift->attempts = randombytes_random(); /* So that nodes spread over the servers. */
-    while (!is_stopping(shift)) {
+    while (!ebb_shift_is_stopping(shift)) {
         struct ebb_error error;
         enum ebb_status status = work(shift, &has_begun, &error);
-        if (!is_stopping(shift))
+        if (!ebb_shift_is_stopping(shift))
             ebb_cluster_view_note(shift->setup.view, shift->duty, status == EBB_OK ? NULL : &error);
         ebb_cluster_view_count(shift->setup.view, EBB_CLUSTER_UNREADABLE,
                                ebb_bus_take_dropped(shift->bus));

@@ -33,6 +33,7 @@ struct ebb_shift {
 };
 
 enum ebb_status ebb_shift_start(struct ebb_shift *shift, struct ebb_error *error);
+bool ebb_shift_is_stopping(struct ebb_shift *shift);
 
 /* Has the writer run the shift's job with `run`, and waits for the commit. It never gives EBB_IO,
  * as the bus is not to blame. */

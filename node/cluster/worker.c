@@ -149,6 +149,8 @@ static enum ebb_status turn(struct ebb_shift *shift, struct ebb_error *error)
     struct worker *worker = (struct worker *)shift;
     bool has_more = false, asks = false;
     for (unsigned left = worker->partitions; left > 0; left--) {
+        if (ebb_shift_is_stopping(shift)) /* The node would not wait for a whole round. */
+            return EBB_OK;
         EBB_TRY(keep_in_touch(worker, error));
         EBB_TRY(give_turn(worker, worker->next++ % worker->partitions, &has_more, error));
     }
