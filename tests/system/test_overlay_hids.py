@@ -160,8 +160,10 @@ def test_an_absent_node_s_hids_are_unreachable_until_it_is_revoked(star, new_rec
     assert not subscribed_hids(east)
 
 
-def test_calls_pass_through_a_relay_byte_for_byte(star, new_receiver):
-    central, east, west = star
+def test_calls_pass_through_a_relay_byte_for_byte(network, new_receiver):
+    patient = "--link-timeout", "60s"  # Under a sanitizer, one step with 16 MiB can take seconds.
+    central = network.add("central", *patient)
+    east, west = (network.add(name, *patient, parent=central) for name in ("east", "west"))
     device = new_receiver(lambda request: (int(request.headers["Status"]), request.body[::-1]))
     hid = register(west, device.start().url + "?x=1", seen_by=[east])
     noise = random.Random(1).randbytes(16 * MIB)
