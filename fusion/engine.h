@@ -105,6 +105,10 @@ const struct ebb_ontology *ebb_engine_ontology(const struct ebb_engine *engine);
  * is EBB_MADE_OUTSIDE. */
 void ebb_engine_feed(struct ebb_engine *engine, const struct ebb_event *event);
 
+/* A hint, for speed alone. A host with a batch calls it before each event, with that one and those
+ * that follow it. */
+void ebb_engine_foresee(struct ebb_engine *engine, const struct ebb_event *events, size_t count);
+
 /* INPUT. Moves the clock, never backwards, and emits what that settles. A topic's horizon is the
  * clock less its lateness. */
 void ebb_engine_advance(struct ebb_engine *engine, int64_t clock);

@@ -11,6 +11,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine/deliver.c \
 	fusion/engine/emit.c fusion/engine/emit.h \
 	fusion/engine/explain.c \
+	fusion/engine/foresight.c fusion/engine/foresight.h \
 	fusion/engine/gate.h \
 	fusion/engine/graph.c fusion/engine/graph.h \
 	fusion/engine/ingress.c \
@@ -30,6 +31,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine/run.c \
 	fusion/engine/runtime.h \
 	fusion/engine/search.c fusion/engine/search.h \
+	fusion/engine/shelf.c fusion/engine/shelf.h \
 	fusion/engine/short_number.c fusion/engine/short_number.h \
 	fusion/engine/sieve.c fusion/engine/sieve.h \
 	fusion/engine/sieve_compile.c fusion/engine/sieve_step.h \
@@ -70,6 +72,11 @@ tests_unit_fusion_test_engine_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/fusion/test_children
 tests_unit_fusion_test_children_SOURCES = tests/unit/fusion/test_children.c $(FUSION_RIG)
 tests_unit_fusion_test_children_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/fusion/test_foresight
+tests_unit_fusion_test_foresight_SOURCES = tests/unit/fusion/test_foresight.c tests/sim/chance.c \
+	$(FUSION_RIG)
+tests_unit_fusion_test_foresight_LDADD = $(UNIT_LIBS)
 
 check_PROGRAMS += tests/unit/fusion/test_join
 tests_unit_fusion_test_join_SOURCES = tests/unit/fusion/test_join.c $(FUSION_RIG)

@@ -160,6 +160,14 @@ void ebb_agenda_cancel(struct ebb_cell *cell)
         fill_hole(agenda, cell->position);
 }
 
+struct ebb_cell *ebb_agenda_take_first(struct ebb_agenda *agenda)
+{
+    struct ebb_cell *cell = agenda->heap[0].cell;
+    cell->agenda = NULL;
+    fill_hole(agenda, 0);
+    return cell;
+}
+
 void ebb_agenda_free(struct ebb_agenda *agenda)
 {
     free(agenda->heap);

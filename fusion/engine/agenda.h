@@ -34,6 +34,9 @@ static inline int64_t ebb_agenda_due(const struct ebb_agenda *agenda)
 /* Moves `cell` here, from whichever agenda it is in. */
 void ebb_agenda_set(struct ebb_agenda *agenda, struct ebb_cell *cell, int64_t due);
 void ebb_agenda_cancel(struct ebb_cell *cell); /* Harmless if it is in none. */
+
+/* Cancels the first, which is no arrival, without waiting for its memory. */
+struct ebb_cell *ebb_agenda_take_first(struct ebb_agenda *agenda);
 void ebb_agenda_free(struct ebb_agenda *agenda);
 
 #endif

@@ -75,6 +75,7 @@ uint16_t ebb_patterns_with_values(const struct ebb_syntax *syntax)
 struct ebb_row *ebb_statement_capture(struct ebb_statement *statement, unsigned fits)
 {
     return ebb_is_bare(statement, fits)
-               ? ebb_capture_bare(statement, statement->engine->scope.event, fits)
+               ? ebb_capture_bare(statement, statement->engine->scope.event, fits,
+                                  statement->model->column_count)
                : capture_with_values(statement, fits);
 }

@@ -34,10 +34,12 @@ EBB_INLINE struct ebb_row *ebb_capture_head(struct ebb_statement *statement,
     return row;
 }
 
+/* `count` is that of the statement's columns. */
 EBB_INLINE struct ebb_row *ebb_capture_bare(struct ebb_statement *statement,
-                                            const struct ebb_event *event, unsigned fits)
+                                            const struct ebb_event *event, unsigned fits,
+                                            size_t count)
 {
-    size_t count = statement->model->column_count, offset;
+    size_t offset;
     struct ebb_row *row = ebb_capture_head(statement, event, fits, count, 0, &offset);
     for (size_t i = EBB_COLUMN_KEYS; i < count; i++)
         ebb_row_put(row, i, &offset, EBB_MISSING);

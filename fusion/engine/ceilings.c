@@ -18,14 +18,14 @@ struct verdict {
 
 #define NO_VERDICT ((struct verdict){EBB_UNBOUNDED, EBB_UNBOUNDED, EBB_UNBOUNDED, -EBB_UNBOUNDED})
 
-void ebb_restraint_start(struct ebb_restraint *restraint)
+void ebb_restraint_start(struct ebb_statement *statement)
 {
-    *restraint = (struct ebb_restraint){.ceiling = EBB_UNBOUNDED,
-                                        .stall = EBB_UNBOUNDED,
-                                        .deaf_from = EBB_UNBOUNDED,
-                                        .deaf_to = -EBB_UNBOUNDED,
-                                        .doubt_until = -EBB_UNBOUNDED,
-                                        .waiting = {.any_order = true}};
+    statement->ceiling = EBB_UNBOUNDED;
+    statement->restraint = (struct ebb_restraint){.stall = EBB_UNBOUNDED,
+                                                  .deaf_from = EBB_UNBOUNDED,
+                                                  .deaf_to = -EBB_UNBOUNDED,
+                                                  .doubt_until = -EBB_UNBOUNDED,
+                                                  .waiting = {.any_order = true}};
 }
 
 void ebb_restraint_free(struct ebb_restraint *restraint)
@@ -168,10 +168,10 @@ static void apply_stalls(struct ebb_engine *engine)
     ebb_graph_spread(rules->graph, depths, delays);
     for (size_t i = 0; i < rules->count; i++) {
         struct ebb_statement *statement = rules->statements[i];
-        if (depths[i] <= top / 2 || top - depths[i] >= statement->restraint.ceiling)
+        if (depths[i] <= top / 2 || top - depths[i] >= statement->ceiling)
             continue;
         statement->floor = last_acted(statement);
-        statement->restraint.ceiling = top - depths[i];
+        statement->ceiling = top - depths[i];
     }
     free(depths);
 }
@@ -226,7 +226,7 @@ void ebb_set_ceilings(struct ebb_engine *engine, int64_t clock, bool may_rise)
         int64_t ceiling = verdict->horizon == EBB_UNBOUNDED
                               ? EBB_UNBOUNDED
                               : verdict->horizon - children->offsets[i];
-        restraint->ceiling = may_rise ? ceiling : ebb_min(ceiling, restraint->ceiling);
+        statement->ceiling = may_rise ? ceiling : ebb_min(ceiling, statement->ceiling);
         restraint->deaf_from = verdict->deaf_from;
         restraint->deaf_to = verdict->deaf_to;
         restraint->in_grace = verdict->in_grace;
@@ -252,7 +252,7 @@ void ebb_set_ceilings(struct ebb_engine *engine, int64_t clock, bool may_rise)
 
 static bool is_beyond_ceiling(const struct ebb_statement *statement, int64_t at)
 {
-    return at >= statement->restraint.ceiling && at >= statement->floor;
+    return at >= statement->ceiling && at >= statement->floor;
 }
 
 /* The statements go through the time that they waited out, as if it were passing now. */
@@ -292,7 +292,7 @@ bool ebb_children_detain(struct ebb_engine *engine, struct ebb_cell *cell)
 {
     struct ebb_statement *statement = cell->table->owner;
     struct ebb_restraint *restraint = &statement->restraint;
-    if (restraint->in_grace && cell->phase == EBB_PHASE_SILENCE && cell->at < restraint->ceiling &&
+    if (restraint->in_grace && cell->phase == EBB_PHASE_SILENCE && cell->at < statement->ceiling &&
         ebb_child_was_deaf(statement, cell->at)) {
         restraint->stall = ebb_max(last_acted(statement), EBB_MIN_TIME);
         apply_stalls(engine);

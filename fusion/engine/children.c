@@ -342,7 +342,7 @@ void ebb_children_save(struct ebb_buffer *out, const struct ebb_engine *engine)
     }
     for (size_t i = 0; i < engine->rules.count; i++) {
         const struct ebb_restraint *restraint = &engine->rules.statements[i]->restraint;
-        ebb_put_time(out, restraint->ceiling);
+        ebb_put_time(out, engine->rules.statements[i]->ceiling);
         ebb_put_time(out, restraint->stall);
         ebb_put_time(out, restraint->deaf_from);
         ebb_put_time(out, restraint->deaf_to);
@@ -373,7 +373,7 @@ void ebb_children_restore(struct ebb_reader *in, struct ebb_engine *engine)
     }
     for (size_t i = 0; i < engine->rules.count; i++) {
         struct ebb_restraint *restraint = &engine->rules.statements[i]->restraint;
-        restraint->ceiling = ebb_get_time(in);
+        engine->rules.statements[i]->ceiling = ebb_get_time(in);
         restraint->stall = ebb_get_time(in);
         restraint->deaf_from = ebb_get_time(in);
         restraint->deaf_to = ebb_get_time(in);

@@ -23,10 +23,7 @@ struct ebb_restraint {
     int64_t deaf_from, deaf_to; /* Spans the deaf times that its horizon has yet to pass. */
     bool in_grace;              /* Of some of those. */
     int64_t doubt_until;        /* EBB_UNBOUNDED while the doubt lasts. */
-
-    /* These are last, to lie beside what else of a statement each event reads. */
-    char *doubted; /* The nodes that it went on without, or NULL. */
-    int64_t ceiling;
+    char *doubted;              /* The nodes that it went on without, or NULL. */
 };
 
 /* A zeroed one has no children. */
@@ -43,8 +40,8 @@ struct ebb_children {
     bool has_waiting;
 };
 
-void ebb_restraint_start(struct ebb_restraint *restraint);
-void ebb_restraint_free(struct ebb_restraint *restraint); /* Nothing waits in it. */
+void ebb_restraint_start(struct ebb_statement *statement); /* And its ceiling. */
+void ebb_restraint_free(struct ebb_restraint *restraint);  /* Nothing waits in it. */
 void ebb_children_free(struct ebb_children *children);
 
 /* After the rules have changed. It lowers ceilings, and leaves raising them to an advance. */

@@ -6,6 +6,9 @@
 #include "core/memory.h"
 #include "core/suggest.h"
 #include "core/topic.h"
+#include "fusion/engine/foresight.h"
+
+enum { CHORES_AT_ONCE = 16 };
 
 static bool was_deaf(const struct ebb_statement *statement, int64_t deadline)
 {
@@ -53,22 +56,23 @@ static bool must_wait(struct ebb_engine *engine, const struct ebb_cell *cell)
     return statement->held;
 }
 
-static void fire_first(struct ebb_engine *engine, struct ebb_agenda *agenda)
+/* Whether `cell`, which is due, has been set aside to wait. */
+static bool is_put_off(struct ebb_engine *engine, struct ebb_cell *cell)
 {
-    struct ebb_appointment first = agenda->heap[0];
+    if (!must_wait(engine, cell))
+        return engine->children.count > 0 && ebb_children_detain(engine, cell);
+    ebb_agenda_set(&engine->parked, cell, 0);
+    return true;
+}
+
+static void fire_first(struct ebb_engine *engine)
+{
+    struct ebb_appointment first = engine->agenda.heap[0];
     struct ebb_statement *statement = first.cell->table->owner;
     engine->now = ebb_max(engine->now, first.due);
-    if (must_wait(engine, first.cell)) {
-        ebb_agenda_set(&engine->parked, first.cell, 0);
-        return;
-    }
-    if (engine->children.count > 0 && ebb_children_detain(engine, first.cell))
+    if (is_put_off(engine, first.cell))
         return;
     ebb_agenda_cancel(first.cell);
-    if (agenda == &engine->chores) {
-        first.cell->table->type->fire(first.cell);
-        return;
-    }
     statement->fired_at = ebb_max(statement->fired_at, first.cell->at);
     ebb_scope_for(statement);
     first.cell->table->type->fire(first.cell);
@@ -76,13 +80,27 @@ static void fire_first(struct ebb_engine *engine, struct ebb_agenda *agenda)
     ebb_deliver_derived(engine);
 }
 
+/* Each touches only its own cell, so several can be taken at once and wait for memory together. */
+EBB_APART void do_some_chores(struct ebb_engine *engine, int64_t clock)
+{
+    struct ebb_cell *cells[CHORES_AT_ONCE];
+    size_t count = 0;
+    while (count < CHORES_AT_ONCE && ebb_agenda_due(&engine->chores) < clock)
+        cells[count++] = ebb_agenda_take_first(&engine->chores);
+    ebb_foresee_chores(engine, cells, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_put_off(engine, cells[i]))
+            cells[i]->table->type->fire(cells[i]);
+    }
+}
+
 void ebb_fire_due(struct ebb_engine *engine, int64_t clock)
 {
     while (ebb_agenda_due(&engine->agenda) < clock)
-        fire_first(engine, &engine->agenda);
+        fire_first(engine);
     engine->now = clock;
     while (ebb_agenda_due(&engine->chores) < clock)
-        fire_first(engine, &engine->chores);
+        do_some_chores(engine, clock);
 }
 
 void ebb_park_all(struct ebb_engine *engine)
@@ -191,7 +209,7 @@ void ebb_engine_start_over(struct ebb_engine *engine, int64_t since, int64_t ste
         struct ebb_statement *statement = engine->rules.statements[i];
         ebb_statement_clear(statement);
         ebb_restraint_free(&statement->restraint);
-        ebb_restraint_start(&statement->restraint);
+        ebb_restraint_start(statement);
         statement->floor = statement->fired_at = EBB_NEVER;
         statement->deaf_until += statement->deaf_until >= since ? step : 0;
         statement->held = false;
@@ -228,7 +246,7 @@ void ebb_engine_finish(struct ebb_engine *engine, int64_t until)
             cell->at > until)
             ebb_agenda_set(&engine->parked, cell, 0);
         else
-            fire_first(engine, &engine->agenda);
+            fire_first(engine);
     }
 }
 

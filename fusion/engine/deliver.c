@@ -2,6 +2,7 @@
 #include "fusion/engine/runtime.h"
 
 #include "core/topic.h"
+#include "fusion/engine/foresight.h"
 #include "fusion/engine/gate.h"
 
 /* Of the derived events that follow from one event or one deadline and feed other statements. */
@@ -131,6 +132,8 @@ EBB_INLINE void route(struct ebb_engine *engine, const struct ebb_event *event,
     } else if (count == 1) {
         struct ebb_statement *statement = hits->statement;
         unsigned pattern = hits->order % EBB_MAX_PATTERNS;
+        if (EBB_SELDOM(hits->busy_bytes > 0))
+            ebb_fetch_statement(hits);
         if (origin == NULL && !statement->stopped && ebb_queue_at_gate(statement, pattern, event))
             ebb_check_limits(statement);
         else

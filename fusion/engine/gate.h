@@ -5,16 +5,23 @@
 
 #include "fusion/engine/search.h"
 
-/* It counts what the search would have. */
-EBB_INLINE bool ebb_stops_at_gate(struct ebb_statement *statement, const struct ebb_step *gate,
+EBB_INLINE bool ebb_has_no_partner(const struct ebb_statement *statement,
+                                   const struct ebb_lane *lane, const struct ebb_event *event)
+{
+    return (event->flags & EBB_FUTURE) == 0 && event->time == event->end &&
+           event->end >= ebb_horizon(statement) &&
+           statement->lanes[lane->gate].last_end < event->end + lane->gate_offset;
+}
+
+/* For a pattern with a gate. It counts what the search would have. */
+EBB_INLINE bool ebb_stops_at_gate(struct ebb_statement *statement, unsigned pattern,
                                   const struct ebb_event *event)
 {
-    const struct ebb_lane *lane = &statement->lanes[gate->index->pattern];
-    if ((event->flags & EBB_FUTURE) != 0 || event->time != event->end ||
-        event->end < ebb_horizon(statement) ||
-        lane->last_end >= event->end + gate->lows.items[0].offset)
+    const struct ebb_lane *lane = &statement->lanes[pattern];
+    if (!ebb_has_no_partner(statement, lane, event))
         return false;
-    *ebb_out_of_range(statement, gate) += lane->rows.count > 0 ? 1 : 0;
+    statement->counts[ebb_out_of_range_at(statement, statement->join->stores[pattern].gate)] +=
+        statement->lanes[lane->gate].rows.count > 0 ? 1 : 0;
     return true;
 }
 
@@ -25,11 +32,25 @@ EBB_INLINE bool ebb_queue_at_gate(struct ebb_statement *statement, unsigned patt
 {
     struct ebb_lane *lane = &statement->lanes[pattern];
     if ((statement->gated >> pattern & 1) == 0 || !ebb_lane_has_place(lane, event->end) ||
-        !ebb_stops_at_gate(statement, statement->join->stores[pattern].gate, event))
+        !ebb_has_no_partner(statement, lane, event))
         return false;
-    statement->counts[ebb_fitted_at(pattern)]++;
-    ebb_lane_append(lane, &statement->account, ebb_capture_bare(statement, event, 1U << pattern));
+    lane->queued++;
+    lane->queued_behind_rows += statement->lanes[lane->gate].rows.count > 0 ? 1 : 0;
+    ebb_lane_append(lane, &statement->account,
+                    ebb_capture_bare(statement, event, 1U << pattern, lane->columns));
     return true;
+}
+
+/* Adds to `counts` what a search would have counted for the events that were queued so. */
+static inline void ebb_gates_tally(const struct ebb_statement *statement, uint64_t *counts)
+{
+    for (unsigned rest = statement->gated; rest != 0; rest &= rest - 1) {
+        unsigned pattern = (unsigned)__builtin_ctz(rest);
+        const struct ebb_lane *lane = &statement->lanes[pattern];
+        counts[ebb_fitted_at(pattern)] += lane->queued;
+        counts[ebb_out_of_range_at(statement, statement->join->stores[pattern].gate)] +=
+            lane->queued_behind_rows;
+    }
 }
 
 #endif

@@ -202,11 +202,12 @@ EBB_APART void conclude_alone(struct ebb_statement *statement, uint8_t slot, str
 
 static void take(struct ebb_statement *statement, struct ebb_row *row)
 {
-    const struct ebb_store *store = &statement->join->stores[__builtin_ctz(row->fits)];
+    unsigned pattern = (unsigned)__builtin_ctz(row->fits);
+    const struct ebb_store *store = &statement->join->stores[pattern];
     if (store->is_filter && !ebb_fits_several(row))
         conclude_alone(statement, store->slot, row);
     else if (store->gate != NULL && !ebb_fits_several(row) &&
-             ebb_stops_at_gate(statement, store->gate, statement->engine->scope.event))
+             ebb_stops_at_gate(statement, pattern, statement->engine->scope.event))
         ebb_join_store(statement, store, row);
     else
         search_and_store(statement, row);

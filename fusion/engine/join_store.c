@@ -45,13 +45,26 @@ static void empty(struct ebb_cell *bucket)
     ebb_rows_free(rows_of(bucket), bucket->table->account);
 }
 
-static const struct ebb_cell_type bucket_type = {sizeof(struct ebb_bucket), forget, empty};
+static const struct ebb_cell_type bucket_type = {sizeof(struct ebb_bucket), forget, empty,
+                                                 .rows = rows_of};
+
+static void start_gate(struct ebb_statement *statement, size_t pattern)
+{
+    const struct ebb_store *store = &statement->own_join->stores[pattern];
+    struct ebb_lane *lane = &statement->lanes[pattern];
+    lane->gate = store->gate->index->pattern;
+    lane->gate_offset = store->gate->lows.items[0].offset;
+    lane->columns = (uint32_t)statement->syntax.column_count;
+    if (store->indexes != NULL && store->indexes->is_lane && store->indexes->next == NULL &&
+        ebb_is_bare(statement, 1U << pattern) && (statement->checked >> pattern & 1) == 0)
+        statement->gated |= (uint16_t)(1U << pattern);
+}
 
 void ebb_join_start_tables(struct ebb_statement *statement)
 {
     const struct ebb_join *join = statement->own_join;
-    statement->join_tables = ebb_arena_alloc(&statement->syntax.arena,
-                                             join->index_count * sizeof *statement->join_tables);
+    statement->join_tables = ebb_shelf_take(&statement->engine->shelf,
+                                            join->index_count * sizeof *statement->join_tables);
     for (size_t i = 0; i < statement->syntax.pattern_count; i++) {
         for (const struct ebb_index *index = join->stores[i].indexes; index; index = index->next) {
             struct ebb_join_table *table = &statement->join_tables[index->number];
@@ -59,11 +72,8 @@ void ebb_join_start_tables(struct ebb_statement *statement)
             table->pattern = index->pattern;
             table->is_lane = index->is_lane;
         }
-        const struct ebb_index *first = join->stores[i].indexes;
-        if (join->stores[i].gate != NULL && first != NULL && first->is_lane &&
-            first->next == NULL && ebb_is_bare(statement, 1U << i) &&
-            (statement->checked >> i & 1) == 0)
-            statement->gated |= (uint16_t)(1U << i);
+        if (join->stores[i].gate != NULL)
+            start_gate(statement, i);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "core/topic.h"
+#include "fusion/engine/foresight.h"
 #include "fusion/engine/likeness.h"
 #include "fusion/engine/topic_shape.h"
 #include "ontology/ontology.h"
@@ -109,6 +110,7 @@ static void add_routes(struct ebb_statement *statement, struct ebb_router **rout
         ebb_router_add(&routers[EBB_GATE_RULES], &syntax->patterns[0], true, hit);
     size_t count = statement->form->sees_misfits ? 1 : syntax->pattern_count;
     for (size_t i = 0; i < count; i++, hit.order++) {
+        hit.busy_bytes = ebb_busy_bytes(statement, i);
         const struct ebb_route *route = ebb_router_add(&routers[gate], &syntax->patterns[i],
                                                        ebb_statement_is_indexed(statement), hit);
         if (counted)
@@ -134,11 +136,8 @@ void ebb_build_routers(struct ebb_engine *engine, struct ebb_router **routers, b
 
 void ebb_free_routers(struct ebb_engine *engine)
 {
-    for (size_t i = 0; i < engine->rules.count; i++) {
-        struct ebb_statement *statement = engine->rules.statements[i];
-        ebb_statement_tally(statement, statement->counts);
-        memset(statement->routes, 0, statement->syntax.pattern_count * sizeof(void *));
-    }
+    for (size_t i = 0; i < engine->rules.count; i++)
+        ebb_statement_forget_routes(engine->rules.statements[i]);
     for (size_t gate = 0; gate < EBB_GATES; gate++)
         ebb_router_free(&engine->routers[gate]);
 }

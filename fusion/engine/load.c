@@ -338,6 +338,7 @@ void ebb_engine_free(struct ebb_engine **engine)
     ebb_agenda_free(&ended->agenda);
     ebb_agenda_free(&ended->chores);
     ebb_agenda_free(&ended->parked);
+    ebb_shelf_free(&ended->shelf);
     ebb_pool_free(&ended->pool);
     ebb_scope_free(&ended->scope);
     ebb_arena_free(&ended->derived);

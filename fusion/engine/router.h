@@ -6,6 +6,15 @@
 
 #include "fusion/engine/sieve.h"
 
+enum { EBB_SCOUTS = 16 };
+
+/* How far foresight.c has followed an event that is still to come. */
+struct ebb_scout {
+    const struct ebb_sieve_choice *choice;
+    uint32_t hash, step;
+    const struct ebb_hit *hit;
+};
+
 struct ebb_router {
     struct ebb_inlet topics; /* For the filters without wildcards. */
     struct ebb_level *wildcards;
@@ -15,6 +24,8 @@ struct ebb_router {
     struct ebb_map classes; /* Those after an `is`, each to its inlet. */
     struct ebb_map members; /* From each class under those to a list of their inlets. */
     struct ebb_arena nodes;
+    struct ebb_scout scouts[EBB_SCOUTS];
+    size_t turn;
 };
 
 /* Makes the router if `*router` is NULL. With `indexed`, events must also pass the pattern's

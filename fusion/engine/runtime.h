@@ -12,6 +12,7 @@
 #include "fusion/engine/emit.h"
 #include "fusion/engine/graph.h"
 #include "fusion/engine/router.h"
+#include "fusion/engine/shelf.h"
 
 /* The routers that an event goes through, in order. */
 enum ebb_gate { EBB_GATE_INGRESS, EBB_GATE_DEDUPE, EBB_GATE_RULES, EBB_GATES };
@@ -65,6 +66,7 @@ struct ebb_engine {
     int64_t unheard_from, unheard_to;
     int64_t resumed_from; /* During a resume, the clock before it; else EBB_NEVER. */
     struct ebb_rule_set rules;
+    struct ebb_shelf shelf;
     struct ebb_children children;
     uint64_t partitions_wanted; /* By the event in hand. */
     int64_t warm_limit;
@@ -82,7 +84,7 @@ struct ebb_engine {
 /* Every event that ends before it has arrived. */
 static inline int64_t ebb_horizon(const struct ebb_statement *statement)
 {
-    int64_t own = ebb_min(statement->engine->now - statement->lag, statement->restraint.ceiling);
+    int64_t own = ebb_min(statement->engine->now - statement->lag, statement->ceiling);
     return statement->held ? statement->floor : ebb_max(statement->floor, own);
 }
 

@@ -40,7 +40,7 @@ void ebb_blame_index(struct ebb_search *search, const struct ebb_step *step, boo
     if (search->quiet || ebb_index_is_empty(statement, step->index))
         return;
     if (has_key)
-        ++*ebb_out_of_range(statement, step);
+        statement->counts[ebb_out_of_range_at(statement, step)]++;
     else if (step->key_clause != NULL)
         statement->counts[ebb_turned_away_at(statement, step->key_clause->number)]++;
 }

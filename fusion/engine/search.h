@@ -106,11 +106,11 @@ EBB_INLINE bool ebb_next_range(struct ebb_search *search, struct ebb_cursor *cur
 }
 
 /* The counter for an index that had rows, but none in range. */
-EBB_INLINE uint64_t *ebb_out_of_range(struct ebb_statement *statement, const struct ebb_step *step)
+EBB_INLINE size_t ebb_out_of_range_at(const struct ebb_statement *statement,
+                                      const struct ebb_step *step)
 {
-    return &statement->counts[step->time_clause != NULL
-                                  ? ebb_turned_away_at(statement, step->time_clause->number)
-                                  : EBB_COUNT_TOO_SPREAD];
+    return step->time_clause != NULL ? ebb_turned_away_at(statement, step->time_clause->number)
+                                     : EBB_COUNT_TOO_SPREAD;
 }
 
 EBB_INLINE bool ebb_fits_several(const struct ebb_row *row)

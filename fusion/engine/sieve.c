@@ -19,7 +19,9 @@ EBB_INLINE uint32_t choose(char *steps, const struct ebb_sieve_choice *choice,
                            struct ebb_text label)
 {
     struct ebb_ends ends = ebb_ends_of(label);
-    uint32_t at = choice->slots[ebb_hash_with_ends(label, ends) & choice->mask];
+    uint32_t at = ebb_choice_guess(choice, ebb_hash_with_ends(label, ends));
+    if (EBB_SELDOM(ebb_choice_is_wide(choice)))
+        ebb_fetch(steps + at, choice->span);
     while (at != EBB_SIEVE_END) {
         struct ebb_sieve_text *text = (void *)(steps + at);
         if (has_label(text, label, ends))
@@ -76,37 +78,36 @@ EBB_APART uint32_t search_and_ask(char *steps, struct ebb_sieve_step *step,
 }
 
 /* Rules mostly ask for parts in the order in which they come. Those that were found for one field
- * cannot be another's, so a step starts after them, and the first part that it tries is its own. */
+ * cannot be another's, so a step passes over them, and the first part that it tries is its own. */
 struct claims {
-    const struct ebb_part *next, *end;
-    uint64_t marks; /* A field with one of these must search all parts. */
+    uint64_t unclaimed; /* A bit for each part. */
+    uint64_t marks;     /* A field with one of these must search all parts. */
 };
 
-EBB_INLINE bool has_key(const struct ebb_part *part, const struct ebb_sieve_field *wanted)
+EBB_INLINE struct claims no_claims(const struct ebb_event *event)
 {
-    return part->key.length == wanted->field.key.length &&
-           ebb_ends_equal(ebb_ends_of(part->key), wanted->ends);
+    if (EBB_SELDOM(event->part_count >= 64))
+        return (struct claims){0, UINT64_MAX};
+    return (struct claims){(UINT64_C(1) << event->part_count) - 1, EBB_SIEVE_NEVER_CLAIMS};
 }
 
 EBB_INLINE uint32_t claim_and_ask(char *steps, struct ebb_sieve_step *step,
                                   const struct ebb_event *event, struct claims *claims)
 {
     const struct ebb_sieve_field *wanted = (void *)(steps + step->field);
-    const struct ebb_part *part = claims->next;
-    if (EBB_SELDOM((claims->marks & wanted->mark) != 0 || part == claims->end))
+    if (EBB_SELDOM((claims->marks & wanted->mark) != 0))
         return search_and_ask(steps, step, event);
-    if (has_key(part, wanted)) {
+    for (uint64_t rest = claims->unclaimed; rest != 0; rest &= rest - 1) {
+        const struct ebb_part *part = &event->parts[(unsigned)__builtin_ctzll(rest)];
+        if (!ebb_has_key(part, wanted))
+            continue;
         claims->marks |= wanted->mark;
-        claims->next++;
-    } else {
-        do {
-            if (++part == claims->end)
-                return step->no;
-        } while (!has_key(part, wanted));
+        claims->unclaimed ^= rest & (0 - rest);
+        if (EBB_SELDOM(part->kind == EBB_JSON)) /* It may be null, which is missing. */
+            return search_and_ask(steps, step, event);
+        return ask(steps, step, part->value);
     }
-    if (EBB_SELDOM(part->kind == EBB_JSON)) /* It may be null, which is missing. */
-        return search_and_ask(steps, step, event);
-    return ask(steps, step, part->value);
+    return step->no;
 }
 
 struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
@@ -118,9 +119,7 @@ struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
         at = choose(steps, (void *)(steps + at), event->topic);
     else
         inlet->events++;
-    struct claims claims = {event->parts,
-                            event->part_count > 0 ? event->parts + event->part_count : event->parts,
-                            EBB_SIEVE_NEVER_CLAIMS};
+    struct claims claims = no_claims(event);
     while (at != EBB_SIEVE_END) {
         struct ebb_sieve_step *step = (void *)(steps + at);
         if (step->kind == EBB_SIEVE_HIT) {

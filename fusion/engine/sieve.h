@@ -15,6 +15,7 @@ struct ebb_route; /* One pattern's way through the steps. */
 struct ebb_hit {
     struct ebb_statement *statement;
     uint32_t order; /* The statement's rank times EBB_MAX_PATTERNS, plus the pattern's index. */
+    uint32_t busy_bytes; /* See foresight.h. */
 };
 
 /* Where events go in: those under one filter with wildcards, or all. A zeroed one is empty. */
@@ -31,6 +32,7 @@ struct ebb_sieve {
     struct ebb_inlet **inlets;
     size_t inlet_count, inlet_capacity;
     size_t route_count;
+    bool has_wide_choice;
     struct ebb_arena arena;
 };
 

@@ -6,7 +6,10 @@
 
 #include "core/memory.h"
 
-enum { SLOTS_FOR_A_LABEL = 4 }; /* Sparse, as each collision reads another step. */
+enum { WIDE_LABELS = 256, LONGEST_SPAN = 8 * EBB_CACHE_LINE };
+
+/* A collision is a branch that the processor cannot foresee, but a large table costs misses. */
+enum { SLOTS_FOR_A_LABEL = 8, WIDE_SLOTS_FOR_A_LABEL = 2 };
 
 struct condition {
     uint32_t field;
@@ -211,6 +214,14 @@ static uint32_t compile_condition(struct ebb_sieve *sieve, struct group group, u
     return at;
 }
 
+static void put_in_slot(struct ebb_sieve_choice *choice, struct ebb_sieve_slot slot)
+{
+    uint32_t at = slot.hash & choice->mask;
+    while (choice->slots[at].text != EBB_SIEVE_END && choice->slots[at].hash != slot.hash)
+        at = (at + 1) & choice->mask;
+    choice->slots[at] = slot;
+}
+
 static uint32_t compile_choice(struct ebb_sieve *sieve, struct group group, uint32_t after)
 {
     size_t labels = 0, slots = 16;
@@ -218,10 +229,12 @@ static uint32_t compile_choice(struct ebb_sieve *sieve, struct group group, uint
         take_last(&rest, compare_equalities);
     if (labels == 1 && (group.depth > 0 || !group.routes[0]->inlet->by_topic))
         return compile_condition(sieve, group, after);
-    while (slots < labels * SLOTS_FOR_A_LABEL)
+    while (slots < labels * (labels < WIDE_LABELS ? SLOTS_FOR_A_LABEL : WIDE_SLOTS_FOR_A_LABEL))
         slots *= 2;
     const struct condition *question = next_of(group, 0);
-    uint32_t at = make_room(sieve, sizeof(struct ebb_sieve_choice) + slots * sizeof(uint32_t));
+    uint32_t at =
+        make_room(sieve, sizeof(struct ebb_sieve_choice) + slots * sizeof(struct ebb_sieve_slot));
+    size_t first = sieve->steps.length;
     struct ebb_sieve_choice *choice = step_at(sieve, at);
     choice->step =
         (struct ebb_sieve_step){question->numeric ? EBB_SIEVE_NUMBER_CHOICE : EBB_SIEVE_TEXT_CHOICE,
@@ -229,13 +242,18 @@ static uint32_t compile_choice(struct ebb_sieve *sieve, struct group group, uint
     choice->mask = (uint32_t)slots - 1;
     while (group.count > 0) {
         struct group same = take_last(&group, compare_equalities);
-        size_t slot = ebb_name_hash(next_of(same, 0)->label) & (slots - 1);
-        choice = step_at(sieve, at);
-        uint32_t text = add_text(sieve, next_of(same, 0), choice->slots[slot]);
-        choice = step_at(sieve, at);
-        choice->slots[slot] = text;
+        uint32_t hash = ebb_name_hash(next_of(same, 0)->label);
+        uint32_t text =
+            add_text(sieve, next_of(same, 0), ebb_choice_guess(step_at(sieve, at), hash));
+        put_in_slot(step_at(sieve, at), (struct ebb_sieve_slot){hash, text});
         continue_from(sieve, text, at + offsetof(struct ebb_sieve_choice, not_numeric), same,
                       after);
+    }
+    if (labels >= WIDE_LABELS) {
+        size_t mean = (sieve->steps.length - first) / labels;
+        choice = step_at(sieve, at);
+        choice->span = (uint32_t)(mean < LONGEST_SPAN ? mean : LONGEST_SPAN);
+        sieve->has_wide_choice = true;
     }
     return at;
 }

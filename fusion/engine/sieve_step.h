@@ -56,13 +56,39 @@ struct ebb_sieve_range {
     uint64_t not_numeric;
 };
 
-/* Each slot starts a chain of texts, linked by their `no`. A number's label is its double. */
+/* A hash table of texts. Those with one hash share a slot, and are linked by their `no`. A
+ * number's label is its double. */
 struct ebb_sieve_choice {
     struct ebb_sieve_step step;
     uint64_t not_numeric;
     uint32_t mask;
-    uint32_t slots[];
+    uint32_t span; /* If it is wide, how many bytes of steps to fetch with a text. Else 0. */
+    struct ebb_sieve_slot {
+        uint32_t hash, text;
+    } slots[];
 };
+
+/* It has so many labels that their steps do not stay in the cache. */
+EBB_INLINE bool ebb_choice_is_wide(const struct ebb_sieve_choice *choice)
+{
+    return choice->span > 0;
+}
+
+/* The first text with this hash, or EBB_SIEVE_END. */
+EBB_INLINE uint32_t ebb_choice_guess(const struct ebb_sieve_choice *choice, uint32_t hash)
+{
+    for (uint32_t at = hash;; at++) {
+        struct ebb_sieve_slot slot = choice->slots[at & choice->mask];
+        if (!EBB_SELDOM(slot.hash != hash) || slot.text == EBB_SIEVE_END)
+            return slot.text;
+    }
+}
+
+EBB_INLINE bool ebb_has_key(const struct ebb_part *part, const struct ebb_sieve_field *wanted)
+{
+    return part->key.length == wanted->field.key.length &&
+           ebb_ends_equal(ebb_ends_of(part->key), wanted->ends);
+}
 
 static inline struct ebb_text ebb_number_label(double *number)
 {

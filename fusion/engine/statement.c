@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "fusion/engine/join.h"
+#include "fusion/engine/gate.h"
 #include "fusion/engine/likeness.h"
 #include "fusion/engine/runtime.h"
 
@@ -64,8 +64,9 @@ static struct ebb_statement *allocate(struct ebb_engine *engine, const struct eb
 {
     size_t lanes = joins(syntax) ? syntax->pattern_count : 0;
     size_t counters = ebb_reached_at(syntax->pattern_count) + syntax->clause_count;
-    struct ebb_statement *made = ebb_alloc(sizeof *made + lanes * sizeof(struct ebb_lane) +
-                                           counters * sizeof(uint64_t) + ebb_emits_size(syntax));
+    size_t size = sizeof(struct ebb_statement) + lanes * sizeof(struct ebb_lane) +
+                  counters * sizeof(uint64_t) + ebb_emits_size(syntax);
+    struct ebb_statement *made = ebb_shelf_take(&engine->shelf, size);
     *made = (struct ebb_statement){.syntax = *syntax,
                                    .lookback = syntax->duration,
                                    .hindsight = syntax->duration,
@@ -77,8 +78,9 @@ static struct ebb_statement *allocate(struct ebb_engine *engine, const struct eb
                                    .account = {&engine->pool},
                                    .floor = EBB_NEVER,
                                    .counts = (uint64_t *)(made->lanes + lanes),
+                                   .size = size,
                                    .with_values = ebb_patterns_with_values(syntax)};
-    ebb_restraint_start(&made->restraint);
+    ebb_restraint_start(made);
     ebb_emits_prepare(made, made->counts + counters);
     return made;
 }
@@ -128,7 +130,8 @@ void ebb_statement_free(struct ebb_statement **statement)
     ebb_restraint_free(&(*statement)->restraint);
     ebb_syntax_free(&(*statement)->syntax);
     free((*statement)->problem);
-    free(*statement);
+    ebb_shelf_give((*statement)->join_tables);
+    ebb_shelf_give(*statement);
     *statement = NULL;
 }
 
@@ -155,7 +158,7 @@ bool ebb_statement_awaits_horizon(const struct ebb_statement *statement)
     return syntax->form != EBB_FORM_JOIN && syntax->form != EBB_FORM_DEDUPE;
 }
 
-void ebb_statement_tally(const struct ebb_statement *statement, uint64_t *counts)
+static void tally_routes(const struct ebb_statement *statement, uint64_t *counts)
 {
     uint64_t *turned_away = &counts[ebb_turned_away_at(statement, 0)];
     for (size_t i = 0; i < statement->syntax.pattern_count; i++) {
@@ -169,8 +172,24 @@ uint64_t *ebb_statement_totals(const struct ebb_statement *statement)
 {
     size_t size = ebb_counter_count(statement) * sizeof *statement->counts;
     uint64_t *totals = memcpy(ebb_alloc(size), statement->counts, size);
-    ebb_statement_tally(statement, totals);
+    tally_routes(statement, totals);
+    ebb_gates_tally(statement, totals);
     return totals;
+}
+
+void ebb_statement_forget_routes(struct ebb_statement *statement)
+{
+    tally_routes(statement, statement->counts);
+    memset(statement->routes, 0, statement->syntax.pattern_count * sizeof(void *));
+}
+
+void ebb_statement_zero_counts(struct ebb_statement *statement)
+{
+    memset(statement->counts, 0, ebb_counter_count(statement) * sizeof *statement->counts);
+    for (unsigned rest = statement->gated; rest != 0; rest &= rest - 1) {
+        struct ebb_lane *lane = &statement->lanes[__builtin_ctz(rest)];
+        lane->queued = lane->queued_behind_rows = 0;
+    }
 }
 
 bool ebb_clause_holds(struct ebb_statement *statement, const struct ebb_clause *clause)

@@ -49,10 +49,14 @@ enum ebb_table_role {
     EBB_TABLES,
 };
 
-/* The rows of a pattern that is joined by time alone. */
+/* The rows of a pattern that is joined by time alone. The rest is for gate.h. */
 struct ebb_lane {
-    struct ebb_timeline rows;
-    int64_t last_end; /* No row ends later. Knowing it saves a look at the rows. */
+    _Alignas(EBB_CACHE_LINE) struct ebb_timeline rows;
+    int64_t last_end;    /* No row ends later. Knowing it saves a look at the rows. */
+    int64_t gate_offset; /* From the end of an arrival to the earliest end of a partner. */
+    uint64_t queued, queued_behind_rows; /* Not yet in the statement's counts. */
+    uint32_t columns;
+    uint8_t gate; /* The pattern of its partners. */
 };
 
 /* What the partitions have said of a spread statement. */
@@ -63,9 +67,8 @@ struct ebb_remote_state {
 
 struct ebb_statement {
     struct ebb_syntax syntax;
-    struct ebb_text likeness;           /* See likeness.h. */
-    const struct ebb_join *own_join;    /* Its plan, though it may run from another's. */
-    struct ebb_join_table *join_tables; /* One for each index of the plan. */
+    struct ebb_text likeness;        /* See likeness.h. */
+    const struct ebb_join *own_join; /* Its plan, though it may run from another's. */
     struct ebb_table tables[EBB_TABLES];
     int64_t delay;      /* How far behind its horizon what it emits can end. */
     int64_t lookback;   /* The history that its state depends on. */
@@ -75,34 +78,40 @@ struct ebb_statement {
     struct ebb_text *track_topics;
     const struct ebb_route **routes; /* For each pattern; NULL where it has none. */
     char *problem;
+    size_t size; /* With what follows its lanes. */
     struct ebb_remote_state remote;
     bool follows_spread; /* A spread statement feeds it. */
     bool elsewhere;      /* Another engine runs it, so it has no state here. */
+    bool paused;
+    bool fresh; /* Since the last load, and so may be warmed up. */
+    bool makes_collections;
+    struct ebb_restraint restraint;
 
     /* An event that reaches it needs only what follows, which lies together to take few lines of
      * the cache. */
-    struct ebb_restraint restraint;
-    struct ebb_engine *engine;
-    const struct ebb_form *form;
+    _Alignas(EBB_CACHE_LINE) const struct ebb_form *form;
     const struct ebb_syntax *model; /* Stands for `syntax`, but for names, routes and actions. */
     const struct ebb_join *join;    /* The model's. */
-    struct ebb_account account;
-    uint64_t serial;  /* The last one given to a row or a cell. */
-    int64_t lag;      /* Its horizon is this far behind the clock, */
-    int64_t floor;    /* but never goes back before this. */
-    uint64_t *counts; /* Without what its routes have counted. */
+    struct ebb_join_table *join_tables; /* One for each index of the plan. */
+    uint64_t *counts;                   /* Without what its routes and lanes have counted. */
     const struct ebb_emit *emits;
     uint32_t emitted_slots; /* Those whose rows can change what a match emits. */
     uint32_t rank;          /* After those that feed it. */
     uint16_t checked;       /* The patterns that have conditions which no route answers. */
     uint16_t with_values;   /* Those whose events it keeps parts of. */
-    uint16_t gated;         /* Bare ones with a gate and nothing to check, kept in a lane alone. */
-    bool held;              /* Its horizon stands at `floor` until the grace is over. */
-    bool paused, stopped;
-    bool fresh; /* Since the last load, and so may be warmed up. */
-    bool feeds; /* Other statements, perhaps. */
-    bool makes_collections;
+    bool feeds;             /* Other statements, perhaps. */
     bool spread;
+
+    /* One that stops at a gate needs only this line and two lanes. */
+    _Alignas(EBB_CACHE_LINE) struct ebb_engine *engine;
+    struct ebb_account account;
+    uint64_t serial; /* The last one given to a row or a cell. */
+    int64_t lag;     /* Its horizon is this far behind the clock, */
+    int64_t floor;   /* but never goes back before this, */
+    int64_t ceiling; /* or on beyond its children's. */
+    uint16_t gated;  /* Bare patterns with a gate and nothing to check, kept in a lane alone. */
+    bool held;       /* Its horizon stands at `floor` until the grace is over. */
+    bool stopped;
     struct ebb_lane lanes[]; /* For each pattern, if it joins. Its counts and emits follow. */
 };
 
@@ -178,9 +187,10 @@ static inline size_t ebb_counter_count(const struct ebb_statement *statement)
     return ebb_turned_away_at(statement, statement->syntax.clause_count);
 }
 
-/* Adds what the routes have counted to `counts`. */
-void ebb_statement_tally(const struct ebb_statement *statement, uint64_t *counts);
-uint64_t *ebb_statement_totals(const struct ebb_statement *statement); /* The caller frees them. */
+/* Its counts, with those of its routes and lanes. The caller frees them. */
+uint64_t *ebb_statement_totals(const struct ebb_statement *statement);
+void ebb_statement_forget_routes(struct ebb_statement *statement); /* But not what they counted. */
+void ebb_statement_zero_counts(struct ebb_statement *statement);   /* Those of routes stay. */
 
 /* Whether its routes answer its equality and range clauses. */
 bool ebb_statement_is_indexed(const struct ebb_statement *statement);

@@ -34,6 +34,9 @@ struct ebb_cell_type {
     /* NULL for cells that follow from others. Restore must leave the cell fit to be emptied. */
     void (*save)(struct ebb_buffer *out, const struct ebb_cell *cell);
     void (*restore)(struct ebb_reader *in, struct ebb_cell *cell);
+
+    /* The rows whose first ones it drops as a chore, so that they can be fetched. May be NULL. */
+    struct ebb_timeline *(*rows)(struct ebb_cell *cell);
 };
 
 /* Either every cell of a table has a key or none has. */

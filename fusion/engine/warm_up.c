@@ -95,7 +95,7 @@ static void finish(struct ebb_engine *engine)
         struct ebb_statement *statement = engine->rules.statements[i];
         ebb_table_clear(&warm_up->repeats[i]);
         if (statement->fresh) {
-            memset(statement->counts, 0, ebb_counter_count(statement) * sizeof(uint64_t));
+            ebb_statement_zero_counts(statement);
             ebb_statement_start(statement);
         }
     }

@@ -2,6 +2,8 @@
 #ifndef EBB_FUSION_LANGUAGE_HOT_H
 #define EBB_FUSION_LANGUAGE_HOT_H
 
+#include <stddef.h>
+
 /* Where a compiler that weighs the size would keep a call. */
 #define EBB_INLINE static inline __attribute__((always_inline))
 
@@ -9,5 +11,16 @@
 #define EBB_APART static __attribute__((noinline))
 
 #define EBB_SELDOM(condition) __builtin_expect((condition), 0)
+
+enum { EBB_CACHE_LINE = 64 };
+
+/* Starts to bring memory into the cache, without waiting for it. Any address is harmless. */
+EBB_INLINE void ebb_fetch(const void *start, size_t size)
+{
+#pragma GCC unroll 8
+    for (size_t at = 0; at < size; at += EBB_CACHE_LINE)
+        __builtin_prefetch((const char *)start + at);
+    __builtin_prefetch((const char *)start + size - 1);
+}
 
 #endif

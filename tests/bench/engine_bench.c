@@ -1,4 +1,4 @@
-/* The engine alone, on events that were parsed beforehand: one advance and one feed for each.
+/* The engine alone, on events that were parsed beforehand and are fed as a node feeds a batch.
  * Prints the median of five runs in CPU time, as JSON. usage: engine_bench RULES EVENTS */
 #include <inttypes.h>
 #include <stdio.h>
@@ -81,6 +81,7 @@ static enum ebb_status measure(const struct ebb_rule_source *rules, const struct
         status = ebb_engine_load(engine, rules, 1, &EBB_ENGINE_DEFAULTS, error);
         double loaded = cpu_seconds();
         for (size_t i = 0; i < input->count; i++) {
+            ebb_engine_foresee(engine, &input->events[i], input->count - i);
             ebb_engine_advance(engine, input->events[i].end);
             ebb_engine_feed(engine, &input->events[i]);
         }

@@ -178,6 +178,32 @@ UNIT_TEST(test_rules_that_differ_in_more_than_their_routes_are_not_taken_as_alik
     rig_free(rig);
 }
 
+UNIT_TEST(test_events_that_find_no_partner_are_counted_once_and_history_not_at_all)
+{
+    const char *rule = "rule r when box: \"box\" and reading: \"reading\" (before[0s, 10s] box) "
+                       "then emit \"out\" end";
+    struct rig *rig = rig_new("");
+    ebb_engine_advance(rig->engine, 100);
+    rig_load(rig, rule);
+    rig->warms = true;
+    for (int64_t time = 1; time <= 20; time++)
+        rig_feed(rig, "reading", time, "");
+    rig->warms = false;
+    ebb_engine_warm_end(rig->engine);
+    for (int64_t time = 101; time <= 150; time++) {
+        rig_send(rig, time == 110 ? "box" : "reading", time, "");
+        if (time == 111)
+            assert_contains(rig_explain(rig, "r"), "\"reached\":10,\"fitted\":10,");
+        if (time == 130)
+            rig_load(rig, rule);
+        if (time == 140)
+            rig_restart(rig);
+    }
+    assert_contains(rig_explain(rig, "r"), "\"reached\":49,\"fitted\":49,\"conditions\":[{\"text\":"
+                                           "\"before[0s, 10s] box\",\"turned_away\":40}]");
+    rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +213,7 @@ int main(void)
         cmocka_unit_test(test_a_relation_that_limits_a_start_is_still_tried),
         cmocka_unit_test(test_like_rules_keep_their_own_state_counts_and_constants),
         cmocka_unit_test(test_rules_that_differ_in_more_than_their_routes_are_not_taken_as_alike),
+        cmocka_unit_test(test_events_that_find_no_partner_are_counted_once_and_history_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

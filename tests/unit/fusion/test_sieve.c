@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/map.h"
 #include "core/memory.h"
 #include "fusion/engine/short_number.h"
+#include "fusion/language/name.h"
 #include "fusion/language/value.h"
 
 UNIT_TEST(test_a_part_is_found_wherever_it_is_and_the_first_of_a_key_counts)
@@ -76,6 +78,34 @@ UNIT_TEST(test_every_byte_of_a_key_and_of_a_value_counts)
         try_each_byte(length, "\"%2$s\":\"%1$s\"", false);
         try_each_byte(length, "\"%2$s\":\"%1$s\"", true);
     }
+}
+
+UNIT_TEST(test_texts_with_one_hash_are_told_apart)
+{
+    struct ebb_map by_hash = {0};
+    char names[2][32], text[256];
+    for (uint64_t number = 1;; number++) {
+        const char *format = "%016llx";
+        const unsigned long long scatter = 0xD1342543DE82EF95;
+        snprintf(names[0], sizeof names[0], format, number * scatter);
+        uint32_t hash = ebb_name_hash(ebb_text_of(names[0]));
+        struct ebb_map_entry *entry =
+            ebb_map_put(&by_hash, (struct ebb_text){(const char *)&hash, sizeof hash});
+        if (entry->number != 0) {
+            snprintf(names[1], sizeof names[1], format, (uint64_t)entry->number * scatter);
+            break;
+        }
+        entry->number = (int64_t)number;
+    }
+    ebb_map_free(&by_hash);
+    snprintf(text, sizeof text,
+             "rule a when e: \"%s\" then emit \"a\" end rule b when e: \"%s\" then emit \"b\" end",
+             names[0], names[1]);
+    struct rig *rig = rig_new(text);
+    rig_send(rig, names[0], 1, "");
+    rig_send(rig, names[1], 2, "");
+    rig_expect(rig, "a 1..1; b 2..2; ");
+    rig_free(rig);
 }
 
 UNIT_TEST(test_hits_come_in_the_order_of_the_rules_whatever_steps_they_share)
@@ -176,6 +206,7 @@ int main(void)
         cmocka_unit_test(test_a_part_is_found_wherever_it_is_and_the_first_of_a_key_counts),
         cmocka_unit_test(test_a_part_can_be_asked_for_twice_and_among_any_number),
         cmocka_unit_test(test_every_byte_of_a_key_and_of_a_value_counts),
+        cmocka_unit_test(test_texts_with_one_hash_are_told_apart),
         cmocka_unit_test(test_hits_come_in_the_order_of_the_rules_whatever_steps_they_share),
         cmocka_unit_test(test_each_of_many_rules_is_told_what_turned_its_events_away),
         cmocka_unit_test(test_a_short_number_compares_as_its_value_does),

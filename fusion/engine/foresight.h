@@ -1,0 +1,33 @@
+/* Fetches into the cache what is about to be needed. It changes no result.
+ *
+ * Among thousands of rules, the state of each has left the cache by its next event, which would
+ * wait for memory at every link of a chain: its slot in the sieve, its steps, its statement and
+ * its lane. In a batch, a scout goes down that chain ahead of the event, a link every few events.
+ */
+#ifndef EBB_FUSION_ENGINE_FORESIGHT_H
+#define EBB_FUSION_ENGINE_FORESIGHT_H
+
+#include "fusion/engine/sieve.h"
+#include "fusion/engine/statement.h"
+
+/* For a hit: how much of the statement to fetch, from its `form` on. It is 0 while statements are
+ * few, and EBB_ONLY_THE_GATE for a pattern whose events mostly stop there. */
+enum { EBB_ONLY_THE_GATE = 1 };
+uint32_t ebb_busy_bytes(const struct ebb_statement *statement, size_t pattern);
+
+EBB_INLINE void ebb_fetch_statement(const struct ebb_hit *hit)
+{
+    const struct ebb_statement *statement = hit->statement;
+    if (hit->busy_bytes == EBB_ONLY_THE_GATE) {
+        __builtin_prefetch(&statement->engine);
+        __builtin_prefetch(&statement->lanes[hit->order % EBB_MAX_PATTERNS]);
+    } else {
+        ebb_fetch(&statement->form, hit->busy_bytes);
+    }
+}
+
+/* For cells that are about to fire as chores. */
+void ebb_foresee_chores(const struct ebb_engine *engine, struct ebb_cell *const *cells,
+                        size_t count);
+
+#endif
