@@ -25,6 +25,7 @@ libebbtide_a_SOURCES += \
 	fusion/engine/next.c \
 	fusion/engine/part_survey.c fusion/part_survey.h \
 	fusion/engine/pool.c fusion/engine/pool.h \
+	fusion/engine/promise.c \
 	fusion/engine/report.c \
 	fusion/engine/router.c fusion/engine/router.h \
 	fusion/engine/row.c fusion/engine/row.h \

@@ -102,8 +102,7 @@ static void doubt_with_fed(struct ebb_engine *engine, int64_t *marked, const cha
                            int64_t until)
 {
     const struct ebb_rule_set *rules = &engine->rules;
-    if (rules->count > 0)
-        ebb_graph_spread(rules->graph, marked, NULL);
+    ebb_graph_spread(rules->graph, marked, NULL);
     for (size_t i = 0; i < rules->count; i++) {
         if (marked[i] > 0)
             doubt(rules->statements[i], node, until);

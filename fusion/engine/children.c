@@ -1,4 +1,4 @@
-/* The list of children, which statements each can reach, and what this node promises in turn. */
+/* The list of children, and which statements each can reach. */
 #include "fusion/engine/runtime.h"
 
 #include <stdio.h>
@@ -47,15 +47,13 @@ static void link_cover(const struct ebb_rule_set *rules, struct ebb_cover *cover
     for (size_t i = 0; i < rules->count; i++)
         covered[i] = is_reached(rules->statements[i], ebb_text_of(cover->forward),
                                 rules->settings.share.kind);
-    if (rules->count > 0)
-        ebb_graph_spread(rules->graph, covered, NULL);
+    ebb_graph_spread(rules->graph, covered, NULL);
     for (size_t i = 0; i < rules->count; i++) {
         const struct ebb_statement *statement = rules->statements[i];
         bool settles = covered[i] != 0 && ebb_statement_awaits_horizon(statement);
         cover->waits[i] = settles ? ebb_min(statement->syntax.wait, EBB_UNBOUNDED) : 0;
     }
-    if (rules->count > 0)
-        ebb_graph_spread(rules->graph, cover->waits, NULL);
+    ebb_graph_spread(rules->graph, cover->waits, NULL);
     for (size_t i = 0; i < rules->count; i++) {
         int64_t own = ebb_min(rules->statements[i]->syntax.wait, EBB_UNBOUNDED);
         cover->waits[i] =
@@ -72,8 +70,7 @@ static void link_offsets(struct ebb_children *children, const struct ebb_rule_se
     children->reach = 0;
     for (size_t i = 0; i < rules->count; i++)
         delays[i] = rules->statements[i]->delay;
-    if (rules->count > 0)
-        ebb_graph_spread(rules->graph, children->offsets, delays);
+    ebb_graph_spread(rules->graph, children->offsets, delays);
     for (size_t i = 0; i < rules->count; i++)
         children->reach = ebb_max(children->reach, children->offsets[i] + delays[i]);
     free(delays);
@@ -235,82 +232,6 @@ bool ebb_engine_last_heard(const struct ebb_engine *engine, const char *name,
 bool ebb_engine_has_children(const struct ebb_engine *engine)
 {
     return engine->children.count > 0;
-}
-
-static int64_t settled(const struct ebb_statement *statement, int64_t clock)
-{
-    return ebb_min(statement->held ? statement->floor : clock - statement->lag,
-                   statement->restraint.stall);
-}
-
-static int64_t own_horizon(const struct ebb_engine *engine, int64_t clock)
-{
-    const struct ebb_rule_set *rules = &engine->rules;
-    int64_t horizon = clock - rules->settings.lateness;
-    for (size_t i = 0; i < rules->settings.topic_lateness_count; i++)
-        horizon = ebb_min(horizon, clock - rules->settings.topic_lateness[i].lateness);
-    for (size_t i = 0; i < rules->count; i++)
-        horizon =
-            ebb_min(horizon, settled(rules->statements[i], clock) - rules->statements[i]->delay);
-    return horizon;
-}
-
-/* A centre promises its partitions. They have the same rules, and allow for the delays themselves.
- */
-static int64_t horizon_for_partitions(const struct ebb_engine *engine, int64_t clock)
-{
-    const struct ebb_rule_set *rules = &engine->rules;
-    int64_t horizon = clock - rules->settings.lateness;
-    for (size_t i = 0; i < rules->count; i++) {
-        if (rules->statements[i]->spread)
-            horizon = ebb_min(horizon,
-                              settled(rules->statements[i], clock) + engine->children.offsets[i]);
-    }
-    return horizon;
-}
-
-static bool reaches_spread(const struct ebb_engine *engine, const struct ebb_child_state *child)
-{
-    const int64_t *waits = engine->children.covers[child->cover].waits;
-    for (size_t i = 0; i < engine->rules.count; i++) {
-        if (engine->rules.statements[i]->spread && waits[i] >= 0)
-            return true;
-    }
-    return false;
-}
-
-void ebb_engine_promise(const struct ebb_engine *engine, const char *node, int64_t clock,
-                        int64_t promised, struct ebb_horizons *horizons)
-{
-    const struct ebb_children *children = &engine->children;
-    struct ebb_promise *own = &horizons->promises[0];
-    bool is_centre = engine->rules.settings.share.kind == EBB_SHARE_CENTRE;
-    int64_t reach = is_centre ? 0 : children->reach;
-    *horizons = (struct ebb_horizons){1};
-    own->horizon = is_centre ? horizon_for_partitions(engine, clock) : own_horizon(engine, clock);
-    snprintf(own->node, sizeof own->node, "%s", node);
-    if (engine->unheard_to != EBB_NEVER) {
-        own->deaf_from = engine->unheard_from;
-        own->deaf_to = engine->unheard_to;
-    }
-    for (size_t i = 0; i < children->count; i++) {
-        const struct ebb_child_state *child = &children->all[i];
-        if (is_centre && !reaches_spread(engine, child))
-            continue;
-        for (size_t j = 0; j < child->horizons.count; j++) {
-            struct ebb_promise below = child->horizons.promises[j];
-            bool is_recent =
-                below.deaf_to != 0 && below.deaf_to + engine->rules.settings.grace >= promised;
-            below.horizon = ebb_max(below.horizon - reach, EBB_MIN_TIME);
-            if (below.cut_at == 0 && clock > child->heard + EBB_CHILD_SILENCE)
-                below.cut_at = child->heard;
-            if (below.cut_at == 0)
-                own->horizon = ebb_min(own->horizon, below.horizon);
-            if (below.cut_at != 0 || is_recent)
-                ebb_horizons_add(horizons, &below);
-        }
-    }
-    own->horizon = ebb_max(own->horizon, EBB_MIN_TIME);
 }
 
 void ebb_children_free(struct ebb_children *children)

@@ -258,6 +258,8 @@ size_t ebb_graph_cycle(const struct ebb_graph *graph, size_t *cycle)
 
 void ebb_graph_spread(const struct ebb_graph *graph, int64_t *values, const int64_t *steps)
 {
+    if (graph == NULL)
+        return;
     int64_t *reaching = ebb_alloc(graph->vertex_count * sizeof *reaching);
     for (size_t i = 0; i < graph->ordered; i++) {
         uint32_t at = graph->order[i];

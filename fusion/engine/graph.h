@@ -17,7 +17,7 @@ void ebb_graph_free(struct ebb_graph **graph);
 size_t ebb_graph_cycle(const struct ebb_graph *graph, size_t *cycle);
 
 /* Raises each statement's value to that of each feeder plus the feeder's step, which is at least
- * 0. NULL steps are 0. */
+ * 0. NULL steps are 0. The graph is NULL before the first load. */
 void ebb_graph_spread(const struct ebb_graph *graph, int64_t *values, const int64_t *steps);
 
 /* Whether a statement listens to `topic`, which a track emits. */

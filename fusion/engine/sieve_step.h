@@ -1,5 +1,5 @@
 /* The steps of a sieve, which sieve_compile.c lays out and sieve.c runs. Those of one pattern lie
- * side by side and hold all that they need, so among thousands they cost few cache misses. */
+ * side by side and hold all that they need, so among thousands they are fetched in one go. */
 #ifndef EBB_FUSION_ENGINE_SIEVE_STEP_H
 #define EBB_FUSION_ENGINE_SIEVE_STEP_H
 

@@ -12,7 +12,7 @@ enum ebb_phase {
     EBB_PHASE_CONTEXT, /* A match, for the events among which `latest` chooses. */
     EBB_PHASE_SILENCE, /* A conclusion from what did not happen. */
     EBB_PHASE_SUMMARY,
-    EBB_PHASE_CHORE, /* Forgetting, which emits nothing and so may be done late. */
+    EBB_PHASE_CHORE, /* Forgetting, which touches no other cell, emits nothing and may be late. */
 };
 
 struct ebb_cell {

@@ -176,6 +176,7 @@ static void restore_presence(struct ebb_reader *in, struct ebb_cell *cell)
     presence->first = ebb_cell_restore_row(in, cell);
     presence->gone = ebb_get_time(in);
     ebb_require(in, presence->last.row != NULL);
+    ebb_require(in, presence->first == NULL || cell->phase != EBB_PHASE_CHORE);
 }
 
 static void empty_place(struct ebb_cell *cell)
