@@ -1,12 +1,18 @@
 """Where ZeroMQ, left to itself, would let one link harm the others."""
 import os
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from harness import wait_until
 from network import invite, wait_for_events, wait_for_link
 from peer import Keys, Peer
+
+
+def test_only_a_node_in_a_network_pays_for_the_library(node, network):
+    assert ["libzmq" in Path(f"/proc/{each.process.pid}/maps").read_text()
+            for each in (node, network.add("central"))] == [False, True]
 
 
 @pytest.mark.parametrize("is_member", [False, True])
