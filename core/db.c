@@ -198,16 +198,22 @@ enum ebb_status ebb_db_migrate(struct ebb_db *db, const struct ebb_schema *schem
     return status;
 }
 
+enum ebb_status ebb_db_expect(struct ebb_db *db, bool durable, struct ebb_error *error)
+{
+    if (durable == db->durable)
+        return EBB_OK;
+    /* This pragma acts when it is prepared, so it cannot be a cached statement. */
+    EBB_TRY(run_script(db, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
+                       error));
+    db->durable = durable;
+    return EBB_OK;
+}
+
 enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *error)
 {
     db->is_in_doubt = false;
     EBB_TRY(rewrite_if_need_be(db, error));
-    if (durable != db->durable) {
-        /* This pragma acts when it is prepared, so it cannot be a cached statement. */
-        EBB_TRY(run_script(
-            db, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL", error));
-        db->durable = durable;
-    }
+    EBB_TRY(ebb_db_expect(db, durable, error));
     return ebb_db_run(db, error, "BEGIN IMMEDIATE", "");
 }
 
@@ -233,22 +239,22 @@ void ebb_db_rollback(struct ebb_db *db)
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
 }
 
-static enum ebb_status checkpoint(struct ebb_db *db, int mode, struct ebb_error *error)
+static enum ebb_status checkpoint(struct ebb_db *db, int mode, int *folded, struct ebb_error *error)
 {
     EBB_TRY(rewrite_if_need_be(db, error));
     db->wal_pages = 0;
-    int code = sqlite3_wal_checkpoint_v2(db->handle, NULL, mode, NULL, NULL);
+    int code = sqlite3_wal_checkpoint_v2(db->handle, NULL, mode, NULL, folded);
     return code == SQLITE_OK || code == SQLITE_BUSY ? EBB_OK : describe(db, code, error);
 }
 
-enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error *error)
+enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int *folded, struct ebb_error *error)
 {
-    return db->wal_pages < pages ? EBB_OK : checkpoint(db, SQLITE_CHECKPOINT_PASSIVE, error);
+    return checkpoint(db, SQLITE_CHECKPOINT_PASSIVE, folded, error);
 }
 
 enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error)
 {
-    return checkpoint(db, SQLITE_CHECKPOINT_TRUNCATE, error);
+    return checkpoint(db, SQLITE_CHECKPOINT_TRUNCATE, NULL, error);
 }
 
 int ebb_db_log_pages(const struct ebb_db *db)

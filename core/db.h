@@ -43,15 +43,19 @@ enum ebb_status ebb_db_begin(struct ebb_db *db, bool durable, struct ebb_error *
 enum ebb_status ebb_db_commit(struct ebb_db *db, struct ebb_error *error);
 void ebb_db_rollback(struct ebb_db *db); /* Harmless with no transaction. */
 
+/* Between transactions: does ahead of time what a begin of that kind would have to. */
+enum ebb_status ebb_db_expect(struct ebb_db *db, bool durable, struct ebb_error *error);
+
 /* Whether the last transaction failed in such a way that the disk may have it all the same. A crash
  * before the next commit would then bring it back. */
 bool ebb_db_is_in_doubt(const struct ebb_db *db);
 
-/* Folds the write-ahead log into the database if it has at least `pages`. A commit never does, so
- * the writer must call this between transactions. Another connection may only while the log is sure
- * to have unfolded pages: before SQLite 3.51.3, a checkpoint that races with the commit that starts
- * the log over can corrupt the database. */
-enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int pages, struct ebb_error *error);
+/* Folds as much of the write-ahead log into the database as readers allow. `*folded`, unless that
+ * is NULL, is how many of its pages now are. A commit never does this, so the writer must, between
+ * transactions. Another connection may only while the log is sure to have unfolded pages: before
+ * SQLite 3.51.3, a checkpoint that races with the commit that starts the log over can corrupt the
+ * database. */
+enum ebb_status ebb_db_checkpoint(struct ebb_db *db, int *folded, struct ebb_error *error);
 
 /* The same, and truncates it, unless a reader is in the way. */
 enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error);

@@ -7,6 +7,7 @@ libebbtide_a_SOURCES += \
 	eventmgr/delivery.c eventmgr/delivery.h \
 	eventmgr/fanout.c eventmgr/fanout.h \
 	eventmgr/feed.c eventmgr/feed.h \
+	eventmgr/folding.c eventmgr/folding.h \
 	eventmgr/forwarding.c eventmgr/forwarding.h \
 	eventmgr/history.c eventmgr/history.h \
 	eventmgr/holds.c eventmgr/holds.h \

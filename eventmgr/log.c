@@ -6,10 +6,11 @@
 #include "core/event_encode.h"
 #include "core/memory.h"
 #include "eventmgr/blocks.h"
+#include "eventmgr/folding.h"
 #include "eventmgr/history.h"
 #include "eventmgr/inserter.h"
 
-enum { CLOCK_LETTERS = 7, RANDOM_LETTERS = 5, PROBE_BYTES = 512 * 1024, CHECKPOINT_PAGES = 1000 };
+enum { CLOCK_LETTERS = 7, RANDOM_LETTERS = 5, PROBE_BYTES = 512 * 1024 };
 
 enum { MOST_PACKED_BYTES = 2 * 1024 * 1024 };
 
@@ -22,6 +23,7 @@ struct ebb_log {
     struct ebb_inserter *inserter;
     struct ebb_sealer *sealer;
     struct ebb_iris *iris;
+    struct ebb_folding *folding;
     struct ebb_notice appended;
     struct ebb_buffer parts;
     struct ebb_buffer causes;
@@ -76,6 +78,7 @@ enum ebb_status ebb_log_open(struct ebb_db *db, const char *node_name, int64_t n
     made->inserter = ebb_inserter_new(db);
     made->sealer = ebb_sealer_new(db);
     made->iris = ebb_iris_new(db, (struct ebb_vocabulary){0});
+    made->folding = ebb_folding_new(db);
     make_origin(&made->origin, node_name, now);
     enum ebb_status status =
         ebb_db_run(db, error, "INSERT INTO origins (name, after) VALUES (?, ?)", "si",
@@ -91,6 +94,7 @@ void ebb_log_close(struct ebb_log **log)
     if (*log == NULL)
         return;
     ebb_db_defer((*log)->db, NULL, NULL);
+    ebb_folding_free(&(*log)->folding);
     ebb_inserter_free(&(*log)->inserter);
     ebb_sealer_free(&(*log)->sealer);
     ebb_iris_free(&(*log)->iris);
@@ -223,9 +227,9 @@ enum ebb_status ebb_log_correct(struct ebb_log *log, int64_t step, int64_t laten
     return ebb_blocks_refresh_after(log->db, log->opened_after, error);
 }
 
-enum ebb_status ebb_log_tidy(struct ebb_log *log, struct ebb_error *error)
+enum ebb_status ebb_log_tidy(struct ebb_log *log, bool is_quiet, struct ebb_error *error)
 {
-    return ebb_db_checkpoint(log->db, CHECKPOINT_PAGES, error);
+    return ebb_folding_tend(log->folding, is_quiet, error);
 }
 
 void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice)
@@ -240,6 +244,7 @@ void ebb_log_rolled_back(struct ebb_log *log)
 {
     ebb_notice_free(&log->appended);
     ebb_sealer_forget(log->sealer);
+    ebb_folding_stop(log->folding);
     ebb_iris_rolled_back(log->iris);
     log->inserted = log->committed_head;
 }
@@ -257,8 +262,9 @@ static enum ebb_status set_padding(struct ebb_db *db, int64_t bytes, struct ebb_
 
 enum ebb_status ebb_log_probe(struct ebb_log *log, struct ebb_error *error)
 {
+    ebb_folding_stop(log->folding);
     /* A checkpoint lets the write-ahead log start over, in space that it already has. */
-    EBB_TRY(ebb_db_checkpoint(log->db, 0, error));
+    EBB_TRY(ebb_db_checkpoint(log->db, NULL, error));
     EBB_TRY(set_padding(log->db, PROBE_BYTES, error));
     return set_padding(log->db, 0, error);
 }

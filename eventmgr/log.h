@@ -55,8 +55,8 @@ enum ebb_status ebb_log_correct(struct ebb_log *log, int64_t step, int64_t laten
                                 int64_t max_ahead, struct ebb_error *error);
 
 /* Call between transactions, once publishers have had their answers. It folds the write-ahead log
- * into the database when that is long enough. */
-enum ebb_status ebb_log_tidy(struct ebb_log *log, struct ebb_error *error);
+ * into the database when that is long enough, and sooner if the writer `is_quiet`. */
+enum ebb_status ebb_log_tidy(struct ebb_log *log, bool is_quiet, struct ebb_error *error);
 
 /* Call one of these after each transaction. The first moves what was appended into `notice`. */
 void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice);

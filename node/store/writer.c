@@ -15,6 +15,7 @@ enum {
     ROUTINE_MS = 1000,
     OUTLOOK_MS = 200,
     PROBE_MS = 200,
+    QUIET_US = 2000,           /* A writer that has waited so long for a job has time to spare. */
     STALL_MS = 3 * ROUTINE_MS, /* So long a gap means that the process or its host was held. */
 };
 
@@ -337,10 +338,20 @@ static void probe_disk(struct ebb_writer *writer)
     }
 }
 
-static void tidy(struct ebb_writer *writer, bool idle)
+static enum ebb_status prepare_for_next(struct ebb_writer *writer, bool is_quiet,
+                                        struct ebb_error *error)
+{
+    EBB_TRY(ebb_log_tidy(writer->log, is_quiet, error));
+    /* So that the next event does not wait for the change back after a position's commit. */
+    return ebb_queue_bytes(writer->queue) == 0 ? ebb_db_expect(writer->setup.db, true, error)
+                                               : EBB_OK;
+}
+
+static void tidy(struct ebb_writer *writer, bool is_quiet, bool idle)
 {
     struct ebb_error error;
-    if (writer->disk_fault.status == EBB_OK && ebb_log_tidy(writer->log, &error) != EBB_OK) {
+    if (writer->disk_fault.status == EBB_OK &&
+        prepare_for_next(writer, is_quiet, &error) != EBB_OK) {
         note_disk_fault(writer, &error);
         show_state(writer);
     }
@@ -366,7 +377,9 @@ static void tend_clock(struct ebb_writer *writer)
 
 bool ebb_writer_turn(struct ebb_writer *writer)
 {
+    int64_t free_since = ebb_timekeeper_monotonic(writer->setup.timekeeper);
     struct ebb_job *jobs = wait_for_jobs(writer);
+    bool is_quiet = jobs == NULL || jobs->submitted - free_since >= QUIET_US;
     probe_disk(writer);
     tend_clock(writer);
     struct group group = plan_group(writer, jobs);
@@ -380,7 +393,7 @@ bool ebb_writer_turn(struct ebb_writer *writer)
         report(writer, &group, (struct ebb_notice){0});
         ebb_queue_put(writer->setup.finished, group.jobs);
     }
-    tidy(writer, jobs == NULL && group.routine && writer->was_idle);
+    tidy(writer, is_quiet, jobs == NULL && group.routine && writer->was_idle);
     writer->was_idle = jobs == NULL && (group.routine || writer->was_idle);
     return jobs != NULL || group.durable;
 }

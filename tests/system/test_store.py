@@ -1,6 +1,12 @@
 """How the store keeps what it is given, as far as a user can see that."""
-from harness import json_lines
+import sqlite3
+import time
+from contextlib import closing
+
+from harness import json_lines, wait_until
 from ontologies import EX, write
+
+MIB = 1 << 20
 
 
 def test_stored_classes_and_devices_outlast_their_ontology(start_node, tmp_path):
@@ -21,3 +27,31 @@ def test_stored_classes_and_devices_outlast_their_ontology(start_node, tmp_path)
     assert node.sql("SELECT topic FROM events WHERE device = 7") == [("door/1",)]
     assert node.sql("SELECT class, device FROM log WHERE coalesce(class, device) IS NOT NULL") == [
         (None, "7")]
+
+
+def size(node, suffix=""):
+    return (node.data / f"ebbtide.db{suffix}").stat().st_size
+
+
+def test_what_piles_up_behind_a_long_read_is_folded_without_the_writer(start_node):
+    node = start_node()
+    with closing(sqlite3.connect(node.data / "ebbtide.db")) as db:
+        db.execute("BEGIN")
+        db.execute("SELECT count(*) FROM events").fetchall()
+        for number in range(24):
+            node.publish({"topic": "a", "n": number, "pad": "x" * (MIB // 2)})
+        assert size(node) < MIB
+    wait_until(lambda: size(node) > 12 * MIB, "the log to be folded, with no further commit")
+    wait_until(lambda: node.publish({"topic": "b"}) and size(node, "-wal") <= 8 * MIB,
+               "the log to start over")
+    node.kill()
+    assert [event["parts"]["n"] for event in node.start().history("a")] == list(range(24))
+    assert node.sql("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_a_quiet_node_keeps_its_write_ahead_log_short(start_node):
+    node = start_node()
+    for number in range(450):
+        time.sleep(0.003)
+        node.publish({"topic": "a", "n": number})
+    assert size(node, "-wal") < 1.75 * MIB
