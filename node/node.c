@@ -25,7 +25,10 @@
 enum {
     STOP_PATIENCE_MS = 3000, /* For subscribers that have a batch in hand. */
     STOP_CHECK_MS = 20,
-    TRIM_MS = 2000,
+    TRIM_CHECK_MS = 500,
+    CALM_CHECKS = 4,  /* In a row. By then the writer and delivery have let go of their caches. */
+    JOB_BYTES = 1024, /* About what one costs besides its load. */
+    CALM_BYTES = 32 * JOB_BYTES,
 };
 
 enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, ON_WATCHDOG, EVENT_COUNT };
@@ -40,8 +43,8 @@ struct runtime {
     struct event *events[EVENT_COUNT];
     int64_t stop_deadline;
     bool quiet;  /* Nothing was under way at the last stop check. */
-    bool worked; /* Since the last trim check. */
-    bool trimmed;
+    size_t work; /* In bytes, since the last trim check. */
+    int64_t calm_checks;
 };
 
 struct node_job {
@@ -163,22 +166,23 @@ static void finish_jobs(evutil_socket_t descriptor, short what, void *context)
     for (struct ebb_job *job = ebb_queue_take(runtime->finished, SIZE_MAX, 0), *next; job != NULL;
          job = next) {
         next = job->next;
+        runtime->work += job->bytes + JOB_BYTES;
         job->done(job);
     }
-    runtime->worked = true;
 }
 
-/* Gives a burst's memory back to the system once the burst is over. */
-static void trim_when_idle(evutil_socket_t unused, short what, void *context)
+/* Gives a burst's memory back to the system once the burst is over, and once more in case some was
+ * still in use. A node is never wholly idle if it has a parent, or a sensor. */
+static void trim_when_calm(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;
     struct runtime *runtime = context;
-    if (!runtime->worked && !runtime->trimmed)
+    runtime->calm_checks = runtime->work < CALM_BYTES ? runtime->calm_checks + 1 : 0;
+    runtime->work = 0;
+    if (runtime->calm_checks == CALM_CHECKS || runtime->calm_checks == INT64_C(3) * CALM_CHECKS)
         malloc_trim(0);
-    runtime->trimmed = !runtime->worked;
-    runtime->worked = false;
     ebb_report_tick();
-    ebb_timer_start(runtime->events[ON_TRIM], TRIM_MS);
+    ebb_timer_start(runtime->events[ON_TRIM], TRIM_CHECK_MS);
 }
 
 /* Two quiet checks in a row leave time for the last replies to be written. */
@@ -220,9 +224,9 @@ static enum ebb_status watch_events(struct runtime *runtime, struct ebb_error *e
     events[ON_INT] = evsignal_new(base, SIGINT, on_stop_signal, runtime);
     events[ON_HUP] = evsignal_new(base, SIGHUP, on_hangup, &runtime->node);
     events[ON_STOP_CHECK] = ebb_must(evtimer_new(base, check_stop, runtime));
-    events[ON_TRIM] = ebb_must(evtimer_new(base, trim_when_idle, runtime));
+    events[ON_TRIM] = ebb_must(evtimer_new(base, trim_when_calm, runtime));
     events[ON_WATCHDOG] = ebb_watchdog_start(base);
-    ebb_timer_start(events[ON_TRIM], TRIM_MS);
+    ebb_timer_start(events[ON_TRIM], TRIM_CHECK_MS);
     for (int i = ON_FINISHED; i <= ON_HUP; i++) {
         if (runtime->finished_fd < 0 || event_add(ebb_must(events[i]), NULL) != 0)
             return ebb_fail(error, EBB_IO, "cannot set up the event loop");
