@@ -10,6 +10,7 @@
 #include "core/timer.h"
 #include "eventmgr/cursor.h"
 #include "eventmgr/pace.h"
+#include "eventmgr/policy/ownership.h"
 #include "eventmgr/recent.h"
 
 enum {
@@ -32,6 +33,7 @@ struct ebb_feed_commons {
     struct event *waking;
     LIST_HEAD(, ebb_feed) all;
     size_t count;
+    bool has_hurried; /* Some feed, for the commit that is being offered. */
 };
 
 struct ebb_feed {
@@ -175,6 +177,7 @@ static int64_t needed_after(const struct ebb_feed_commons *commons)
 void ebb_feed_context_announce(struct ebb_feed_context *context, const struct ebb_notice *notice)
 {
     struct ebb_feed_commons *commons = context->commons;
+    commons->has_hurried = false;
     ebb_pace_note_commit(&commons->pace, (int64_t)notice->count, ebb_monotonic_time());
     if (notice->rows == NULL)
         return;
@@ -418,8 +421,16 @@ bool ebb_feed_wants(struct ebb_feed *feed, struct ebb_text topic)
 void ebb_feed_offer(struct ebb_feed *feed, struct ebb_span span)
 {
     ebb_cursor_offer(feed->cursor, span);
-    if (feed->state == IDLE)
-        go_on(feed);
+    if (feed->state != IDLE)
+        return;
+    go_on(feed);
+    /* One feed need not wait for the loop's next pass. More would hold up the publisher's answer.
+     */
+    if (feed->state == READY && !feed->context->commons->has_hurried) {
+        feed->context->commons->has_hurried = true;
+        evtimer_del(feed->timer);
+        event_active(feed->timer, EV_TIMEOUT, 0);
+    }
 }
 
 void ebb_feed_adopt(struct ebb_feed *feed, int64_t position, int64_t max_age)
@@ -478,10 +489,7 @@ enum ebb_status ebb_feed_backlog(struct ebb_db *db, const struct ebb_subscriptio
     *backlog = 0;
     if (health->idle)
         return EBB_OK;
-    EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
-                             &topics, error));
-    ebb_selector_narrow(topics, subscription->scope);
-    ebb_selector_want_class(topics, subscription->class_name);
+    EBB_TRY(ebb_subscription_selector(subscription, &topics, error));
     int64_t after =
         health->position > subscription->position ? health->position : subscription->position;
     enum ebb_status status = ebb_history_count(db, topics, after, backlog, error);

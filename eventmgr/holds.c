@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "eventmgr/blocks.h"
+#include "eventmgr/policy/ownership.h"
 #include "eventmgr/subscriptions.h"
 
 enum { MOST_REMEMBERED_TOPICS = 16384 };
@@ -14,9 +15,11 @@ struct merge {
     size_t next_old;
 };
 
-static enum ebb_status add_hold(struct merge *merge, const struct ebb_subscription *subscription,
-                                enum ebb_syntax syntax, struct ebb_error *error)
+/* The parent and the cluster come as subscriptions with only an id, a position and filters. */
+static enum ebb_status add_hold(void *context, const struct ebb_subscription *subscription,
+                                struct ebb_error *error)
 {
+    struct merge *merge = context;
     struct ebb_hold hold = {.subscription = subscription->id};
     for (; merge->next_old < merge->old->count; merge->next_old++) {
         struct ebb_hold *old = &merge->old->holds[merge->next_old];
@@ -27,23 +30,15 @@ static enum ebb_status add_hold(struct merge *merge, const struct ebb_subscripti
             old->topics = NULL;
         }
     }
-    if (hold.topics == NULL) {
-        EBB_TRY(ebb_selector_new(syntax, subscription->topic, &hold.topics, error));
-        if (subscription->id > 0)
-            ebb_selector_narrow(hold.topics, subscription->scope);
-        ebb_selector_want_class(hold.topics, subscription->class_name);
-    }
+    if (hold.topics == NULL)
+        EBB_TRY(subscription->id > 0 ? ebb_subscription_selector(subscription, &hold.topics, error)
+                                     : ebb_selector_new(EBB_SYNTAX_FILTERS, subscription->topic,
+                                                        &hold.topics, error));
     hold.position = subscription->position;
     struct ebb_holds *fresh = &merge->fresh;
     fresh->holds = ebb_grow(fresh->holds, &fresh->capacity, fresh->count + 1, sizeof hold);
     fresh->holds[fresh->count++] = hold;
     return EBB_OK;
-}
-
-static enum ebb_status add_subscription(void *merge, const struct ebb_subscription *subscription,
-                                        struct ebb_error *error)
-{
-    return add_hold(merge, subscription, ebb_subscriber_syntax(subscription->kind), error);
 }
 
 static enum ebb_status add_forwarding(struct merge *merge, struct ebb_db *db,
@@ -56,7 +51,7 @@ static enum ebb_status add_forwarding(struct merge *merge, struct ebb_db *db,
         struct ebb_subscription cursor = {.id = ebb_rows_integer(&rows, 2),
                                           .topic = ebb_rows_text(&rows, 0),
                                           .position = ebb_rows_integer(&rows, 1)};
-        status = add_hold(merge, &cursor, EBB_SYNTAX_FILTERS, error);
+        status = add_hold(merge, &cursor, error);
     }
     return ebb_rows_finish(&rows, status, error);
 }
@@ -67,7 +62,7 @@ enum ebb_status ebb_holds_refresh(struct ebb_holds *holds, struct ebb_db *db,
     struct merge merge = {.old = holds};
     enum ebb_status status = add_forwarding(&merge, db, error);
     if (status == EBB_OK)
-        status = ebb_subscriptions_each(db, add_subscription, &merge, error);
+        status = ebb_subscriptions_each(db, add_hold, &merge, error);
     ebb_holds_free(holds);
     *holds = merge.fresh;
     for (size_t i = 0; i < holds->count && status == EBB_OK; i++)

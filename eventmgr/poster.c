@@ -238,6 +238,8 @@ struct ebb_post *ebb_post_start(struct ebb_poster *poster, const struct ebb_post
     post->easy = ebb_must(curl_easy_init());
     if (!configure(post) || curl_multi_add_handle(poster->multi, post->easy) != CURLM_OK)
         ebb_post_cancel(&post);
+    else /* libcurl has asked for the timer at once, which would be after the loop's next poll. */
+        event_active(poster->timer, EV_TIMEOUT, 0);
     return post;
 }
 
