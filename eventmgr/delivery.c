@@ -6,7 +6,9 @@
 #include "core/memory.h"
 #include "core/report.h"
 #include "core/timer.h"
+#include "eventmgr/bookmarks.h"
 #include "eventmgr/fanout.h"
+#include "eventmgr/policy/ownership.h"
 
 enum { SYNC_RETRY_MS = 1000, SYNC_REST_FACTOR = 4 };
 
@@ -16,6 +18,8 @@ struct entry {
     struct ebb_buffer target;
     struct ebb_feed *feed;
     bool in_table;
+    int64_t delivered_before; /* Its feed was made. */
+    size_t bookmark;
 };
 
 struct ebb_delivery {
@@ -24,6 +28,7 @@ struct ebb_delivery {
     struct ebb_callback_context callbacks;
     struct ebb_transport reader_transport;
     struct ebb_fanout *fanout;
+    struct ebb_bookmarks *bookmarks;
     struct event *sync_timer;
     int64_t next_sync;
     struct entry **entries; /* In order of id. */
@@ -52,6 +57,14 @@ static void save_progress(void *owner, const struct ebb_progress *progress)
     setup->save(setup->context, entry->id, progress);
 }
 
+static bool note_progress(void *owner, int64_t position, int64_t delivered)
+{
+    struct entry *entry = owner;
+    return ebb_bookmarks_write(
+        entry->delivery->bookmarks, &entry->bookmark,
+        (struct ebb_bookmark){entry->id, position, entry->delivered_before + delivered});
+}
+
 static struct ebb_transport *transport_for(struct ebb_delivery *delivery,
                                            const struct ebb_subscription *subscription)
 {
@@ -70,14 +83,14 @@ static enum ebb_status add_entry(struct ebb_delivery *delivery,
                                    .position = subscription->position,
                                    .since = subscription->since,
                                    .save = save_progress};
-    EBB_TRY(ebb_selector_new(ebb_subscriber_syntax(subscription->kind), subscription->topic,
-                             &setup.topics, error));
-    ebb_selector_narrow(setup.topics, subscription->scope);
-    ebb_selector_want_class(setup.topics, subscription->class_name);
+    if (subscription->kind != EBB_TO_POSTGRES) /* A bookmark would undo its rewinding. */
+        setup.note = note_progress;
+    EBB_TRY(ebb_subscription_selector(subscription, &setup.topics, error));
     struct entry *entry = setup.owner = *added = ebb_alloc(sizeof *entry);
     setup.transport = transport_for(delivery, subscription);
     *entry = (struct entry){.delivery = delivery,
                             .id = subscription->id,
+                            .delivered_before = subscription->delivered,
                             .feed = ebb_feed_new(&delivery->feeds, &setup)};
     ebb_buffer_add_text(&entry->target, subscription->target);
     ebb_fanout_add(delivery->fanout, entry->feed);
@@ -115,6 +128,7 @@ static void drop_entries_not_in_table(struct ebb_delivery *delivery)
             continue;
         }
         ebb_delivery_close_stream(delivery, &entry->feed);
+        ebb_bookmarks_give_up(delivery->bookmarks, entry->bookmark);
         ebb_buffer_free(&entry->target);
         free(entry);
     }
@@ -169,6 +183,7 @@ struct ebb_delivery *ebb_delivery_new(const struct ebb_delivery_setup *setup)
         .timeout = setup->timeout};
     delivery->reader_transport.largest_batch = 1;
     delivery->fanout = ebb_fanout_new(setup->head);
+    delivery->bookmarks = ebb_bookmarks_new(setup->db);
     delivery->sync_timer = ebb_must(evtimer_new(setup->base, sync_now, delivery));
     sync_now(-1, 0, delivery);
     return delivery;
@@ -185,6 +200,7 @@ void ebb_delivery_free(struct ebb_delivery **delivery)
     event_free(ending->sync_timer);
     ebb_feed_context_close(&ending->feeds);
     ebb_fanout_free(&ending->fanout);
+    ebb_bookmarks_free(&ending->bookmarks);
     ebb_poster_free(&ending->callbacks.poster);
     ebb_soap_parser_free(&ending->callbacks.parser);
     free(ending);

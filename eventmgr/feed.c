@@ -56,7 +56,10 @@ struct ebb_feed {
 
     struct ebb_progress unsaved;
     struct ebb_progress saving;
-    bool save_failed;
+    bool is_saving, save_failed;
+    bool must_save_again; /* It has moved on since `saving`. */
+    int64_t delivered;    /* Since it was made. */
+    int64_t noted;        /* That count, at the last note. */
 
     int64_t rejections; /* In a row. */
     struct ebb_buffer last_error;
@@ -188,26 +191,53 @@ void ebb_feed_context_announce(struct ebb_feed_context *context, const struct eb
         ebb_timer_start(commons->ageing, RECENT_MS);
 }
 
-static void save(struct ebb_feed *feed)
+static void start_saving(struct ebb_feed *feed)
 {
-    if (feed->setup.save == NULL) {
-        go_on(feed);
-        return;
-    }
-    feed->state = SAVING;
+    feed->is_saving = true;
+    feed->must_save_again = false;
     feed->saving = feed->unsaved;
     feed->saving.position = ebb_cursor_position(feed->cursor);
     feed->saving.notify_form = feed->setup.transport->notify_form;
+    feed->unsaved = (struct ebb_progress){0};
     feed->setup.save(feed->setup.owner, &feed->saving);
+}
+
+static void save(struct ebb_feed *feed, bool must_wait)
+{
+    if (feed->is_saving)
+        feed->must_save_again = true;
+    else if (feed->setup.save != NULL)
+        start_saving(feed);
+    if (feed->is_saving && must_wait)
+        feed->state = SAVING;
+    else
+        go_on(feed);
 }
 
 void ebb_feed_saved(struct ebb_feed *feed, bool saved)
 {
-    /* Delivery goes on while the disk is full; the counts go with the next save that works. */
+    feed->is_saving = false;
     feed->save_failed = !saved;
-    if (saved)
-        feed->unsaved = (struct ebb_progress){0};
-    go_on(feed);
+    if (!saved) { /* Delivery goes on while the disk is full; the counts go with a later save. */
+        feed->unsaved.delivered += feed->saving.delivered;
+        feed->unsaved.expired += feed->saving.expired;
+    }
+    if (feed->must_save_again)
+        start_saving(feed);
+    else if (feed->state == SAVING || feed->state == IDLE)
+        go_on(feed);
+}
+
+/* Whether a crash would leave what has been delivered behind it, as far as the disk allows. */
+static bool secure_position(struct ebb_feed *feed)
+{
+    if ((!feed->is_saving && !feed->save_failed) || feed->noted == feed->delivered)
+        return true;
+    if (feed->setup.note == NULL ||
+        !feed->setup.note(feed->setup.owner, ebb_cursor_position(feed->cursor), feed->delivered))
+        return !feed->is_saving;
+    feed->noted = feed->delivered;
+    return true;
 }
 
 static bool take_record(void *context, const struct ebb_record *record)
@@ -289,6 +319,10 @@ static void take_turn(evutil_socket_t unused, short what, void *context)
         feed->state = WAITING;
         return;
     }
+    if (!secure_position(feed)) {
+        feed->state = SAVING;
+        return;
+    }
     struct reading reading = {.feed = feed,
                               .expired_before =
                                   feed->context->now(feed->context->now_context) - feed->max_age};
@@ -302,7 +336,7 @@ static void take_turn(evutil_socket_t unused, short what, void *context)
     } else if (reading.expired > 0 || (feed->batch_events == 0 && feed->save_failed)) {
         ebb_buffer_free(&feed->body); /* The space must be freed even if the subscriber is down. */
         feed->rejections = 0;
-        save(feed);
+        save(feed, true);
     } else if (feed->batch_events == 0) {
         go_on(feed);
     } else if (transport->send == NULL) {
@@ -348,6 +382,7 @@ void ebb_feed_settle(struct ebb_feed *feed, enum ebb_outcome outcome, const char
                        feed->setup.subscription);
         feed->rejections = 0;
         feed->unsaved.delivered += (int64_t)feed->batch_events;
+        feed->delivered += (int64_t)feed->batch_events;
         feed->context->delivered += (int64_t)feed->batch_events;
         if (feed->setup.save != NULL) /* A stream may be reading old history by choice. */
             ebb_histogram_add(
@@ -355,7 +390,7 @@ void ebb_feed_settle(struct ebb_feed *feed, enum ebb_outcome outcome, const char
                 (feed->context->now(feed->context->now_context) - feed->batch_first_stored) * 1000);
         ebb_cursor_succeeded(feed->cursor);
         ebb_cursor_advance(feed->cursor, feed->batch_through);
-        save(feed);
+        save(feed, feed->setup.note == NULL);
     }
 }
 
@@ -464,7 +499,7 @@ void ebb_feed_retry_now(struct ebb_feed *feed)
 
 bool ebb_feed_is_in_flight(const struct ebb_feed *feed)
 {
-    return feed->state == SENDING || feed->state == SAVING;
+    return feed->state == SENDING || feed->is_saving;
 }
 
 struct ebb_feed_health ebb_feed_health(const struct ebb_feed *feed)

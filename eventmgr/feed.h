@@ -1,13 +1,13 @@
 /* The one delivery mechanism: a cursor on the log that feeds a transport.
  *
  *            offer             batch read            acknowledged
- *     IDLE --------> READY ---------------> SENDING --------------> SAVING --> READY or IDLE
+ *     IDLE --------> READY ---------------> SENDING --------------> READY or IDLE
  *                      ^                       | failed
  *                      +------- WAITING <------+
  *
  *   (1) One batch is in flight at a time, so events arrive in the order of the log.
- *   (2) The next batch leaves only after the position is saved (or could not be), so a crash
- *       repeats one batch at most.
+ *   (2) The next batch leaves only after the position is saved or noted (or could not be), so a
+ *       crash repeats one batch at most. A feed that cannot note it is SAVING until then.
  *   (3) Each step is short and none blocks on a subscriber.
  *   (4) After a batch that was not full, a feed is RESTING until its turn comes (see pace.h).
  *
@@ -70,6 +70,10 @@ struct ebb_feed_setup {
 
     /* Leads to one later ebb_feed_saved, unless the feed is freed first. May be NULL. */
     void (*save)(void *owner, const struct ebb_progress *progress);
+
+    /* Keeps at once, against a crash, a position that is still to be saved, with the count of
+     * events that this feed has delivered. Returns whether it could. May be NULL. */
+    bool (*note)(void *owner, int64_t position, int64_t delivered);
     void *owner;
 };
 

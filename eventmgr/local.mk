@@ -1,6 +1,7 @@
 libebbtide_a_SOURCES += \
 	eventmgr/arrivals.c eventmgr/arrivals.h \
 	eventmgr/blocks.c eventmgr/blocks.h \
+	eventmgr/bookmarks.c eventmgr/bookmarks.h \
 	eventmgr/broker_url.c eventmgr/broker_url.h \
 	eventmgr/callback.c eventmgr/callback.h \
 	eventmgr/cursor.c eventmgr/cursor.h \

@@ -85,6 +85,9 @@ static void progress_written(struct ebb_job *job)
 
 static void save_progress(void *context, int64_t subscription, const struct ebb_progress *progress)
 {
+    if (((struct ebb_node *)context)->writer ==
+        NULL) /* It has stopped, and this follows its last. */
+        return;
     struct node_job *save = ebb_alloc(sizeof *save);
     *save = (struct node_job){
         {.run = write_progress, .done = progress_written}, context, subscription, *progress};

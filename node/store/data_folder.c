@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "eventmgr/bookmarks.h"
 #include "node/store/aftermath.h"
 #include "node/store/damage.h"
 #include "node/store/schemas.h"
@@ -77,6 +78,7 @@ static enum ebb_status open_folder(struct ebb_data_folder *folder, const char *p
     if (ebb_schemas_migrate(folder->db, error) != EBB_OK)
         return ebb_wrap(error, "%s", folder->database.bytes);
     EBB_TRY(ebb_aftermath_settle(folder->db, error));
+    EBB_TRY(ebb_bookmarks_apply(folder->db, error));
     /* SQLite syncs the name of a new write-ahead log too, but ignores a failure of that. */
     if (fsync(folder->lock) != 0)
         return ebb_fail(error, EBB_IO, "cannot sync the data folder %s: %s", path, strerror(errno));
