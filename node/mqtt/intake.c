@@ -41,6 +41,7 @@ struct ebb_mqtt_intake {
     struct ebb_harvest harvest;
     struct ebb_buffer topics; /* The filters, as the rules must see them. */
     struct barrier barrier;
+    int64_t heard; /* When bytes last came, or a request was made. */
     int subscribing;
     const char *refusal;
     bool drained;
@@ -171,13 +172,20 @@ static void on_answer(void *context, int request, const char *refusal)
 }
 
 /* Reads what has come, waiting up to `wait` for the first of it; commits that; and only then
- * writes. */
+ * writes. Any part of a message is a sign of life, as an answer may be waiting behind it. */
 static enum ebb_status take_turn(struct ebb_mqtt_intake *intake, int64_t wait,
                                  struct ebb_error *error)
 {
     struct ebb_harvest *harvest = &intake->harvest;
-    for (bool idle = false; !idle && !ebb_harvest_is_full(harvest); wait = 0)
+    int64_t silence = elapsed(intake) - intake->heard;
+    bool is_silent = true;
+    for (bool idle = false; !idle && !ebb_harvest_is_full(harvest); wait = 0) {
         EBB_TRY(ebb_mqtt_read_packet(intake->connection, wait, &idle, error));
+        is_silent &= idle;
+    }
+    if (is_silent && (intake->subscribing != 0 || intake->barrier.request != 0) &&
+        silence > intake->setup.settings->delivery_timeout)
+        return ebb_fail(error, EBB_IO, "it has stopped answering");
     if (harvest->counts.messages > 0 || intake->barrier.passed) {
         EBB_TRY(run_job(intake,
                         harvest->counts.messages > 0 ? EBB_WRITE_EVENTS : EBB_WRITE_PROGRESS, store,
@@ -189,6 +197,7 @@ static enum ebb_status take_turn(struct ebb_mqtt_intake *intake, int64_t wait,
         show(intake, intake->drained ? "connected" : "draining", &harvest->counts);
         ebb_harvest_free(harvest);
     }
+    intake->heard = is_silent ? intake->heard : elapsed(intake);
     return ebb_mqtt_write(intake->connection, error);
 }
 
@@ -197,15 +206,13 @@ static enum ebb_status subscribe(struct ebb_mqtt_intake *intake, struct ebb_text
                                  bool wanted, struct ebb_error *error)
 {
     struct ebb_buffer text = {0};
-    int64_t deadline = elapsed(intake) + intake->setup.settings->delivery_timeout;
+    intake->heard = elapsed(intake);
     ebb_buffer_add_text(&text, filter);
     enum ebb_status status =
         ebb_mqtt_subscribe(intake->connection, text.bytes, wanted, &intake->subscribing, error);
     ebb_buffer_free(&text);
     while (status == EBB_OK && intake->subscribing != 0)
-        status = elapsed(intake) < deadline
-                     ? take_turn(intake, BARRIER_SPACING_MS, error)
-                     : ebb_fail(error, EBB_IO, "it did not answer a request to subscribe");
+        status = take_turn(intake, BARRIER_SPACING_MS, error);
     return status;
 }
 
@@ -265,21 +272,16 @@ static enum ebb_status open_session(struct ebb_mqtt_intake *intake, struct ebb_e
 static enum ebb_status listen_to(struct ebb_mqtt_intake *intake, struct ebb_error *error)
 {
     struct barrier *barrier = &intake->barrier;
-    for (int64_t answered = 0; ebb_thread_rest(&intake->worker, 0);) {
+    while (ebb_thread_rest(&intake->worker, 0)) {
         int64_t now = elapsed(intake);
         if (barrier->request == 0 &&
             (!intake->drained || now - barrier->sent >= BARRIER_SPACING_MS)) {
-            barrier->sent = answered = now;
+            barrier->sent = intake->heard = now;
             EBB_TRY(ebb_mqtt_subscribe(intake->connection, BARRIER_FILTER, false, &barrier->request,
                                        error));
             EBB_TRY(ebb_mqtt_write(intake->connection, error));
         }
-        int64_t before = barrier->messages;
         EBB_TRY(take_turn(intake, BARRIER_SPACING_MS / 4, error));
-        if (barrier->messages != before)
-            answered = elapsed(intake);
-        if (barrier->request != 0 && now - answered > intake->setup.settings->delivery_timeout)
-            return ebb_fail(error, EBB_IO, "it has stopped answering");
     }
     return ebb_fail(error, EBB_BUSY, "the node is stopping");
 }

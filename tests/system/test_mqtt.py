@@ -210,6 +210,32 @@ def test_the_retained_topics_that_are_remembered_are_limited(start_node, broker)
     assert node.sql("SELECT substr(topic, 1, 9) FROM mqtt_retained WHERE digest") == [("last",)]
 
 
+class SlowLink(Link):
+    def _pass_on(self, source, sink, upwards):
+        with suppress(OSError):
+            while data := source.recv(1000):
+                sink.sendall(data)
+                time.sleep(0.02)
+
+
+def test_a_message_may_take_longer_to_arrive_than_the_timeout(start_node, broker, cleanup):
+    url = cleanup.enter_context(closing(SlowLink(broker.port))).address.replace("tcp", "mqtt")
+    node = connected(start_node("--mqtt", url + "/a", "--delivery-timeout", "1s"))
+    broker.publish("a", "x" * 150_000)
+    wait_for_events(node, "a", 1)
+
+
+def test_a_broker_that_falls_silent_is_given_up(start_node, broker, cleanup):
+    link = cleanup.enter_context(closing(Link(broker.port)))
+    node = connected(start_node("--mqtt", link.address.replace("tcp", "mqtt") + "/a",
+                                "--delivery-timeout", "1s"))
+    link.swallow()
+    wait_until(lambda: "stopped answering" in node.log)
+    link.mend()
+    broker.publish("a", "1")
+    wait_for_events(node, "a", 1)
+
+
 def test_a_broker_that_grants_only_qos_0_is_warned_of(start_node, new_broker):
     broker = new_broker("allow_anonymous true", "max_qos 0").start()
     node = connected(start_node("--mqtt", broker.url + "/a"))
