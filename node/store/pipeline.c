@@ -250,16 +250,6 @@ static void publish_event(struct ebb_pipeline *pipeline, struct ebb_event *event
     store_and_feed(pipeline, event, fingerprint);
 }
 
-/* Another thread has made the batch, so none of it is in this one's caches. Each step needs what
- * the one before has loaded. */
-static void look_ahead(const struct ebb_batch *batch, size_t at)
-{
-    if (at + 4 >= batch->count)
-        return;
-    __builtin_prefetch(&batch->events[at + 4].source);
-    __builtin_prefetch(batch->events[at + 3].source.bytes);
-}
-
 void ebb_pipeline_publish(struct ebb_pipeline *pipeline, struct ebb_batch *batch, int64_t received,
                           struct ebb_receipt *receipt)
 {
@@ -279,7 +269,7 @@ void ebb_pipeline_publish_through(struct ebb_pipeline *pipeline, const char *bro
         received = pipeline->clock;
     *receipt = (struct ebb_receipt){0};
     for (size_t i = 0; i < batch->count && ebb_pipeline_is_healthy(pipeline); i++) {
-        look_ahead(batch, i);
+        ebb_engine_foresee(pipeline->engine, &batch->events[i], batch->count - i);
         publish_event(pipeline, &batch->events[i], received, held_at, receipt);
     }
     struct ebb_receipt *total = &pipeline->intake.published;

@@ -38,8 +38,10 @@ static void receive_event(struct ebb_pipeline *pipeline, struct ebb_arrivals *ar
 void ebb_pipeline_receive(struct ebb_pipeline *pipeline, struct ebb_batch *batch)
 {
     struct ebb_arrivals arrivals = {0};
-    for (size_t i = 0; i < batch->count && ebb_pipeline_is_healthy(pipeline); i++)
+    for (size_t i = 0; i < batch->count && ebb_pipeline_is_healthy(pipeline); i++) {
+        ebb_engine_foresee(pipeline->engine, &batch->events[i], batch->count - i);
         receive_event(pipeline, &arrivals, &batch->events[i]);
+    }
     if (ebb_pipeline_is_healthy(pipeline))
         ebb_arrivals_save(&arrivals, pipeline->db, &pipeline->failure);
     ebb_arrivals_free(&arrivals);
