@@ -169,7 +169,7 @@ def test_recovery_reads_only_what_follows_the_checkpoint(start_node):
     node.publish({"topic": "out", "tag": "recent"})
     node.kill()
     with closing(sqlite3.connect(node.data / "ebbtide.db")) as db, db:
-        assert db.execute("UPDATE log SET parts = 'unreadable' WHERE position <= "
+        assert db.execute("UPDATE log SET parts = '{unreadable}' WHERE position <= "
                           "(SELECT position FROM rule_checkpoint)").rowcount > 50_000
     node.start().publish([{"topic": "in", "tag": tag} for tag in ("early", "recent")])
     assert [pair["parts"]["tag"] for pair in node.history("pair")] == ["early", "recent"]
