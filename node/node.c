@@ -26,9 +26,10 @@ enum {
     STOP_PATIENCE_MS = 3000, /* For subscribers that have a batch in hand. */
     STOP_CHECK_MS = 20,
     TRIM_CHECK_MS = 500,
-    CALM_CHECKS = 4,  /* In a row. By then the writer and delivery have let go of their caches. */
+    CALM_CHECKS = 4,  /* In a row. By then delivery has let go of the recent rows. */
     JOB_BYTES = 1024, /* About what one costs besides its load. */
     CALM_BYTES = 32 * JOB_BYTES,
+    LARGE_FREE_BYTES = 128 * 1024,
 };
 
 enum { ON_FINISHED, ON_TERM, ON_INT, ON_HUP, ON_STOP_CHECK, ON_TRIM, ON_WATCHDOG, EVENT_COUNT };
@@ -174,6 +175,32 @@ static void finish_jobs(evutil_socket_t descriptor, short what, void *context)
     }
 }
 
+/* malloc_trim leaves the top of a thread's heap, which only a large free on that thread gives back.
+ */
+static enum ebb_status trim_on_writer(struct ebb_job *job, struct ebb_db *db,
+                                      struct ebb_error *error)
+{
+    (void)job, (void)error;
+    sqlite3_db_release_memory(ebb_db_handle(db));
+    mallopt(M_TRIM_THRESHOLD, 0);
+    free(ebb_resize(NULL, 1, LARGE_FREE_BYTES));
+    mallopt(M_TRIM_THRESHOLD, EBB_SPARE_HEAP_BYTES);
+    return EBB_OK;
+}
+
+static void trim_the_rest(struct ebb_job *job)
+{
+    free(job);
+    malloc_trim(0);
+}
+
+static void trim(struct ebb_node *node)
+{
+    struct ebb_job *job = ebb_alloc(sizeof *job);
+    *job = (struct ebb_job){trim_on_writer, trim_the_rest};
+    ebb_writer_submit(node->writer, job, EBB_WRITE_PROGRESS);
+}
+
 /* Gives a burst's memory back to the system once the burst is over, and once more in case some was
  * still in use. A node is never wholly idle if it has a parent, or a sensor. */
 static void trim_when_calm(evutil_socket_t unused, short what, void *context)
@@ -183,7 +210,7 @@ static void trim_when_calm(evutil_socket_t unused, short what, void *context)
     runtime->calm_checks = runtime->work < CALM_BYTES ? runtime->calm_checks + 1 : 0;
     runtime->work = 0;
     if (runtime->calm_checks == CALM_CHECKS || runtime->calm_checks == INT64_C(3) * CALM_CHECKS)
-        malloc_trim(0);
+        trim(&runtime->node);
     ebb_report_tick();
     ebb_timer_start(runtime->events[ON_TRIM], TRIM_CHECK_MS);
 }

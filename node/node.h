@@ -26,6 +26,9 @@
 #include "node/store/writer.h"
 #include "node/tunnel/host.h"
 
+/* What a thread's heap keeps of the memory that it has freed, until the node is calm. */
+enum { EBB_SPARE_HEAP_BYTES = 2 * 1024 * 1024 };
+
 struct ebb_node {
     /* Fixed once the node runs, so any thread may read them. */
     const struct ebb_settings *settings;
