@@ -1,8 +1,8 @@
 /* Reads the configuration and the rule files again while the node runs. It belongs to the loop.
  *
  *   (1) Whatever can fail comes first, and the rules' commit last among it. Only then does a
- * setting change, so a reload applies whole or not at all. (2) A setting that cannot change keeps
- * its value, and each reload names it until the restart. */
+ *       setting change, so a reload applies whole or not at all.
+ *   (2) A setting that cannot change keeps its value. Each reload names it until the restart. */
 #ifndef EBB_NODE_RELOAD_H
 #define EBB_NODE_RELOAD_H
 

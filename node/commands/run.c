@@ -21,7 +21,7 @@ static void prepare_process(void)
     signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like a full disk. */
     /* Or each batch's memory is given back and faulted in again. An idle node trims it. */
     mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
-    mallopt(M_TRIM_THRESHOLD, 2 * 1024 * 1024);
+    mallopt(M_TRIM_THRESHOLD, EBB_SPARE_HEAP_BYTES);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;
