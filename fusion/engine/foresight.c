@@ -20,6 +20,9 @@ _Static_assert(SLOT_AT < (int)EBB_SCOUTS, "each event on its way has its own sco
 
 enum { MANY_STATEMENTS = 256 };
 
+/* Events that keep to a few rules find those in the cache, and scouts would only cost time. */
+enum { SAMPLE_TURNS = 256, MANY_SIGHTED = 110, IDLE_TURNS = 8192 };
+
 /* Fetching more would push out of the cache what is needed. */
 enum {
     PARTS_BYTES = 4 * EBB_CACHE_LINE, /* With their texts, which follow them in a batch. */
@@ -125,13 +128,25 @@ EBB_INLINE struct ebb_scout *scout_at(struct ebb_router *router, size_t ahead)
     return &router->scouts[(router->turn + ahead) % EBB_SCOUTS];
 }
 
+EBB_APART void judge_sample(struct ebb_router *router)
+{
+    int sighted = 0;
+    for (size_t i = 0; i < EBB_COUNT(router->sighted); i++)
+        sighted += __builtin_popcountll(router->sighted[i]);
+    memset(router->sighted, 0, sizeof router->sighted);
+    router->idle_turns = sighted < MANY_SIGHTED ? IDLE_TURNS : 0;
+}
+
 EBB_APART void move_scouts(struct ebb_router *router, const struct ebb_event *events, size_t count)
 {
     const char *steps = router->sieve.steps.bytes;
-    router->turn++;
+    if (++router->turn % SAMPLE_TURNS == 0)
+        judge_sample(router);
     *scout_at(router, SLOT_AT) = (struct ebb_scout){0};
     if (count > SLOT_AT)
         set_out(scout_at(router, SLOT_AT), router, &events[SLOT_AT]);
+    uint32_t hash = scout_at(router, SLOT_AT)->hash;
+    router->sighted[hash / 64 % EBB_COUNT(router->sighted)] |= UINT64_C(1) << hash % 64;
     if (scout_at(router, STEPS_AT)->choice != NULL)
         fetch_steps(scout_at(router, STEPS_AT), steps);
     fetch_statement(scout_at(router, STATEMENT_AT), steps);
@@ -149,7 +164,11 @@ void ebb_engine_foresee(struct ebb_engine *engine, const struct ebb_event *event
     }
     if (engine->enricher != NULL && count > SOURCE_AT)
         ebb_enricher_prefetch(engine->enricher, &events[SOURCE_AT]);
-    if (router != NULL && router->sieve.has_wide_choice && router->topics.by_topic)
+    if (router == NULL || !router->sieve.has_wide_choice || !router->topics.by_topic)
+        return;
+    if (router->idle_turns > 0)
+        router->idle_turns--;
+    else
         move_scouts(router, events, count);
 }
 

@@ -26,6 +26,8 @@ struct ebb_router {
     struct ebb_arena nodes;
     struct ebb_scout scouts[EBB_SCOUTS];
     size_t turn;
+    uint64_t sighted[8]; /* A bit for each hash that the last scouts have met. */
+    uint32_t idle_turns; /* Until they set out again. */
 };
 
 /* Makes the router if `*router` is NULL. With `indexed`, events must also pass the pattern's
