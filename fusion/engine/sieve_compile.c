@@ -9,7 +9,7 @@
 enum { WIDE_LABELS = 256, LONGEST_SPAN = 8 * EBB_CACHE_LINE };
 
 /* A collision is a branch that the processor cannot foresee, but a large table costs misses. */
-enum { SLOTS_FOR_A_LABEL = 8, WIDE_SLOTS_FOR_A_LABEL = 2 };
+enum { SLOTS_FOR_A_LABEL = 8, WIDE_SLOTS_FOR_A_LABEL = 4 };
 
 struct condition {
     uint32_t field;
