@@ -334,6 +334,7 @@ def test_the_overview_warns_of_a_needed_restart_and_of_storage_before_it_is_full
     config.write_text("name = old\nretention-size = 1GiB")
     node = start_node("--config", config)
     node.publish([{"topic": "a", "fill": "x" * 1_000_000}] * 4)
+    wait_until(lambda: node.status()["used_bytes"] > 4_000_000)
 
     def reload(name, share):
         quota = int(node.status()["used_bytes"] / share)
