@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ledger
-from harness import PATIENCE, PROGRAM, wait_until
+from harness import wait_until
 from ledger import RULES, Ledger, reading
 
 
@@ -55,10 +55,15 @@ def test_a_full_disk_refuses_loses_nothing_and_needs_only_room_to_recover(rig, v
     refused = next(number for number in count(refused + 1) if not book.offer(node, batch(number)))
     node.kill()
     fill(ballast)
-    start = subprocess.run([*node.wrapper, PROGRAM, "run", "--data", node.data, "--listen",
-                            "127.0.0.1:0", *node.args], capture_output=True, text=True,
-                           timeout=PATIENCE)
-    assert start.returncode == 1 and "the disk is full" in start.stderr
+    logged = len(node.log)
+    try:
+        node.start()
+    except AssertionError:
+        assert node.process.poll() == 1
+    else:  # The write-ahead log had room left for a start.
+        refused = next(number for number in count(refused) if not book.offer(node, batch(number)))
+        node.kill()
+    assert "the disk is full" in node.log[logged:]
     ballast.unlink()
     assert book.offer(node.start(), batch(refused))
 

@@ -3,9 +3,9 @@
 # folder, which `make check-races` has built with ThreadSanitizer.
 set -euo pipefail
 here=$(dirname "$0")
-read -ra parts <<<"${RACE_PARTS:-ale backup calls cluster configuration delivery epc flows \
-    forwarding history joining kafka live_rules metrics mqtt node overlay_hids postgres publish \
-    relaying repository soap_subscribe space streams tunnel}"
+read -ra parts <<<"${RACE_PARTS:-ale backup bookmarks calls cluster configuration delivery epc \
+    flows forwarding history joining kafka live_rules metrics mqtt node overlay_hids postgres \
+    publish relaying repository soap_subscribe space store streams tunnel}"
 tests=()
 for part in "${parts[@]}"; do
     tests+=("$here/../system/test_$part.py")
