@@ -55,7 +55,9 @@ def test_scenario_8_space_is_reclaimed_then_failed_writes_refuse_until_they_work
     assert (node.data / "ebbtide.db").stat().st_size < 3 * MIB
     kept = stored(node)
     assert 2000 < len(kept) and kept == list(range(100_000 - len(kept), 100_000))
-    assert node.sql("SELECT count(*) FROM publisher_ids") == [(len(kept),)]
+    # One statement, since the node may still be reclaiming.
+    assert node.sql("SELECT (SELECT count(*) FROM publisher_ids) - count(*) FROM events"
+                    " WHERE topic = 'a'") == [(0,)]
 
     limit_file_size(node, 64 * 1024)
     refusal, number = fill(node, 100_000)
