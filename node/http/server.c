@@ -1,6 +1,7 @@
 #include "node/http/server.h"
 
 #include <errno.h>
+#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/listener.h>
 #include <netinet/in.h>
@@ -19,6 +20,7 @@
 enum {
     IDLE_SECONDS = 300,
     MOST_HEADER_BYTES = 64 * 1024,
+    INPUT_SLACK_BYTES = 2 * MOST_HEADER_BYTES, /* For a header, and one read beyond it. */
     BACKLOG = 4096,
     ACCEPT_PAUSE_MS = 100,
     WRITE_BYTES = 256 * 1024,
@@ -117,6 +119,20 @@ static void pause_accepting(struct evconnlistener *listener, void *unused)
         evconnlistener_disable(listener);
 }
 
+/* libevent limits all that it waits for, except the line with a chunk's size. So what has outgrown
+ * any body or header gives way to a line that is no size, and libevent refuses the request. */
+static void limit_input(struct evbuffer *input, const struct evbuffer_cb_info *change,
+                        void *context)
+{
+    (void)change;
+    static const char no_size[] = "?\n";
+    const struct ebb_server *server = context;
+    size_t length = evbuffer_get_length(input);
+    if ((int64_t)length - INPUT_SLACK_BYTES > server->max_body &&
+        evbuffer_drain(input, length) == 0)
+        evbuffer_prepend(input, no_size, strlen(no_size)); /* Or the next overflow tries again. */
+}
+
 static struct bufferevent *new_connection(struct event_base *base, void *context)
 {
     struct ebb_server *server = context;
@@ -124,6 +140,7 @@ static struct bufferevent *new_connection(struct event_base *base, void *context
                                          ? ebb_tls_accept(server->tls, base)
                                          : ebb_must(bufferevent_socket_new(base, -1, 0));
     bufferevent_set_max_single_write(connection, WRITE_BYTES);
+    ebb_must(evbuffer_add_cb(bufferevent_get_input(connection), limit_input, server));
     ebb_early_errors_watch(connection, &server->max_body);
     return connection;
 }
