@@ -139,10 +139,11 @@ static enum ebb_status check_newcomer(struct ebb_network *network,
     if (namesake == self)
         return ebb_fail(error, EBB_INVALID, "both are named %s; choose another with --name",
                         request->name);
-    if (ebb_atlas_count(atlas) == EBB_MAX_NODES && (known == NULL || !known->is_member) &&
-        namesake == NULL)
-        return ebb_fail(error, EBB_INVALID, "the network is at its limit of %d nodes",
-                        EBB_MAX_NODES);
+    /* Those whose admissions are being committed may take the last places, or may not. */
+    size_t room = EBB_MAX_NODES - ebb_atlas_count(atlas);
+    if (room <= network->admissions && (known == NULL || !known->is_member) && namesake == NULL)
+        return ebb_fail(error, room == 0 ? EBB_INVALID : EBB_BUSY,
+                        "the network is at its limit of %d nodes", EBB_MAX_NODES);
     if (namesake == NULL || namesake == known)
         return EBB_OK;
     tie = ebb_card_find(&network->card, &namesake->key);
