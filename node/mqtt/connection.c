@@ -278,9 +278,13 @@ static void cork(const struct ebb_mqtt_connection *connection, int is_on)
     setsockopt(mosquitto_socket(connection->library), IPPROTO_TCP, TCP_CORK, &is_on, sizeof is_on);
 }
 
+enum ebb_status ebb_mqtt_keep_alive(struct ebb_mqtt_connection *connection, struct ebb_error *error)
+{
+    return check(connection, mosquitto_loop_misc(connection->library), error);
+}
+
 enum ebb_status ebb_mqtt_write(struct ebb_mqtt_connection *connection, struct ebb_error *error)
 {
-    EBB_TRY(check(connection, mosquitto_loop_misc(connection->library), error));
     if (!mosquitto_want_write(connection->library))
         return EBB_OK;
     cork(connection, true);

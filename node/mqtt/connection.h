@@ -18,8 +18,7 @@ struct ebb_mqtt_client {
     int stop;            /* A descriptor that ends any wait once it is readable. */
     int64_t timeout;
 
-    /* May be NULL. `retained` if it comes from the broker's store, because of a new subscription.
-     */
+    /* May be NULL. `retained` if it comes from the broker's store, for a new subscription. */
     void (*on_message)(void *context, struct ebb_text topic, struct ebb_text payload,
                        bool retained);
 
@@ -47,7 +46,12 @@ void ebb_mqtt_close(struct ebb_mqtt_connection **connection, bool polite);
 enum ebb_status ebb_mqtt_read_packet(struct ebb_mqtt_connection *connection, int64_t wait,
                                      bool *idle, struct ebb_error *error);
 
-/* Writes as much of what is waiting as the socket takes, and keeps the connection alive. */
+/* For a connection that awaits no answer: it queues a ping when one is due, and fails if the last
+ * is overdue. So would one that is merely waiting behind a long message. */
+enum ebb_status ebb_mqtt_keep_alive(struct ebb_mqtt_connection *connection,
+                                    struct ebb_error *error);
+
+/* Writes as much of what is waiting as the socket takes. */
 enum ebb_status ebb_mqtt_write(struct ebb_mqtt_connection *connection, struct ebb_error *error);
 
 /* These only queue the request, at QoS 1, and give its number. Each text is followed by a NUL. */

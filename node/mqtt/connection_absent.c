@@ -29,6 +29,11 @@ enum ebb_status ebb_mqtt_read_packet(struct ebb_mqtt_connection *connection, int
     return ebb_mqtt_prepare(error);
 }
 
+enum ebb_status ebb_mqtt_keep_alive(struct ebb_mqtt_connection *connection, struct ebb_error *error)
+{
+    return ebb_mqtt_write(connection, error);
+}
+
 enum ebb_status ebb_mqtt_write(struct ebb_mqtt_connection *connection, struct ebb_error *error)
 {
     (void)connection;

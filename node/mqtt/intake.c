@@ -16,7 +16,8 @@
 
 enum {
     BARRIER_SPACING_MS = 400,
-    FEW_MESSAGES = 10, /* Fewer than any broker's window. */
+    LONGEST_HUSH_MS = 5000, /* Within any keep-alive that a broker may impose. */
+    FEW_MESSAGES = 10,      /* Fewer than any broker's window. */
     SAMPLE_SPACING_MS = 10000,
     FIRST_BACKOFF_MS = 100,
     LONGEST_BACKOFF_MS = 3000,
@@ -42,6 +43,7 @@ struct ebb_mqtt_intake {
     struct ebb_buffer topics; /* The filters, as the rules must see them. */
     struct barrier barrier;
     int64_t heard; /* When bytes last came, or a request was made. */
+    int64_t spoke; /* When the last request was made. */
     int subscribing;
     const char *refusal;
     bool drained;
@@ -171,6 +173,17 @@ static void on_answer(void *context, int request, const char *refusal)
     barrier->passed = intake->drained;
 }
 
+/* Barriers take the place of MQTT's pings. While one waits behind a long message, the broker must
+ * still hear from the node, or it hangs up. The answer to this is ignored. */
+static enum ebb_status break_hush(struct ebb_mqtt_intake *intake, struct ebb_error *error)
+{
+    int request;
+    if (elapsed(intake) - intake->spoke < LONGEST_HUSH_MS)
+        return EBB_OK;
+    intake->spoke = elapsed(intake);
+    return ebb_mqtt_subscribe(intake->connection, BARRIER_FILTER, false, &request, error);
+}
+
 /* Reads what has come, waiting up to `wait` for the first of it; commits that; and only then
  * writes. Any part of a message is a sign of life, as an answer may be waiting behind it. */
 static enum ebb_status take_turn(struct ebb_mqtt_intake *intake, int64_t wait,
@@ -198,6 +211,7 @@ static enum ebb_status take_turn(struct ebb_mqtt_intake *intake, int64_t wait,
         ebb_harvest_free(harvest);
     }
     intake->heard = is_silent ? intake->heard : elapsed(intake);
+    EBB_TRY(break_hush(intake, error));
     return ebb_mqtt_write(intake->connection, error);
 }
 
@@ -206,7 +220,7 @@ static enum ebb_status subscribe(struct ebb_mqtt_intake *intake, struct ebb_text
                                  bool wanted, struct ebb_error *error)
 {
     struct ebb_buffer text = {0};
-    intake->heard = elapsed(intake);
+    intake->heard = intake->spoke = elapsed(intake);
     ebb_buffer_add_text(&text, filter);
     enum ebb_status status =
         ebb_mqtt_subscribe(intake->connection, text.bytes, wanted, &intake->subscribing, error);
@@ -276,7 +290,7 @@ static enum ebb_status listen_to(struct ebb_mqtt_intake *intake, struct ebb_erro
         int64_t now = elapsed(intake);
         if (barrier->request == 0 &&
             (!intake->drained || now - barrier->sent >= BARRIER_SPACING_MS)) {
-            barrier->sent = intake->heard = now;
+            barrier->sent = intake->heard = intake->spoke = now;
             EBB_TRY(ebb_mqtt_subscribe(intake->connection, BARRIER_FILTER, false, &barrier->request,
                                        error));
             EBB_TRY(ebb_mqtt_write(intake->connection, error));

@@ -104,7 +104,8 @@ static void *run(void *context)
     struct ebb_error error;
     while (ebb_thread_rest(&sink->worker, 0)) {
         struct ebb_job *job = ebb_queue_take(sink->parcels, 0, UPKEEP_MS);
-        if (sink->connection != NULL && exchange_packets(sink, 0, &error) != EBB_OK)
+        if (sink->connection != NULL && (ebb_mqtt_keep_alive(sink->connection, &error) != EBB_OK ||
+                                         exchange_packets(sink, 0, &error) != EBB_OK))
             ebb_mqtt_close(&sink->connection, false);
         if (job == NULL)
             continue;
