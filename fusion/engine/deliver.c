@@ -117,6 +117,28 @@ EBB_APART void reach_each(const struct ebb_hit *hits, size_t count, struct ebb_s
     }
 }
 
+EBB_INLINE void reach_one(const struct ebb_hit *hit, const struct ebb_event *event,
+                          struct ebb_statement *origin)
+{
+    struct ebb_statement *statement = hit->statement;
+    unsigned pattern = hit->order % EBB_MAX_PATTERNS;
+    if (EBB_SELDOM(hit->busy_bytes > 0))
+        ebb_fetch_statement(hit);
+    if (origin == NULL && !statement->stopped && ebb_queue_at_gate(statement, pattern, event))
+        ebb_check_limits(statement);
+    else
+        reach(statement, 1U << pattern, origin);
+}
+
+EBB_INLINE void reach_all(const struct ebb_hit *hits, size_t count, const struct ebb_event *event,
+                          struct ebb_statement *origin)
+{
+    if (count == 1)
+        reach_one(hits, event, origin);
+    else if (count > 1)
+        reach_each(hits, count, origin);
+}
+
 EBB_INLINE void route(struct ebb_engine *engine, const struct ebb_event *event,
                       struct ebb_statement *origin)
 {
@@ -127,18 +149,7 @@ EBB_INLINE void route(struct ebb_engine *engine, const struct ebb_event *event,
         return;
     const struct ebb_hit *hits;
     size_t count = ebb_router_find(routers[EBB_GATE_RULES], event, &hits);
-    if (count > 1) {
-        reach_each(hits, count, origin);
-    } else if (count == 1) {
-        struct ebb_statement *statement = hits->statement;
-        unsigned pattern = hits->order % EBB_MAX_PATTERNS;
-        if (EBB_SELDOM(hits->busy_bytes > 0))
-            ebb_fetch_statement(hits);
-        if (origin == NULL && !statement->stopped && ebb_queue_at_gate(statement, pattern, event))
-            ebb_check_limits(statement);
-        else
-            reach(statement, 1U << pattern, origin);
-    }
+    reach_all(hits, count, event, origin);
 }
 
 void ebb_deliver_derived(struct ebb_engine *engine)
@@ -159,16 +170,33 @@ void ebb_deliver(struct ebb_engine *engine, const struct ebb_event *event)
         ebb_deliver_derived(engine);
 }
 
-EBB_APART void feed_first(struct ebb_engine *engine, const struct ebb_event *event)
+EBB_APART void feed_in_full(struct ebb_engine *engine, const struct ebb_event *event)
 {
-    ebb_engine_warm_end(engine);
+    if (engine->has_fresh)
+        ebb_engine_warm_end(engine);
     ebb_deliver(engine, event);
 }
 
+EBB_APART void follow_hits(struct ebb_engine *engine, struct ebb_router *router,
+                           struct ebb_hit *end)
+{
+    const struct ebb_event *event = engine->scope.event;
+    reach_all(router->hits, ebb_router_finish(router, event, end), event, NULL);
+    if (engine->first_derived != NULL)
+        ebb_deliver_derived(engine);
+}
+
+/* Mostly there is nothing to do before the sieve, and nothing after it. */
 void ebb_engine_feed(struct ebb_engine *engine, const struct ebb_event *event)
 {
-    if (engine->has_fresh)
-        feed_first(engine, event);
-    else
-        ebb_deliver(engine, event);
+    struct ebb_router *router = engine->routers[EBB_GATE_RULES];
+    if (EBB_SELDOM(router == NULL || engine->routers[EBB_GATE_DEDUPE] != NULL ||
+                   engine->has_fresh || engine->first_derived != NULL)) {
+        feed_in_full(engine, event);
+        return;
+    }
+    engine->scope.event = event;
+    struct ebb_hit *end = ebb_router_start(router, event);
+    if (end != router->hits || router->has_inlets)
+        follow_hits(engine, router, end);
 }

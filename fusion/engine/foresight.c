@@ -25,7 +25,7 @@ enum { SAMPLE_TURNS = 256, MANY_SIGHTED = 110, IDLE_TURNS = 8192 };
 
 /* Fetching more would push out of the cache what is needed. */
 enum {
-    PARTS_BYTES = 4 * EBB_CACHE_LINE, /* With their texts, which follow them in a batch. */
+    PARTS_BYTES = 5 * EBB_CACHE_LINE, /* With their texts, which follow them in a batch. */
     MOST_BUSY_BYTES = 16 * EBB_CACHE_LINE,
     MOST_RING_BYTES = 16 * EBB_CACHE_LINE,
     DROPPED_ROWS = 8,
@@ -154,14 +154,10 @@ EBB_APART void move_scouts(struct ebb_router *router, const struct ebb_event *ev
         fetch_lanes(scout_at(router, LANES_AT)->hit);
 }
 
-void ebb_engine_foresee(struct ebb_engine *engine, const struct ebb_event *events, size_t count)
+EBB_APART void foresee_state(struct ebb_engine *engine, const struct ebb_event *events,
+                             size_t count)
 {
     struct ebb_router *router = engine->routers[EBB_GATE_RULES];
-    if (count > EVENT_AT) {
-        ebb_fetch(&events[EVENT_AT], sizeof *events);
-        if (events[PARTS_AT].part_count > 0)
-            ebb_fetch(events[PARTS_AT].parts, PARTS_BYTES);
-    }
     if (engine->enricher != NULL && count > SOURCE_AT)
         ebb_enricher_prefetch(engine->enricher, &events[SOURCE_AT]);
     if (router == NULL || !router->sieve.has_wide_choice || !router->topics.by_topic)
@@ -170,6 +166,18 @@ void ebb_engine_foresee(struct ebb_engine *engine, const struct ebb_event *event
         router->idle_turns--;
     else
         move_scouts(router, events, count);
+}
+
+void ebb_engine_foresee(struct ebb_engine *engine, const struct ebb_event *events, size_t count)
+{
+    const struct ebb_router *router = engine->routers[EBB_GATE_RULES];
+    if (count > EVENT_AT) {
+        ebb_fetch_run(&events[EVENT_AT], sizeof *events);
+        if (events[PARTS_AT].parts != NULL)
+            ebb_fetch_run(events[PARTS_AT].parts, PARTS_BYTES);
+    }
+    if (engine->enricher != NULL || (router != NULL && router->sieve.has_wide_choice))
+        foresee_state(engine, events, count);
 }
 
 static const struct ebb_timeline *rows_to_drop(struct ebb_cell *cell)

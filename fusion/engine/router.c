@@ -219,8 +219,8 @@ static void sort_hits(struct ebb_hit *hits, size_t count)
         qsort(hits, count, sizeof *hits, compare_hits);
 }
 
-size_t ebb_router_finish(struct ebb_router *router, const struct ebb_event *event,
-                         struct ebb_hit *end)
+size_t ebb_router_add_and_sort(struct ebb_router *router, const struct ebb_event *event,
+                               struct ebb_hit *end)
 {
     if (router->wildcards != NULL)
         end = match_levels(router, router->wildcards, event->topic, event, end);

@@ -40,18 +40,31 @@ const struct ebb_route *ebb_router_add(struct ebb_router **router,
 void ebb_router_compile(struct ebb_router *router, const struct ebb_ontology *ontology);
 void ebb_router_free(struct ebb_router **router);
 
-/* Adds the hits under wildcards and classes to those before `end`, sorts them all and counts them.
- */
-size_t ebb_router_finish(struct ebb_router *router, const struct ebb_event *event,
-                         struct ebb_hit *end);
+/* The longer way of ebb_router_finish. */
+size_t ebb_router_add_and_sort(struct ebb_router *router, const struct ebb_event *event,
+                               struct ebb_hit *end);
 
-/* The hits are in order, and valid until the next call. */
+/* Puts the hits under plain topics in `hits`, and returns the end of them. */
+static inline struct ebb_hit *ebb_router_start(struct ebb_router *router,
+                                               const struct ebb_event *event)
+{
+    return ebb_sieve_run(&router->sieve, &router->topics, event, router->hits);
+}
+
+/* Adds those under wildcards and classes, sorts them all and counts them. */
+static inline size_t ebb_router_finish(struct ebb_router *router, const struct ebb_event *event,
+                                       struct ebb_hit *end)
+{
+    size_t count = (size_t)(end - router->hits);
+    return router->has_inlets || count > 1 ? ebb_router_add_and_sort(router, event, end) : count;
+}
+
+/* Both at once. The hits are valid until the next call. */
 static inline size_t ebb_router_find(struct ebb_router *router, const struct ebb_event *event,
                                      const struct ebb_hit **hits)
 {
-    struct ebb_hit *end = ebb_sieve_run(&router->sieve, &router->topics, event, router->hits);
-    size_t count = (size_t)(end - (*hits = router->hits));
-    return router->has_inlets || count > 1 ? ebb_router_finish(router, event, end) : count;
+    *hits = router->hits;
+    return ebb_router_finish(router, event, ebb_router_start(router, event));
 }
 
 #endif

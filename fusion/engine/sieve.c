@@ -4,23 +4,23 @@
 EBB_INLINE bool has_label(const struct ebb_sieve_text *text, struct ebb_text label,
                           struct ebb_ends ends)
 {
-    return text->step.length == label.length && ebb_ends_equal(text->ends, ends) &&
+    return !EBB_SELDOM(text->step.length != label.length || !ebb_ends_equal(text->ends, ends)) &&
            ebb_middle_is(label, text->middle);
 }
 
 /* These return the step that follows. */
-EBB_INLINE uint32_t pass(struct ebb_sieve_step *step)
+EBB_INLINE size_t pass(struct ebb_sieve_step *step)
 {
     step->passed++;
     return step->yes;
 }
 
-EBB_INLINE uint32_t choose(char *steps, const struct ebb_sieve_choice *choice,
-                           struct ebb_text label)
+EBB_APART size_t choose_by_hash(char *steps, const struct ebb_sieve_choice *choice,
+                                struct ebb_text label, uint32_t hash)
 {
     struct ebb_ends ends = ebb_ends_of(label);
-    uint32_t at = ebb_choice_guess(choice, ebb_hash_with_ends(label, ends));
-    if (EBB_SELDOM(ebb_choice_is_wide(choice)))
+    uint32_t at = ebb_choice_guess(choice, hash);
+    if (ebb_choice_is_wide(choice))
         ebb_fetch(steps + at, choice->span);
     while (at != EBB_SIEVE_END) {
         struct ebb_sieve_text *text = (void *)(steps + at);
@@ -31,7 +31,20 @@ EBB_INLINE uint32_t choose(char *steps, const struct ebb_sieve_choice *choice,
     return choice->step.no;
 }
 
-EBB_APART uint32_t try_any_number(struct ebb_sieve_range *range, struct ebb_text text)
+/* Mostly the label is short, and in the first slot that it could have. */
+EBB_INLINE size_t choose(char *steps, const struct ebb_sieve_choice *choice, struct ebb_text label)
+{
+    if (EBB_SELDOM(label.length > 16))
+        return choose_by_hash(steps, choice, label, ebb_name_hash(label));
+    struct ebb_ends ends = ebb_ends_of(label);
+    uint32_t hash = ebb_hash_with_ends(label, ends);
+    struct ebb_sieve_text *text = (void *)(steps + choice->slots[hash & choice->mask].text);
+    if (EBB_SELDOM(ebb_choice_is_wide(choice) || !has_label(text, label, ends)))
+        return choose_by_hash(steps, choice, label, hash);
+    return pass(&text->step);
+}
+
+EBB_APART size_t try_any_number(struct ebb_sieve_range *range, struct ebb_text text)
 {
     double number;
     if (!ebb_number_read(text, &number))
@@ -41,15 +54,15 @@ EBB_APART uint32_t try_any_number(struct ebb_sieve_range *range, struct ebb_text
     return range->step.no;
 }
 
-EBB_INLINE uint32_t try_range(struct ebb_sieve_range *range, struct ebb_text text)
+EBB_INLINE size_t try_range(struct ebb_sieve_range *range, struct ebb_text text)
 {
     ebb_short_number number;
-    if (!ebb_short_number_read(text, &number))
+    if (EBB_SELDOM(!ebb_short_number_read(text, &number)))
         return try_any_number(range, text);
     return number - range->short_least < range->short_span ? pass(&range->step) : range->step.no;
 }
 
-EBB_APART uint32_t choose_number(char *steps, struct ebb_sieve_choice *choice, struct ebb_text text)
+EBB_APART size_t choose_number(char *steps, struct ebb_sieve_choice *choice, struct ebb_text text)
 {
     double number;
     if (ebb_number_read(text, &number))
@@ -58,56 +71,64 @@ EBB_APART uint32_t choose_number(char *steps, struct ebb_sieve_choice *choice, s
     return choice->step.no;
 }
 
-EBB_INLINE uint32_t ask(char *steps, struct ebb_sieve_step *step, struct ebb_text text)
+EBB_INLINE size_t ask(char *steps, struct ebb_sieve_step *step, enum ebb_sieve_step_kind kind,
+                      struct ebb_text text)
 {
-    if (step->kind == EBB_SIEVE_TEXT)
+    if (kind == EBB_SIEVE_TEXT)
         return has_label((void *)step, text, ebb_ends_of(text)) ? pass(step) : step->no;
-    if (step->kind == EBB_SIEVE_RANGE)
+    if (kind == EBB_SIEVE_RANGE)
         return try_range((void *)step, text);
-    if (step->kind == EBB_SIEVE_TEXT_CHOICE)
+    if (kind == EBB_SIEVE_TEXT_CHOICE)
         return choose(steps, (void *)step, text);
     return choose_number(steps, (void *)step, text);
 }
 
-EBB_APART uint32_t search_and_ask(char *steps, struct ebb_sieve_step *step,
-                                  const struct ebb_event *event)
+EBB_APART size_t search_and_ask(char *steps, struct ebb_sieve_step *step,
+                                const struct ebb_event *event)
 {
     const struct ebb_sieve_field *wanted = (void *)(steps + step->field);
     struct ebb_value value = ebb_field_read(&wanted->field, event);
-    return ebb_value_has_text(value) ? ask(steps, step, value.text) : step->no;
+    return ebb_value_has_text(value) ? ask(steps, step, step->kind, value.text) : step->no;
 }
 
-/* Rules mostly ask for parts in the order in which they come. Those that were found for one field
- * cannot be another's, so a step passes over them, and the first part that it tries is its own. */
-struct claims {
-    uint64_t unclaimed; /* A bit for each part. */
-    uint64_t marks;     /* A field with one of these must search all parts. */
+/* Rules mostly ask for parts in the order in which they come, so a step looks on from where the
+ * last one stopped. Of a repeated key the first counts, so it starts over if it may be past that.
+ */
+struct place {
+    const struct ebb_part *next;
+    size_t left;
+    uint64_t marks; /* Of the keys before `next`. */
 };
 
-EBB_INLINE struct claims no_claims(const struct ebb_event *event)
+EBB_INLINE struct place first_place(const struct ebb_event *event)
 {
-    if (EBB_SELDOM(event->part_count >= 64))
-        return (struct claims){0, UINT64_MAX};
-    return (struct claims){(UINT64_C(1) << event->part_count) - 1, EBB_SIEVE_NEVER_CLAIMS};
+    return (struct place){event->parts, event->part_count, EBB_SIEVE_FIRST_MARK};
 }
 
-EBB_INLINE uint32_t claim_and_ask(char *steps, struct ebb_sieve_step *step,
-                                  const struct ebb_event *event, struct claims *claims)
+EBB_INLINE size_t find_and_ask(char *steps, struct ebb_sieve_step *step,
+                               enum ebb_sieve_step_kind kind, const struct ebb_event *event,
+                               struct place *place)
 {
     const struct ebb_sieve_field *wanted = (void *)(steps + step->field);
-    if (EBB_SELDOM((claims->marks & wanted->mark) != 0))
-        return search_and_ask(steps, step, event);
-    for (uint64_t rest = claims->unclaimed; rest != 0; rest &= rest - 1) {
-        const struct ebb_part *part = &event->parts[(unsigned)__builtin_ctzll(rest)];
-        if (!ebb_has_key(part, wanted))
+    if (EBB_SELDOM((place->marks & wanted->mark) != 0)) {
+        if (wanted->mark == EBB_SIEVE_EVERY_MARK)
+            return search_and_ask(steps, step, event);
+        *place = first_place(event);
+    }
+    for (;;) {
+        if (EBB_SELDOM(place->left == 0))
+            return step->no;
+        place->left--;
+        const struct ebb_part *part = place->next++;
+        if (EBB_SELDOM(!ebb_has_key(part, wanted))) {
+            place->marks |= ebb_key_mark(part->key);
             continue;
-        claims->marks |= wanted->mark;
-        claims->unclaimed ^= rest & (0 - rest);
+        }
+        place->marks |= wanted->mark;
         if (EBB_SELDOM(part->kind == EBB_JSON)) /* It may be null, which is missing. */
             return search_and_ask(steps, step, event);
-        return ask(steps, step, part->value);
+        return ask(steps, step, kind, part->value);
     }
-    return step->no;
 }
 
 struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
@@ -115,19 +136,27 @@ struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
 {
     char *steps = sieve->steps.bytes;
     size_t at = inlet->first_step;
-    if (inlet->by_topic)
-        at = choose(steps, (void *)(steps + at), event->topic);
-    else
+    if (EBB_SELDOM(!inlet->by_topic))
         inlet->events++;
-    struct claims claims = no_claims(event);
-    while (at != EBB_SIEVE_END) {
+    else
+        at = choose(steps, (void *)(steps + at), event->topic);
+    struct place place = first_place(event);
+    /* Each kind has its own copy of the search, whose branches are then easier to foresee. */
+    for (;;) {
         struct ebb_sieve_step *step = (void *)(steps + at);
-        if (step->kind == EBB_SIEVE_HIT) {
+        if (step->kind == EBB_SIEVE_TEXT) {
+            at = find_and_ask(steps, step, EBB_SIEVE_TEXT, event, &place);
+        } else if (step->kind == EBB_SIEVE_TEXT_CHOICE) {
+            at = find_and_ask(steps, step, EBB_SIEVE_TEXT_CHOICE, event, &place);
+        } else if (step->kind == EBB_SIEVE_RANGE) {
+            at = find_and_ask(steps, step, EBB_SIEVE_RANGE, event, &place);
+        } else if (at == EBB_SIEVE_END) {
+            return hits;
+        } else if (step->kind == EBB_SIEVE_HIT) {
             *hits++ = ((struct ebb_sieve_hit *)step)->hit;
             at = ((struct ebb_sieve_hit *)step)->next;
         } else {
-            at = claim_and_ask(steps, step, event, &claims);
+            at = search_and_ask(steps, step, event);
         }
     }
-    return hits;
 }

@@ -43,10 +43,13 @@ static void *step_at(const struct ebb_sieve *sieve, size_t offset)
 
 static uint32_t make_room(struct ebb_sieve *sieve, size_t size)
 {
-    size_t used = sieve->steps.length, at = used == EBB_SIEVE_END ? sizeof(uint64_t) : used;
+    static const struct ebb_sieve_text end = {.ends = {1, 1}}; /* An empty label's are 0. */
+    if (sieve->steps.length == EBB_SIEVE_END)
+        ebb_buffer_add(&sieve->steps, (const char *)&end, sizeof end);
+    size_t at = sieve->steps.length;
     if (at + size > UINT32_MAX)
         ebb_must(NULL); /* Rules that large have used up the memory many times over. */
-    memset(ebb_buffer_extend(&sieve->steps, at + size - used), 0, at + size - used);
+    memset(ebb_buffer_extend(&sieve->steps, size), 0, size);
     return (uint32_t)at;
 }
 
@@ -56,9 +59,9 @@ static uint32_t shared_field(struct ebb_sieve *sieve, const struct ebb_field *fi
     struct ebb_map_entry *entry = ebb_map_put(
         &sieve->fields, field->kind == EBB_FIELD_PART ? field->key : (struct ebb_text){&kind, 1});
     if (entry->number == 0) {
-        bool claims = field->kind == EBB_FIELD_PART && field->ontology == NULL &&
-                      ebb_middle_size(field->key.length) == 0;
-        uint64_t mark = claims ? UINT64_C(1) << sieve->fields.count % 64 : EBB_SIEVE_NEVER_CLAIMS;
+        bool plain = field->kind == EBB_FIELD_PART && field->ontology == NULL &&
+                     ebb_middle_size(field->key.length) == 0;
+        uint64_t mark = plain ? ebb_key_mark(field->key) : EBB_SIEVE_EVERY_MARK;
         entry->number = make_room(sieve, sizeof(struct ebb_sieve_field));
         *(struct ebb_sieve_field *)step_at(sieve, (size_t)entry->number) = (struct ebb_sieve_field){
             ebb_ends_of(entry->key), {field->kind, entry->key, field->ontology}, mark};

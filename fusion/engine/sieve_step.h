@@ -7,7 +7,7 @@
 #include "fusion/engine/short_number.h"
 #include "fusion/engine/sieve.h"
 
-enum { EBB_SIEVE_END = 0 }; /* No step has this offset. */
+enum { EBB_SIEVE_END = 0 }; /* The offset of a step that has no use but to match no label. */
 
 enum ebb_sieve_step_kind {
     EBB_SIEVE_HIT,
@@ -17,14 +17,16 @@ enum ebb_sieve_step_kind {
     EBB_SIEVE_NUMBER_CHOICE,
 };
 
-/* The mark of a field that is no part, or whose key is more than its ends. */
-enum { EBB_SIEVE_NEVER_CLAIMS = 1 };
+/* Every search starts with the first mark, so as to notice a field that has them all: one that is
+ * no part, or whose key is more than its ends. */
+#define EBB_SIEVE_FIRST_MARK UINT64_C(1)
+#define EBB_SIEVE_EVERY_MARK UINT64_MAX
 
 /* What a step reads. All steps that read one field share it. */
 struct ebb_sieve_field {
     struct ebb_ends ends;
     struct ebb_field field;
-    uint64_t mark; /* One bit, which some other fields may have too. */
+    uint64_t mark;
 };
 
 struct ebb_sieve_step {
@@ -84,10 +86,20 @@ EBB_INLINE uint32_t ebb_choice_guess(const struct ebb_sieve_choice *choice, uint
     }
 }
 
+/* One bit, which other keys may have too. */
+EBB_INLINE uint64_t ebb_key_mark(struct ebb_text key)
+{
+    return EBB_SELDOM(key.length == 0)
+               ? 2
+               : UINT64_C(1) << (key.length + (unsigned char)key.bytes[0]) % 64;
+}
+
 EBB_INLINE bool ebb_has_key(const struct ebb_part *part, const struct ebb_sieve_field *wanted)
 {
-    return part->key.length == wanted->field.key.length &&
-           ebb_ends_equal(ebb_ends_of(part->key), wanted->ends);
+    if (part->key.length != wanted->field.key.length)
+        return false;
+    struct ebb_ends ends = ebb_ends_of(part->key);
+    return ends.head == wanted->ends.head && ends.tail == wanted->ends.tail;
 }
 
 static inline struct ebb_text ebb_number_label(double *number)

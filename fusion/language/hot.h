@@ -14,12 +14,18 @@
 
 enum { EBB_CACHE_LINE = 64 };
 
-/* Starts to bring memory into the cache, without waiting for it. Any address is harmless. */
-EBB_INLINE void ebb_fetch(const void *start, size_t size)
+/* For one of several blocks that lie end to end: the next one's fetch takes in its last line. */
+EBB_INLINE void ebb_fetch_run(const void *start, size_t size)
 {
 #pragma GCC unroll 8
     for (size_t at = 0; at < size; at += EBB_CACHE_LINE)
         __builtin_prefetch((const char *)start + at);
+}
+
+/* Starts to bring memory into the cache, without waiting for it. Any address is harmless. */
+EBB_INLINE void ebb_fetch(const void *start, size_t size)
+{
+    ebb_fetch_run(start, size);
     __builtin_prefetch((const char *)start + size - 1);
 }
 

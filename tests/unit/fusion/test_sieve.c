@@ -51,6 +51,55 @@ UNIT_TEST(test_a_part_can_be_asked_for_twice_and_among_any_number)
     }
 }
 
+/* The first two have one mark, the third has the mark that a search starts with. */
+static const char *const keys[] = {"ab", "ac", "}ab", "other", "a key of more than two words"};
+enum { KEYS = EBB_COUNT(keys), MOST_PARTS = 4 };
+
+/* The digits of `code` pick the keys. Only the first part with a key has the value that fits. */
+static unsigned write_parts(struct ebb_buffer *parts, unsigned code)
+{
+    unsigned present = 0;
+    ebb_buffer_truncate(parts, 0);
+    ebb_buffer_add_string(parts, "\"\":0");
+    for (int i = 0; i < MOST_PARTS; i++, code /= KEYS) {
+        ebb_buffer_printf(parts, ",\"%s\":\"%s\"", keys[code % KEYS],
+                          (present >> code % KEYS & 1) == 0 ? "first" : "");
+        present |= 1U << code % KEYS;
+    }
+    return present;
+}
+
+UNIT_TEST(test_parts_are_found_in_every_order_of_asking_and_of_coming)
+{
+    struct ebb_buffer parts = {0};
+    char rules[512];
+    for (unsigned asked = 0; asked < KEYS * KEYS * KEYS; asked++) {
+        unsigned a = asked % KEYS, b = asked / KEYS % KEYS, c = asked / KEYS / KEYS;
+        snprintf(rules, sizeof rules,
+                 "rule r when e: \"t\" (`%s` == \"first\", `%s` == \"first\", `%s` == \"first\") "
+                 "then emit \"out\" end rule s when e: \"t\" (`%s` == \"-\") then emit \"no\" end",
+                 keys[a], keys[b], keys[c], keys[a]);
+        struct rig *rig = rig_new(rules);
+        for (unsigned code = 0; code < KEYS * KEYS * KEYS * KEYS; code++) {
+            unsigned missing = (1U << a | 1U << b | 1U << c) & ~write_parts(&parts, code);
+            rig_send(rig, "t", 0, parts.bytes);
+            rig_expect(rig, missing == 0 ? "out 0..0; " : "");
+        }
+        rig_free(rig);
+    }
+    ebb_buffer_free(&parts);
+}
+
+UNIT_TEST(test_an_empty_value_is_no_label_of_a_choice)
+{
+    struct rig *rig = rig_new("rule a when e: \"t\" (v == \"a\") then emit \"a\" end "
+                              "rule b when e: \"t\" (v == \"b\") then emit \"b\" end "
+                              "rule c when e: \"t\" then emit \"c\" end");
+    rig_send(rig, "t", 0, "\"v\":\"\"");
+    rig_expect(rig, "c 0..0; ");
+    rig_free(rig);
+}
+
 /* Each text is as long as `length`, and differs from the rule's at one byte or at none. */
 static void try_each_byte(int length, const char *format, bool among_others)
 {
@@ -205,6 +254,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_part_is_found_wherever_it_is_and_the_first_of_a_key_counts),
         cmocka_unit_test(test_a_part_can_be_asked_for_twice_and_among_any_number),
+        cmocka_unit_test(test_parts_are_found_in_every_order_of_asking_and_of_coming),
+        cmocka_unit_test(test_an_empty_value_is_no_label_of_a_choice),
         cmocka_unit_test(test_every_byte_of_a_key_and_of_a_value_counts),
         cmocka_unit_test(test_texts_with_one_hash_are_told_apart),
         cmocka_unit_test(test_hits_come_in_the_order_of_the_rules_whatever_steps_they_share),
