@@ -109,12 +109,13 @@ static void doubt_with_fed(struct ebb_engine *engine, int64_t *marked, const cha
     }
 }
 
-void ebb_doubt_covered(struct ebb_engine *engine, const struct ebb_cover *cover, const char *node)
+void ebb_doubt_covered(struct ebb_engine *engine, const struct ebb_cover *cover, const char *node,
+                       int64_t until)
 {
     int64_t *marked = ebb_alloc((engine->rules.count + 1) * sizeof *marked);
     for (size_t i = 0; i < engine->rules.count; i++)
         marked[i] = cover->waits[i] >= 0;
-    doubt_with_fed(engine, marked, node, engine->clock);
+    doubt_with_fed(engine, marked, node, until);
     free(marked);
 }
 

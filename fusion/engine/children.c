@@ -175,7 +175,9 @@ void ebb_engine_hear(struct ebb_engine *engine, const struct ebb_child_report *r
     if (report->horizons.count == 0) {
         if (child == NULL)
             return;
-        ebb_doubt_covered(engine, &children->covers[child->cover], child->name);
+        /* The clock stands still while nothing happens, and can trail the events of its commit. */
+        ebb_doubt_covered(engine, &children->covers[child->cover], child->name,
+                          ebb_max(engine->clock, report->at));
         size_t later = (size_t)(children->all + --children->count - child);
         memmove(child, child + 1, later * sizeof *child);
         children->changed = true;

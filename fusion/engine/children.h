@@ -91,7 +91,8 @@ int64_t ebb_unsettled_since(const struct ebb_engine *engine);
 /* Sets the ceilings for the time `clock`. Unless `may_rise`, it only lowers them. */
 void ebb_set_ceilings(struct ebb_engine *engine, int64_t clock, bool may_rise);
 
-/* Puts the statements under `cover` in doubt up to now, on account of `node`. */
-void ebb_doubt_covered(struct ebb_engine *engine, const struct ebb_cover *cover, const char *node);
+/* Puts the statements under `cover` in doubt up to `until`, on account of `node`. */
+void ebb_doubt_covered(struct ebb_engine *engine, const struct ebb_cover *cover, const char *node,
+                       int64_t until);
 
 #endif
