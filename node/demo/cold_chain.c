@@ -43,10 +43,10 @@ enum ebb_status ebb_cold_chain_open(struct ebb_cold_chain *chain, uint16_t store
                                     ebb_page_fn *on_page, void *context, struct ebb_error *error)
 {
     char hid[EBB_HID_SIZE];
+    EBB_TRY(ebb_stage_open(&chain->stage, error)); /* First, as it takes over Ctrl-C. */
     printf("Three nodes start, each a process of its own, and join by invitation:\n\n"
            "    %d fridges --> store --(%d kbit/s)--> depot --> office --> pager\n\n",
            EBB_FRIDGES, EBB_CABLE_KILOBITS);
-    EBB_TRY(ebb_stage_open(&chain->stage, error));
     struct event_base *base = ebb_stage_base(chain->stage);
     EBB_TRY(ebb_cable_new(base, &chain->cable, error));
     EBB_TRY(ebb_port_reserve(0, &chain->office_overlay, error));
