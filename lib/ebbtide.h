@@ -214,8 +214,7 @@ void ebb_listener_free(ebb_listener *listener); /* Acknowledges nothing. */
 ebb_result ebb_listener_next(ebb_listener *listener, int64_t timeout, const ebb_event **event,
                              ebb_failure *failure);
 
-/* Tells the node that you are done with every event given so far. Without a name it does nothing.
- */
+/* Tells the node that you are done with all events so far. Without a name it does nothing. */
 ebb_result ebb_listener_acknowledge(ebb_listener *listener, ebb_failure *failure);
 
 #ifdef __cplusplus

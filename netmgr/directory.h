@@ -1,7 +1,6 @@
 /* The HID directory: who is registered, at which node and endpoint. A node changes only its own
  * HIDs, and holds a copy of every other node's. The caller owns the transaction.
- * A HID that is passed in may have any spelling that Hydra reads; one that comes out is canonical.
- */
+ * A HID passed in may have any spelling that Hydra reads; one that comes out is canonical. */
 #ifndef EBB_NETMGR_DIRECTORY_H
 #define EBB_NETMGR_DIRECTORY_H
 

@@ -13,8 +13,7 @@ enum ebb_status ebb_nm_need(const struct ebb_soap_call *call, enum ebb_soap_need
 
 /* For READS and WRITES. Appends a whole envelope to `reply`, or nothing on failure. The caller owns
  * the transaction and rolls it back on failure. If the reply is that no HID was found, `*patience`
- * is the milliseconds for which the client would rather have the call served again; else it is 0.
- */
+ * is the milliseconds for which the client would rather have the call served again, or else 0. */
 enum ebb_status ebb_nm_serve(const struct ebb_directory *directory,
                              const struct ebb_soap_call *call, struct ebb_buffer *reply,
                              int64_t *patience, struct ebb_error *error);

@@ -37,8 +37,7 @@ const struct ebb_soap_request *ebb_soap_origin(const struct ebb_soap_call *call)
 const struct ebb_xml *ebb_soap_operation(const struct ebb_soap_call *call);
 
 /* Finds the call's operation in a table of `count` entries of `size` bytes, each of which starts
- * with its name as a `const char *`. Returns NULL, with a suggestion in `error`, if it is not in.
- */
+ * with its name as a `const char *`. Returns NULL, with a suggestion in `error`, if absent. */
 const void *ebb_soap_dispatch(const struct ebb_soap_call *call, const char *service,
                               const void *table, size_t count, size_t size,
                               struct ebb_error *error);

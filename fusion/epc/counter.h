@@ -1,5 +1,4 @@
-/* Takes the reads out of pieces of a file and tallies them. Each thread has a counter of its own.
- */
+/* Takes the reads out of pieces of a file and tallies them. Each thread has its own counter. */
 #ifndef EBB_FUSION_EPC_COUNTER_H
 #define EBB_FUSION_EPC_COUNTER_H
 

@@ -134,8 +134,7 @@ static void note_first_time(const struct ebb_delimited *self, size_t line, int64
                     order != NULL ? order : "", order != NULL ? "; " : "", self->zone.account);
 }
 
-/* Takes the failure in `error` as that of a bad row. A doubt is never skipped: it is every row's.
- */
+/* Takes the failure in `error` as a bad row's. A doubt is never skipped: it is every row's. */
 static enum ebb_status reject(const struct ebb_delimited *self, size_t first, size_t last,
                               struct ebb_error *error)
 {

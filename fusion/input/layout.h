@@ -1,6 +1,5 @@
 /* Finds the table in delimited text from the file's start: the separator, the column names, and
- * where the rows begin below any title lines. It needs no time column. Split the rows with rows.h.
- */
+ * where the rows begin below any title lines. It needs no time column. rows.h splits the rows. */
 #ifndef EBB_FUSION_INPUT_LAYOUT_H
 #define EBB_FUSION_INPUT_LAYOUT_H
 

@@ -32,8 +32,7 @@ char ebb_decimal_mark(enum ebb_number_form form, unsigned column, unsigned file)
  * that decimal mark, as 007 does not, the result is the cell itself. */
 struct ebb_text ebb_number_respell(struct ebb_text cell, char mark, char out[EBB_NUMBER_SIZE]);
 
-/* EBB_NUMBER, unless readers of JSON would damage it as one: a long id, or a code such as 12E45678.
- */
+/* EBB_NUMBER, unless readers of JSON would damage it as one: a long id, a code like 12E45678. */
 enum ebb_kind ebb_number_kind(struct ebb_text text);
 
 #endif

@@ -1,6 +1,5 @@
 /* Splits delimited text into rows of cells as it streams in, with libcsv. A line ends with LF,
- * CRLF or CR. Blanks around a cell are dropped. If the separator is a space, a run of them is one.
- */
+ * CRLF or CR. Blanks around a cell are dropped. As a separator, a run of spaces is one. */
 #ifndef EBB_FUSION_INPUT_ROWS_H
 #define EBB_FUSION_INPUT_ROWS_H
 

@@ -1,7 +1,6 @@
 /* SenML packs in JSON (RFC 8428). Each record with a value becomes an event with no topic. Its
  * source is the resolved name, and its parts are the resolved record without the time: n, u, one
- * of v, vs, vb and vd, s, and any further fields. A number keeps its text unless a base is added.
- */
+ * of v, vs, vb and vd, s, and other fields. A number keeps its text unless a base is added. */
 #ifndef EBB_FUSION_INPUT_SENML_H
 #define EBB_FUSION_INPUT_SENML_H
 

@@ -139,8 +139,7 @@ static bool undoes_match(const struct ebb_syntax *syntax, const struct ebb_actio
     return false;
 }
 
-/* What an ingress rule emits must follow from the stored event, or a restart could not repeat it.
- */
+/* What an ingress rule emits must follow from the stored event, so that a restart repeats it. */
 static void check_ingress(struct ebb_parser *parser)
 {
     const struct ebb_syntax *syntax = parser->syntax;

@@ -37,8 +37,7 @@ struct lane {
     bool is_failing;
 };
 
-/* A call in hand. It has an attempt under way, or its job with the writer, or waits for its timer.
- */
+/* A call in hand. It has an attempt under way, or its job with the writer, or a timer set. */
 struct errand {
     struct ebb_job job;
     struct lane *lane;

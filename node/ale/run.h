@@ -3,8 +3,7 @@
  *   (1) Reports are stored together with the spec's progress, so that after a restart each read
  *       of an active cycle is still reported, and by one cycle only.
  *
- * Runs belong to the event loop's thread. Before any other call that takes a time, advance to it.
- */
+ * Runs belong to the event loop's thread. Advance to a time before any other call takes it. */
 #ifndef EBB_NODE_ALE_RUN_H
 #define EBB_NODE_ALE_RUN_H
 

@@ -12,8 +12,7 @@ struct ebb_printer *ebb_printer_new(enum ebb_format format, bool header);
 enum ebb_status ebb_printer_add(struct ebb_printer *printer, struct ebb_text line,
                                 struct ebb_error *error);
 
-/* Gets everything so far out of the process. Not for CSV, whose columns are known only at the end.
- */
+/* Gets everything so far out of the process. Not for CSV, whose columns are known only last. */
 enum ebb_status ebb_printer_flush(struct ebb_printer *printer, struct ebb_error *error);
 
 /* Prints the rest and frees the printer. Returns `status` if that is a failure already. */

@@ -12,8 +12,7 @@ extern const struct ebb_command ebb_command_rules_list, ebb_command_rules_show,
 extern const struct ebb_command ebb_command_rules_push, ebb_command_rules_rollback,
     ebb_command_rules_remove;
 
-/* People name a document by the path that they pushed, too. An operand that is absent gives NULL.
- */
+/* People name a document by the path that they pushed, too. An absent operand gives NULL. */
 const char *ebb_document_name_of(const char *path);
 const char *ebb_document_operand(const struct ebb_args *args, size_t index);
 

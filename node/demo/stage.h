@@ -1,6 +1,5 @@
 /* What the demo plays on: a scratch folder, child processes in it, and an event loop.
- * While a stage is open, Ctrl-C and its kin only make the next pause fail, so that all is tidied.
- */
+ * While a stage is open, Ctrl-C and its kin only make the next pause fail, so all is tidied. */
 #ifndef EBB_NODE_DEMO_STAGE_H
 #define EBB_NODE_DEMO_STAGE_H
 

@@ -48,8 +48,7 @@ static void note_statements(struct ebb_map *names, struct ebb_text text)
     ebb_outline_free(&outline);
 }
 
-/* Adds what the text on trial may refer to: an ontology, or the flows and negotiations of a file.
- */
+/* Adds what the text on trial may refer to: an ontology, or a file's flows and negotiations. */
 static enum ebb_status add_context(struct ebb_db *db, const struct ebb_document *document,
                                    const struct ebb_map *on_trial, struct ebb_rule_files *rules,
                                    struct ebb_error *error)

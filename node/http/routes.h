@@ -113,8 +113,7 @@ struct ebb_publication {
     struct ebb_receipt receipt;
 };
 
-/* Stores the exchange's batch, if its caller may publish all of it, then runs `then` on the loop.
- */
+/* Stores the exchange's batch, if its caller may publish it all, then runs `then` on the loop. */
 enum ebb_status ebb_route_store_batch(struct ebb_exchange *exchange, ebb_step_fn *then)
     __attribute__((warn_unused_result));
 void ebb_route_end_publication(struct ebb_exchange *exchange); /* For its release. */

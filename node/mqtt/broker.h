@@ -24,8 +24,7 @@ struct ebb_brokers {
     size_t count;
 };
 
-/* Adds a URL or a section to a struct ebb_brokers. URLs of one broker and user share a connection.
- */
+/* Adds a URL or a section to an ebb_brokers. URLs of one broker and user share a connection. */
 ebb_setting_reader ebb_add_broker;
 
 extern const struct ebb_config_key ebb_broker_keys[];

@@ -18,8 +18,7 @@ void ebb_mqtt_counts_add(struct ebb_mqtt_counts *sum, const struct ebb_mqtt_coun
     sum->echoes += more->echoes;
 }
 
-/* A live message counts too, once its topic is known to be retained: the broker may have kept it.
- */
+/* A live message counts too, once its topic is known to be retained: the broker may keep it. */
 static bool is_known(struct ebb_harvest *harvest, struct ebb_mqtt_session *session,
                      const struct ebb_mqtt_message *message, bool retained)
 {

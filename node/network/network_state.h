@@ -51,8 +51,7 @@ struct ebb_inlet {
     bool warned;
     struct ebb_horizons horizons; /* Its last, whose events the loop has been told of. */
 
-    /* The root has its log up to `confirmed`, and up to `position` once it has ours up to `head`.
-     */
+    /* The root has its log up to `confirmed`, and to `position` once it has ours to `head`. */
     int64_t stream, confirmed, position, head;
 };
 

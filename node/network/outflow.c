@@ -4,8 +4,7 @@
  *   (2) The fallback is sent what the root has not confirmed. So each origin's events reach every
  *       node without a hole, by whichever way is first.
  *   (3) A horizon goes with or after the last event that it speaks of.
- *   (4) Nothing leaves before its time stamp has been corrected, if the parent has a time to give.
- */
+ *   (4) Nothing leaves before its time stamp is corrected, if the parent has a time to give. */
 #include "node/network/network_state.h"
 
 #include <stdlib.h>

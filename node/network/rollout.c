@@ -281,8 +281,7 @@ static void make_round(struct ebb_network *network, const struct ebb_atlas *atla
     }
 }
 
-/* A failed read is tried again at the next tick, and replicas.c reports that the store is unwell.
- */
+/* A failed read is tried again at the next tick; replicas.c reports that the store is unwell. */
 static void notice_changes(struct ebb_network *network)
 {
     struct ebb_rollout *rollout = &network->rollout;

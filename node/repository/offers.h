@@ -2,8 +2,7 @@
  *
  *   (1) Only what has changed since that holder's last offer is taken. So the latest change to a
  *       document wins, whoever made it, and offering the same again undoes nobody's work.
- *   (2) A document that its holder no longer offers goes back to another that does, or is removed.
- */
+ *   (2) A document that its holder no longer offers passes to another that does, or is removed. */
 #ifndef EBB_NODE_REPOSITORY_OFFERS_H
 #define EBB_NODE_REPOSITORY_OFFERS_H
 

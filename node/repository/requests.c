@@ -107,8 +107,7 @@ enum ebb_status ebb_rules_push(struct ebb_change *change, const void *context,
     return status;
 }
 
-/* A version that came from a file or a node above goes back into its hands, if it still offers it.
- */
+/* A version that came from a file or a node above goes back to it, if it still offers it. */
 static enum ebb_status return_to(struct ebb_change *change, const struct ebb_document *current,
                                  int64_t version, struct ebb_error *error)
 {

@@ -1,5 +1,4 @@
-/* The ways to select things: queries on attributes, wildcards, topic filters and Hydra's patterns.
- */
+/* The ways to select: queries on attributes, wildcards, topic filters and Hydra's patterns. */
 #include "netmgr/query.h"
 
 #include "core/topic.h"

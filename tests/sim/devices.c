@@ -1,5 +1,4 @@
-/* A site's devices publish their readings in order, and send each again until it is acknowledged.
- */
+/* A site's devices publish their readings in order, and repeat each until it is acknowledged. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -72,8 +72,7 @@ bool is_about_a_guest(const struct world *world, const struct result *result)
             is_guest(world, subject->destination, result->site));
 }
 
-/* Only the fallback itself is told that a guest has left. The nodes above it merely hear no more.
- */
+/* Only the fallback itself is told that a guest has left. Those above it merely hear no more. */
 bool is_about_a_distant_guest(const struct world *world, const struct result *result)
 {
     const struct plan *plan = world->plan;

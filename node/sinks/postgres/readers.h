@@ -8,8 +8,7 @@
 
 struct ebb_pg_readers;
 
-/* As ebb_readers_start, but stop `*readers` whatever the result. They connect at their first use.
- */
+/* As ebb_readers_start, but stop `*readers` whatever the result. They connect on first use. */
 enum ebb_status ebb_pg_readers_start(const struct ebb_pg_setup *setup, const char *database,
                                      struct ebb_queue *finished, struct ebb_pg_readers **readers,
                                      struct ebb_error *error);
