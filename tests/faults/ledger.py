@@ -1,6 +1,7 @@
 """What was offered, acknowledged, stored, delivered and called, and what must hold between them."""
 from collections import Counter, defaultdict
 
+from harness import wait_until
 from rig import UNREACHABLE
 from services import operation_of
 
@@ -116,6 +117,8 @@ def essence(event):
 def require_delivered(node, hook):
     """A subscriber to "#" has had what is stored, in order, and apart from repeats nothing else."""
     stored = [essence(event) for event in node.history()]
+    # A node looks idle between a commit and telling its subscriptions of it.
+    wait_until(lambda: set(stored[-1:]) <= set(map(essence, hook.events())), "the last delivery")
     delivered = list(dict.fromkeys(map(essence, hook.events())))
     require_same(delivered, stored, "deliveries")
     assert delivered == stored, "deliveries are out of order"

@@ -124,7 +124,8 @@ def test_a_database_with_a_damaged_end_is_salvaged_and_goes_on(rig, harm, length
     assert book.offer(node, [reading(1000), reading(1001, T=9, previous=1000)])
     wait_until(lambda: ledger.is_idle(node))
     ledger.require_results(node, book.acknowledged, plant)
-    assert {event["id"] for event in node.history()} <= {event["id"] for event in hook.events()}
+    ids = {event["id"] for event in node.history()}
+    wait_until(lambda: ids <= {event["id"] for event in hook.events()}, "every delivery")
     node.stop()
     assert node.start().log.count("was damaged") == 1
     ledger.require_sound(node)

@@ -61,12 +61,13 @@ def test_what_follows_a_failed_sync_does_not_rest_on_writes_that_it_lost(rig, re
 @pytest.mark.parametrize("nth", range(1, 5))
 def test_a_checkpoint_that_a_reader_split_in_two_survives_any_failed_sync(rig, nth):
     """SQLite does not sync the first half, and takes it for written when it tries the second again.
-    The log is folded in at 4 MiB."""
+    The log is folded in at 4 MiB, or at 300 pages on a quiet node."""
     node, book = rig.node().start(), Ledger()
-    assert book.offer(node, bulk(0, 300))
+    assert book.offer(node, bulk(0, 100))
+    assert (node.data / "ebbtide.db-wal").stat().st_size < 300 * 4096, "it is folded too early"
     size = (node.data / "ebbtide.db").stat().st_size
     with long_read(node):
-        assert book.offer(node, bulk(300, 900))
+        assert book.offer(node, bulk(100, 1100))
         wait_until(lambda: (node.data / "ebbtide.db").stat().st_size > size, "the first half")
         assert book.offer(node, [reading(1200)])
     node.disk.fail(nth, errno.EIO, SYNC)
