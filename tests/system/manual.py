@@ -72,12 +72,13 @@ class Terminal(ExitStack):
                               "EBBTIDE_URL": f"http://{address}"})
         self.callback(self._end)
         # A reader sleeps a second for a node to start, and a loaded machine needs longer.
+        # Each job is a node, or a shell that still waits for its invitation.
         self.type("""set -o pipefail; trap 'failed=1' ERR
             sleep() {
                 command sleep "$1"
                 for pid in $(jobs -pr); do
-                    node=$(tr '\\0' ' ' <"/proc/$pid/cmdline" | grep -o 'listen [^ ]*') || continue
-                    until ebbtide status --url "http://${node#* }" &>/dev/null; do
+                    until node=$(tr '\\0' ' ' <"/proc/$pid/cmdline" | grep -o 'listen [^ ]*') &&
+                        ebbtide status --url "http://${node#* }" &>/dev/null; do
                         kill -0 "$pid" || return; command sleep 0.1
                     done
                 done

@@ -58,7 +58,8 @@ def test_a_json_call_posts_its_arguments_and_its_result_feeds_rules(calling):
     assert request.text == '{"force":true,"w":"007","big":8121069193333309404,"retry":9}'
     assert keys(lock) == [node.history("$call/lock/close/requested")[0]["id"]]
     assert [event["topic"] for event in node.history()] == ["open", "locked"]
-    assert node.status()["succeeded_calls"] == 1 and node.get("/api/v1/calls").json() == []
+    assert node.get("/api/v1/calls").json() == []
+    assert wait_until(lambda: node.status()["succeeded_calls"]) == 1
 
 
 @pytest.mark.parametrize("body, parts", [

@@ -10,6 +10,7 @@ from preloads import SystemClock
 
 SILENCE = """rule silent per source when not "beat" for 3s then emit "alarm/silent" end"""
 DAY = 86400
+PATIENT = "--link-timeout", "60s"  # Far below a step, and far above what load can cause.
 
 
 def in_1970():
@@ -40,13 +41,19 @@ def assert_only_the_true_silence_is_reported(node):
 def test_a_step_forward_and_back_ends_no_link_and_raises_no_alarm(network, tmp_path, stepped):
     clock, start = SystemClock(tmp_path / "clock", 0), time.time()
     wrappers = {"gateway": (), "central": (), stepped: clock.wrapper}
-    central = network.add("central", rules=SILENCE, wrapper=wrappers["central"])
-    gateway = network.add("gateway", "--forward", "beat", parent=central, rules=SILENCE,
+    central = network.add("central", *PATIENT, rules=SILENCE, wrapper=wrappers["central"])
+    gateway = network.add("gateway", *PATIENT, "--forward", "beat", parent=central, rules=SILENCE,
                           wrapper=wrappers["gateway"])
+
+    def shows(offset):
+        beat_for(gateway, 0.05)
+        return peers(central)[stepped].get("clock_offset_ms") == pytest.approx(offset * 1000,
+                                                                               abs=500)
+
     for offset in DAY, -DAY, 0:
         clock.set(offset)
-        beat_for(gateway, 1.5)
-        assert peers(central)[stepped]["clock_offset_ms"] == pytest.approx(offset * 1000, abs=500)
+        beat_for(gateway, 1.4)
+        wait_until(lambda: shows(offset), f"an offset of {offset} s")
     for node in gateway, central:
         assert_only_the_true_silence_is_reported(node)
         assert all(is_recent(event, start) and "flags" not in event for event in node.history())
@@ -110,8 +117,8 @@ def test_a_gateway_remembers_how_wrong_its_system_clock_is(network, tmp_path):
 
 def test_the_root_follows_a_step_that_lasts_and_its_children_follow(network, tmp_path):
     clock = SystemClock(tmp_path / "clock", 0)
-    central = network.add("central", "--clock-patience", "1s", wrapper=clock.wrapper)
-    gateway = network.add("gateway", parent=central)
+    central = network.add("central", *PATIENT, "--clock-patience", "1s", wrapper=clock.wrapper)
+    gateway = network.add("gateway", *PATIENT, parent=central)
     clock.set(DAY)
     wait_until(lambda: peers(gateway)["gateway"].get("clock_offset_ms", 0) < -DAY * 999)
     gateway.publish({"topic": "a"})

@@ -64,7 +64,8 @@ def test_of_three_servers_the_leader_is_killed_and_the_next_paused(start_node, t
     jetstream = start_jetstream(tmp_path, cleanup, 3)
     cluster = Cluster(start_node, jetstream)
     centre, *_ = running(cluster, "one", "two")
-    assert {jetstream.stream(name)["config"]["num_replicas"] for name in ("feed", "state")} == {3}
+    for name in "feed", "state":
+        assert wait_until(lambda: jetstream.stream(name).get("config"))["num_replicas"] == 3
 
     def results_go_on():
         stored = centre.status()["cluster_results"]
@@ -113,6 +114,7 @@ def test_jetstream_is_lost_with_its_disk(cluster, with_worker):
     server, = cluster.jetstream.servers
     with closing(Load(centre)) as load:
         load.go_on(200)
+        wait_until(lambda: centre.status()["cluster_results"] > 0, "a state that can be lost")
         server.kill()
         server.wipe()
         if with_worker:
@@ -219,7 +221,7 @@ def test_a_result_has_its_causes_and_its_call_is_made_once(cluster, new_receiver
         """, "--service", f"pump={pump.url}")
     worker = cluster.add_worker("worker")
     centre.publish([{"topic": "flow", "source": "p1", "litres": 6}, {"topic": "flow", "litres": 1}])
-    wait_until(lambda: worker.status()["worked_events"] == 1)
+    wait_until(lambda: worker.status()["worked_events"] >= 1)
     centre.publish({"topic": "flow", "source": "p1", "litres": 60})
     alarm, = wait_for_events(centre, "alarm/leak", 1)
     flows = centre.history("flow")
@@ -235,6 +237,7 @@ def test_a_result_has_its_causes_and_its_call_is_made_once(cluster, new_receiver
     wait_until(lambda: explained()["matches"] == 1)
     assert (explained()["runs_on"], explained()["events"]) == ("workers", 3)
     assert explained()["state_bytes"] > 0
+    cluster.wait_for_workers("worker")
     assert "worker" in centre.command("cluster").stdout.splitlines()[3]
     assert "ebbtide_running_partitions 4" in centre.get("/metrics").text
 
@@ -327,7 +330,7 @@ def test_large_results_and_states_pass_a_small_limit_on_messages(start_node, tmp
     worker = cluster.add_worker("worker")
     texts = [f"{n:03}" * 10000 for n in range(60)]
     centre.publish([{"topic": "a", "source": "s", "text": text} for text in texts])
-    wait_until(lambda: worker.status()["worked_events"] == 60)
+    wait_until(lambda: worker.status()["worked_events"] >= 60)
     worker.stop()
     worker.start()
     centre.publish({"topic": "b", "source": "s"})

@@ -50,9 +50,15 @@ def test_scenario_2_failed_attempts_repeat_only_the_event_in_flight(start_node, 
     assert node.log.count("kept and retried") == 1
 
 
-def test_scenario_3_a_hung_acknowledgement_times_out(start_node, new_receiver):
-    node = start_node("--delivery-timeout", "1s")
+def test_scenario_3_a_hung_acknowledgement_times_out(start_node, new_receiver, tmp_path):
+    """Only the request that hangs has a short timeout, or load could make another repeat."""
+    (tmp_path / "node.conf").touch()
+    node = start_node("--config", tmp_path / "node.conf")
     hung = threading.Event()
+
+    def set_timeout(duration):
+        (tmp_path / "node.conf").write_text(f"delivery-timeout = {duration}")
+        node.command("reload")
 
     def hang_once_on_5(request):
         if 5 in numbers(request.lines()) and not hung.is_set():
@@ -63,8 +69,10 @@ def test_scenario_3_a_hung_acknowledgement_times_out(start_node, new_receiver):
     node.subscribe("a", receiver.url)
     publish(node, range(5))
     await_all(receiver, 5)
+    set_timeout("1s")
     publish(node, [5])
     wait_until(hung.is_set)
+    set_timeout("1m")
     publish(node, range(6, 10))
     assert await_all(receiver, 10) == list(range(10))
     assert [n for request in receiver.requests for n in numbers(request.lines())].count(5) == 2

@@ -80,7 +80,7 @@ def test_the_backlog_grows_and_drains_and_each_alarm_arrives_once(start_demo):
     cut, mended = demo.output.split("CUT")[1].split("MENDED")
     growing, draining = backlogs_in(cut), backlogs_in(mended)
     assert growing == sorted(set(growing)) and len(growing) > 5
-    assert draining[-1] < draining[0]
+    assert draining[-1] < growing[0]
     assert "waits for the events of store" in cut and "PAGER" not in cut
     assert sorted(re.findall("PAGER: (.*)", mended)) == [
         "fridge-2 is at 9.5", "fridge-3 was left open"]
@@ -95,6 +95,11 @@ def test_an_alarm_that_is_not_in_the_story_fails_it(start_demo):
     assert "none invented" not in demo.output
 
 
+# Without --exit a demo prefers one port, which two that start together would both reserve.
+usual_port = pytest.mark.xdist_group("demo")
+
+
+@usual_port
 @pytest.mark.parametrize("moment", ["Three nodes", "CUT"])
 def test_ctrl_c_in_the_story_leaves_nothing_behind(start_demo, moment):
     demo = start_demo()
@@ -103,6 +108,7 @@ def test_ctrl_c_in_the_story_leaves_nothing_behind(start_demo, moment):
     assert "interrupted" in demo.end(1)
 
 
+@usual_port
 def test_without_exit_it_goes_on_until_ctrl_c(start_demo):
     demo = start_demo()
     demo.wait_for("until Ctrl-C")

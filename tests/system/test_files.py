@@ -363,4 +363,7 @@ def test_a_progress_bar_shows_on_a_terminal_only(read):
     with open(screen, "rb", 0) as shown, open(terminal, "wb") as stderr:
         subprocess.run([PROGRAM, *read.command, "--count", read.path], stderr=stderr, check=True,
                        stdout=subprocess.DEVNULL)
-        assert b"#] 100%" in shown.read(4096)
+        os.set_blocking(screen, False)
+        pieces = []  # A terminal passes on what was written in its own time.
+        wait_until(lambda: pieces.append(shown.read(4096) or b"") or b"#] 100%" in b"".join(pieces),
+                   "a full bar")

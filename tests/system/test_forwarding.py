@@ -241,6 +241,7 @@ def test_a_fallback_carries_events_while_the_parent_is_away(network):
     first = network.add("first", parent=central, listens=True)
     second = network.add("second", parent=central, listens=True)
     gateway = network.add("gateway", "--failover", "1s", parent=first, fallback=second)
+    wait_until(lambda: peers(gateway)["gateway"]["forwards_to"] == "first")
     gateway.publish(readings(range(10)))
     wait_for_events(central, "#", 10)
     assert not second.history()
@@ -259,7 +260,8 @@ def test_a_fallback_carries_events_while_the_parent_is_away(network):
     gateway.publish(readings(range(30, 40)))
     for node in first, central:
         assert numbers_of(wait_for_events(node, "#", 40)) == list(range(40))
-    assert central.status()["repeated_events"] >= 20 and numbers_of(second.history())[-1] == 29
+    wait_until(lambda: central.status()["repeated_events"] >= 20, "the repeats to be counted")
+    assert numbers_of(second.history())[-1] == 29
 
 
 def test_a_fallback_that_would_filter_events_out_is_not_used(network):

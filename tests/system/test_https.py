@@ -139,5 +139,7 @@ def test_beyond_loopback_a_node_needs_a_policy_and_keeps_to_it(tmp_path, cleanup
     assert [event["topic"] for event in other.ask("history", *office)] == ["line/1"]
     assert other.ask("hid", "find", "EventManager*", *office)[0]["endpoint"] == (
         f"https://10.77.2.1:8082{hydra.EM_PATH}")
-    assert [event["parts"].get("address") for event in other.ask(
-        "history", "$node/audit", *office)] == [None, "10.77.1.2", "10.77.2.2", "127.0.0.1"]
+    audit = wait_until(lambda: len(found := other.ask("history", "$node/audit", *office)) >= 4
+                       and found, "the denials to be stored")
+    assert [event["parts"].get("address") for event in audit] == [
+        None, "10.77.1.2", "10.77.2.2", "127.0.0.1"]

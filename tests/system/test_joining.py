@@ -31,7 +31,8 @@ def test_an_invitation_is_all_that_a_node_needs_and_may_be_repeated_or_left_out(
         gateway.args = args
         gateway.start()
     assert {event["id"].split(".")[0] for event in central.history()} == {"gw"}
-    assert [peers(central)[name]["role"] for name in ("central", "gw")] == ["central", "gateway"]
+    assert [wait_until(lambda: peers(central)[name].get("role"))
+            for name in ("central", "gw")] == ["central", "gateway"]
     assert stat.S_IMODE((gateway.data / "node.key").stat().st_mode) == 0o600
 
 
@@ -62,6 +63,7 @@ def test_the_tree_has_no_loops(network, refusal):
     fusion = network.add("fusion", parent=central, listens=True)
     gateway = network.add("gateway", parent=fusion, listens=True)
     wait_for_state(central, "gateway", "up")
+    wait_for_state(gateway, "central", "up")
     own, from_below = invite(central), invite(gateway)
     central.stop()
     assert "own" in refusal("--join", own, data=central.data)
@@ -127,6 +129,7 @@ def test_any_node_above_can_revoke_and_it_lasts(network):
     other = network.add("other", parent=central, listens=True)
     for node in central, other:
         wait_for_state(node, "gateway", "up")
+    wait_for_state(gateway, "other", "up")  # So that it has another to dial.
     assert "not below" in other.command("peers", "revoke", "gateway", status=1).stderr
     assert "not below" in fusion.command("peers", "revoke", "central", status=1).stderr
     assert 'mean "gateway"' in central.command("peers", "revoke", "gatway", status=1).stderr

@@ -234,6 +234,7 @@ def test_a_brokers_message_past_the_limit_is_counted_and_the_next_is_read(start_
     for number, size in enumerate([16 * MIB, 16 * MIB + 1, 60 * MIB, 10]):
         broker.publish("a", f'{{"n":{number}}}'.ljust(size))
     assert [event["parts"]["n"] for event in wait_for_events(node, "a", 2)] == [0, 3]
+    wait_until(lambda: node.status()["mqtt_messages"] == 4, "the messages to be counted")
     assert node.status()["mqtt_unreadable"] == 2 and "limit of 16 MiB" in node.log
 
 
@@ -298,6 +299,7 @@ def test_an_idle_connection_is_closed_after_five_minutes(hurried, cleanup):
     idle = cleanup.enter_context(closing(node.connect()))
     idle.request("GET", "/healthz")
     idle.getresponse().read()
+    node.get("/healthz")  # By now it has begun to time the other.
     move_to(200)
     node.get("/healthz")
     node.get("/healthz")

@@ -93,9 +93,9 @@ def test_time_spent_refusing_is_not_silence(start_node):
 
 def test_time_spent_suspended_is_not_silence(start_node):
     node = start_node(*PROMPT, "--grace", "300ms", rules=DOOR % "2s")
-    opened = open_door(node)
+    open_door(node)
     node.process.send_signal(signal.SIGSTOP)
-    wait_for_clock(opened + 3500)
+    wait_for_clock(now() + 3500)  # Only a gap of over 3 s counts.
     node.process.send_signal(signal.SIGCONT)
     assert [alarm["flags"] for alarm in alarms(node)] == [["incomplete"]]
 

@@ -132,7 +132,7 @@ def test_nothing_is_acknowledged_before_its_commit(start_node, broker):
     node.stop()
     broker.publish_lines("a", numbered(range(20000)))
     chance, kills = random.Random(2), 0
-    while len(set(numbers_in(node.start()))) < 15000 and kills < 8:
+    while (len(set(numbers_in(node.start()))) < 15000 or kills == 0) and kills < 8:
         stored = node.status()["events"]
         wait_until(lambda: node.status()["events"] > stored or
                    node.status()[broker.name] == "connected")
@@ -141,7 +141,7 @@ def test_nothing_is_acknowledged_before_its_commit(start_node, broker):
         kills += 1
     connected(node)
     wait_until(lambda: set(numbers_in(node)) == set(range(20000)), "every message")
-    assert kills > 0 and list(dict.fromkeys(numbers_in(node))) == list(range(20000))
+    assert list(dict.fromkeys(numbers_in(node))) == list(range(20000))
 
 
 def test_a_full_node_leaves_messages_with_the_broker(start_node, broker, new_receiver):

@@ -10,7 +10,7 @@ import pytest
 import hydra
 from harness import json_lines, wait_until
 from hydra import Fault, em, nm, properties
-from network import peers, wait_for_link
+from network import peers, wait_for_link, wait_for_state
 
 URL = "http://device.invalid/Service"  # Only registered; nothing calls it.
 MIB = 1024 * 1024
@@ -20,7 +20,10 @@ MIB = 1024 * 1024
 def star(network):
     """A central node, and two that only dial out and so reach each other through it."""
     central = network.add("central", "--max-backoff", "200ms")
-    return central, network.add("east", parent=central), network.add("west", parent=central)
+    east, west = (network.add(name, parent=central) for name in ("east", "west"))
+    for node, other in (east, west), (west, east):
+        wait_for_state(node, other.name, "up")
+    return central, east, west
 
 
 def listed(node, pattern="lamp*"):

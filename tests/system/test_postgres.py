@@ -205,7 +205,9 @@ def test_kills_and_pauses_under_load_neither_lose_nor_repeat(database, start_cop
     database.resume()
     wait_for_copy(node)
     assert copied_numbers(database) == list(range(count))
-    assert numbers(node.history()) == list(range(count))
+    history = wait_until(lambda: (reply := node.request("GET", f"{EVENTS}?limit=0")).status != 503
+                         and reply, "an answer within the short timeout")
+    assert numbers(history.lines()) == list(range(count))
 
 
 def test_a_commit_that_the_node_never_heard_of_is_not_repeated(database, start_copier):
@@ -382,15 +384,20 @@ def test_a_silent_first_host_gives_way_to_the_next(database, start_node, cleanup
 
 
 def test_no_event_is_missed_or_repeated_while_retention_moves_the_seam(database, start_copier):
+    def count_history():
+        found = numbers(node.history())
+        assert found == list(range(len(found)))
+        return len(found)
+
     node = start_copier(*FORGETFUL)
     with ThreadPoolExecutor(1) as pool:
         load = pool.submit(lambda: [node.publish(readings(first, 500))
                                     for first in range(0, 20000, 500)])
         while not load.done():
-            found = numbers(node.history())
-            assert found == list(range(len(found)))
+            count_history()
         load.result()
-    assert node.status()["removed_events"] > 0
+    wait_until(lambda: count_history() and node.status()["removed_events"] > 0, "retention")
+    assert count_history() == 20000
 
 
 def test_why_and_paging_reach_a_childs_removed_events(database, network):

@@ -76,6 +76,7 @@ def test_a_batch_must_continue_its_stream_and_repeats_are_stored_once(central, r
 
 def test_an_admitted_node_cannot_send_events_as_another(network, central, rogue):
     honest = network.add("honest", parent=central)
+    wait_until(lambda: "role" in peers(central)["honest"])  # Until then a batch is put off.
     honest.publish({"topic": "real"})
     origin = wait_for_events(central, "real", 1)[0]["id"].rpartition(".")[0]
     rogue.forward(batch(0, 0, 2, event(f"{origin}.1000"), event("central.a.1"), first=True))

@@ -54,6 +54,7 @@ def test_with_no_policy_members_use_a_node_but_do_not_administer_it(network, new
                          for service in ("EventManager", "NetworkManager"))
     assert hydra.call(gateway, through(events), "subscribe", "a", new_receiver().url) is True
     mirror = hydra.call(gateway, through(directory), "createHIDwDesc", "mirror", central.url)
+    wait_until(lambda: nm(gateway, "getHIDsbyDescription", "mirror"))
     for reply in (soap(gateway, "removeAllHID", path=through(directory)),
                   gateway.request("GET", f"/SOAPTunneling/0/{events}/api/v1/backup"),
                   gateway.request("GET", f"/SOAPTunneling/0/{mirror}/api/v1/backup")):
@@ -73,6 +74,7 @@ def test_members_can_be_held_to_publishing_and_subscribing(network, new_receiver
     events, directory = (own_hid(gateway, service, "central")
                          for service in ("EventManager", "NetworkManager"))
     mirror = nm(central, "createHIDwDesc", "mirror", central.url)
+    wait_until(lambda: nm(gateway, "getHIDsbyDescription", "mirror"))
     subscriber = new_receiver(hydra.subscriber).start()
     pager = nm(gateway, "createHIDwDesc", "pager", subscriber.url)
     for reply in (soap(gateway, "queryHistory", path=through(events)),

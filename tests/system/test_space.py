@@ -39,8 +39,10 @@ def limit_file_size(node, size):
 
 def test_the_least_quota_is_not_taken_up_by_empty_tables(start_node):
     node = start_node("--quota", "256KiB")
+    assert wait_until(lambda: node.status()["used_bytes"], "a measurement") < 64 * 1024
     node.publish(batch(0))
-    assert node.status()["used_bytes"] < 128 * 1024 and node.history("$node/quota") == []
+    node.publish(batch(500, 1))  # The space is measured before each commit.
+    assert node.history("$node/quota") == []
 
 
 def test_scenario_8_space_is_reclaimed_then_failed_writes_refuse_until_they_work(start_node,

@@ -8,7 +8,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from harness import PATIENCE, PROGRAM, json_lines, wait_until
+from harness import PATIENCE, PROGRAM, SANITIZER_REPORT, json_lines, wait_until
 from preloads import SystemClock, preloading
 
 
@@ -84,7 +84,8 @@ def test_a_name_resumes_exactly_where_it_stopped(node):
     [reader] = node.subscriptions()
     assert (reader["name"], reader["delivered"], reader["backlog"]) == ("shift", 3, 7)
     assert sub(node, "--name", "shift", "--from", "start", "--count", 7) == list(range(3, 10))
-    assert sub(node, "--name", "shift", "--timeout", "1s") == []
+    publish(node, [10])
+    assert sub(node, "--name", "shift", "--count", 1) == [10]
     assert "already reads" in node.command("sub", "b", "--name", "shift", status=1).stderr
 
 
@@ -98,10 +99,31 @@ def test_events_that_could_not_be_written_are_not_acknowledged(node, fill):
     assert sub(node, "--name", "r", "--count", 3) == [0, 1, 2]
 
 
-def test_a_timeout_is_a_failure_only_short_of_the_count(node):
+@pytest.fixture
+def start_sub(node, tmp_path, cleanup):
+    """start_sub(*options) gives the running command, and what it has for all its clocks."""
+    def start(*args):
+        clock = SystemClock(tmp_path / "clock", 0)
+        clock.environment.remove("FAKETIME_DONT_FAKE_MONOTONIC=1")
+        listener = cleanup.enter_context(subprocess.Popen(
+            [*preloading(clock), PROGRAM, "sub", "a", "--url", node.url, "--json", *args],
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+        cleanup.callback(listener.kill)
+        return listener, clock
+
+    return start
+
+
+@pytest.mark.parametrize("options, printed, status", [
+    ("--from 101", [1, 2], 0), ("--from 101 --name r", [1, 2], 0),
+    ("--from start --count 4", [0, 1, 2], 1)])
+def test_a_timeout_is_a_failure_only_short_of_the_count(node, start_sub, options, printed, status):
     node.publish([{"topic": "a", "time": 100 + n, "n": n} for n in range(3)])
-    assert sub(node, "--from", 101, "--timeout", "1s") == [1, 2]
-    assert sub(node, "--from", "start", "--count", 4, "--timeout", "1s", status=1) == [0, 1, 2]
+    listener, clock = start_sub(*options.split(), "--timeout", f"{2 * PATIENCE}s")
+    assert [json.loads(listener.stdout.readline())["parts"]["n"] for _ in printed] == printed
+    clock.set(2 * PATIENCE)
+    assert listener.wait(PATIENCE) == status and listener.stdout.read() == b""
+    assert not SANITIZER_REPORT.search(listener.stderr.read().decode())
 
 
 def test_sub_outlasts_a_restart_of_the_node(node):
@@ -116,15 +138,10 @@ def test_sub_outlasts_a_restart_of_the_node(node):
     assert listener.returncode == 0
 
 
-def test_sub_dials_again_when_its_stream_falls_silent(node, tmp_path, cleanup):
+def test_sub_dials_again_when_its_stream_falls_silent(node, start_sub, cleanup):
     """As on a link that is cut, nothing tells it that the connection has ended."""
-    clock = SystemClock(tmp_path / "clock", 0)
-    clock.environment.remove("FAKETIME_DONT_FAKE_MONOTONIC=1")
     publish(node, [0])
-    listener = cleanup.enter_context(subprocess.Popen(
-        [*preloading(clock), PROGRAM, "sub", "a", "--url", node.url, "--json", "--from", "start",
-         "--count", "2"], stdout=subprocess.PIPE, stderr=subprocess.PIPE))
-    cleanup.callback(listener.kill)
+    listener, clock = start_sub("--from", "start", "--count", "2")
     assert json.loads(listener.stdout.readline())["parts"]["n"] == 0
     node.process.send_signal(signal.SIGSTOP)
     cleanup.callback(node.process.send_signal, signal.SIGCONT)
