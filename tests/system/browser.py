@@ -1,6 +1,7 @@
 """Drives the console in a headless Chromium."""
 import os
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -29,6 +30,9 @@ class Browser:
         options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         self.downloads = downloads
         self.keys = webdriver.Keys
+        errors = pytest.importorskip("selenium.common.exceptions")
+        self.mishaps = (errors.StaleElementReferenceException,
+                        errors.ElementClickInterceptedException)
         self.driver = webdriver.Chrome(options=options,
                                        service=webdriver.chrome.service.Service(programs[1]))
         self.mouse = lambda: webdriver.ActionChains(self.driver, duration=0)
@@ -69,6 +73,12 @@ class Browser:
     def wait_for_rest(self):
         wait_until(lambda: self.texts("main h1") and not self.texts("[aria-busy]"), "the page")
 
+    def wait_for_plot(self):
+        """It is drawn in one frame, and again in the next, since that has changed its size."""
+        self.find(".plot")
+        self.driver.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+
     def find(self, selector):
         return wait_until(lambda: self.run("return document.querySelector(arguments[0])", selector),
                           selector)
@@ -79,7 +89,15 @@ class Browser:
             ".find((each) => each.textContent === arguments[0])", label), f"the control {label}")
 
     def click(self, label, confirm=False):
-        self.control(label).click()
+        """Once the page has stopped moving. A click that did not reach its control is repeated."""
+        def is_clicked():
+            with suppress(*self.mishaps):
+                control = self.control(label)
+                self.wait_for_rest()
+                control.click()
+                return True
+
+        wait_until(is_clicked, f"a click on {label}")
         if confirm:
             self.driver.switch_to.alert.accept()
 

@@ -125,6 +125,7 @@ def test_history_plots_a_peak_with_its_alarm_zooms_pages_and_exports(browser, st
     browser.visit(node, "history?topic=fridge/+/temp")
     assert browser.wait_for("logger-1 ·", "tr").endswith("4 4.001 12.5 10,000")
     browser.wait_for("2026-03-01 11:00:00 to 13:46:39")
+    browser.wait_for_plot()
     drawn = browser.find(".plot .line path").rect
     assert drawn["height"] > browser.find(".surface").rect["height"] / 2
     assert browser.find(".mark").get_attribute("aria-label").endswith("2026-03-01 13:00:00")
@@ -133,8 +134,11 @@ def test_history_plots_a_peak_with_its_alarm_zooms_pages_and_exports(browser, st
 
     browser.click("Older")
     wait_until(lambda: browser.texts(".events time")[:1] == ["2026-03-01 13:45:49"])
+    browser.wait_for_plot()
     browser.mouse().drag_and_drop_by_offset(browser.find(".surface"), -100, 0).perform()
-    wait_until(lambda: "since=" in browser.driver.current_url)
+    wait_until(lambda: "since=" in browser.driver.current_url
+               and "10,000" not in browser.texts("main")[0])
+    browser.wait_for_plot()
     shown = int(browser.wait_for("logger-1 ·", "tr").split()[-1].replace(",", ""))
     assert 800 < shown < 1400
 
@@ -144,6 +148,8 @@ def test_history_plots_a_peak_with_its_alarm_zooms_pages_and_exports(browser, st
     assert len(rows) == shown and {row["note"] for row in rows} == {"'=1+2"}
 
     browser.driver.back()
+    browser.wait_for("10,000", "tr")
+    browser.wait_for_plot()
     browser.find(".mark path").click()
     browser.wait_for("Raised by the rule too_warm for logger-1")
 
@@ -172,6 +178,8 @@ def test_an_alarm_opens_its_causes_and_the_flow_that_followed(browser, start_nod
         {"id": "B-17"}]
 
     browser.click("All flows")
+    browser.find("summary")
+    browser.wait_for_rest()
     browser.find("summary").click()
     browser.fill("[name=batch]", "007", enter=True)
     browser.wait_for("batch 007", ".facts")
