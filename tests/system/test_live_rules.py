@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import closing
 
 from harness import ebbtide, json_lines, wait_until
+from preloads import SystemClock
 
 PROMPT = "--lateness", "100ms"
 
@@ -51,19 +52,21 @@ def counters(node):
     return {row["name"]: row for row in json_lines(node.command("rules", "list", "--json").stdout)}
 
 
-def test_scenario_6_a_deadline_survives_a_reload_a_stop_and_a_kill(start_node):
-    node = start_node(*PROMPT, "--grace", "1h", rules=DOOR % "8s")
+def test_scenario_6_a_deadline_survives_a_reload_a_stop_and_a_kill(start_node, tmp_path):
+    node = start_node(*PROMPT, "--grace", "1h", rules=DOOR % "1h")
     opened = open_door(node)
-    node.rules.write_text(HOT + "# Moved and commented, but the same.\n" + DOOR % "8s")
+    node.rules.write_text(HOT + "# Moved and commented, but the same.\n" + DOOR % "1h")
     node.command("rules", "reload")
     node.stop()
     node.start().kill()
-    [alarm] = alarms(node.start())
+    deadline = opened + 3_600_000
+    clock = SystemClock(tmp_path / "clock", (deadline - now()) / 1000 - 7)  # Time for one start.
+    [alarm] = alarms(node.start(clock.wrapper))
     assert "flags" not in alarm
     [(end, stored)] = node.sql("SELECT time + duration, stored FROM log WHERE rule = 'door_open'")
-    assert end == opened + 8000 < stored
+    assert end == deadline < stored
     node.kill()
-    node.start().publish({"topic": "temp", "T": 9, "unit": "C"})
+    node.start(clock.wrapper).publish({"topic": "temp", "T": 9, "unit": "C"})
     assert len(node.history("alarm/door")) == 1 == len(node.history("alarm/hot"))
 
 
