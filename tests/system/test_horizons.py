@@ -1,4 +1,6 @@
 """Rules at one node over the events of another, while the link or the node is down."""
+import time
+
 from harness import json_lines, wait_until
 from network import wait_for_events, wait_for_state
 
@@ -69,6 +71,19 @@ def test_a_child_holds_the_horizon_from_its_admission_until_it_is_revoked(networ
     assert not central.history("alarm/overdue")
     central.command("peers", "revoke", "gateway")
     assert alarms(central) == [({"tag": "box", "cut_off": "gateway"}, ["incomplete"])]
+
+
+def test_a_revocation_casts_doubt_up_to_its_own_time_though_the_rules_were_idle(network):
+    central = network.add("central", "--lateness", "500ms", rules="""
+        rule overdue when out: "rfid/van" and not "rfid/shop" (after[0s, 1ms] out)
+        then emit "alarm/overdue" end""")
+    network.add("gateway", parent=central).kill()
+    wait_for_events(central, "$node/down", 1)
+    departure = time.time() + 0.1  # Past the rules' clock, which only this publishing moves.
+    central.publish({"topic": "rfid/van", "time": departure})
+    wait_until(lambda: time.time() > departure + 0.01)
+    central.command("peers", "revoke", "gateway")
+    assert alarms(central) == [({"cut_off": "gateway"}, ["incomplete"])]
 
 
 def test_time_in_which_a_gateway_was_down_is_not_silence(network):
