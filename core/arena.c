@@ -25,7 +25,7 @@ static void add_chunk(struct ebb_arena *arena, size_t needed)
     *arena = (struct ebb_arena){chunk, chunk->bytes, size, arena->held + size};
 }
 
-static char *take(struct ebb_arena *arena, size_t size)
+void *ebb_arena_reserve(struct ebb_arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (size > arena->room || arena->chunk == NULL)
@@ -38,19 +38,19 @@ static char *take(struct ebb_arena *arena, size_t size)
 
 void *ebb_arena_alloc(struct ebb_arena *arena, size_t size)
 {
-    return memset(take(arena, size), 0, size);
+    return memset(ebb_arena_reserve(arena, size), 0, size);
 }
 
 void *ebb_arena_copy(struct ebb_arena *arena, const void *bytes, size_t size)
 {
-    return size > 0 ? memcpy(take(arena, size), bytes, size) : NULL;
+    return size > 0 ? memcpy(ebb_arena_reserve(arena, size), bytes, size) : NULL;
 }
 
 struct ebb_text ebb_arena_text(struct ebb_arena *arena, struct ebb_text text)
 {
     if (text.length == 0)
         return EBB_TEXT("");
-    char *copy = take(arena, text.length + 1);
+    char *copy = ebb_arena_reserve(arena, text.length + 1);
     memcpy(copy, text.bytes, text.length);
     copy[text.length] = '\0';
     return (struct ebb_text){copy, text.length};

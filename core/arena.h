@@ -13,6 +13,8 @@ struct ebb_arena {
 
 /* Zeroed, and aligned for pointers, doubles and 64-bit integers. */
 void *ebb_arena_alloc(struct ebb_arena *arena, size_t size) __attribute__((returns_nonnull));
+void *ebb_arena_reserve(struct ebb_arena *arena, size_t size)
+    __attribute__((returns_nonnull)); /* Not zeroed. */
 void *ebb_arena_copy(struct ebb_arena *arena, const void *bytes, size_t size);
 
 /* The copy is followed by a NUL. */

@@ -78,20 +78,34 @@ enum ebb_status ebb_event_complete(struct ebb_event *event, struct ebb_error *er
     return check_limits(event, error);
 }
 
+/* Moves `*room` past the copy and its NUL. */
+static inline struct ebb_text put_text(char **room, struct ebb_text text)
+{
+    char *copy = *room;
+    ebb_text_copy(copy, text);
+    copy[text.length] = '\0';
+    *room += text.length + 1;
+    return (struct ebb_text){copy, text.length};
+}
+
 struct ebb_event ebb_event_copy(struct ebb_arena *arena, const struct ebb_event *event)
 {
+    enum { ENVELOPE_TEXTS = 6 };
     struct ebb_event copy = *event;
-    copy.id = ebb_arena_text(arena, event->id);
-    copy.topic = ebb_arena_text(arena, event->topic);
-    copy.source = ebb_arena_text(arena, event->source);
-    copy.device = ebb_arena_text(arena, event->device);
-    copy.class_name = ebb_arena_text(arena, event->class_name);
-    copy.rule = ebb_arena_text(arena, event->rule);
-
-    struct ebb_part *parts = ebb_arena_copy(arena, event->parts, event->part_count * sizeof *parts);
-    for (size_t i = 0; i < event->part_count; i++) {
-        parts[i].key = ebb_arena_text(arena, parts[i].key);
-        parts[i].value = ebb_arena_text(arena, parts[i].value);
+    struct ebb_part *parts =
+        ebb_arena_reserve(arena, copy.part_count * (sizeof *parts + 2) + ebb_event_size(event) +
+                                     copy.id.length + copy.rule.length + ENVELOPE_TEXTS);
+    char *room = (char *)(parts + copy.part_count);
+    copy.id = put_text(&room, copy.id);
+    copy.topic = put_text(&room, copy.topic);
+    copy.source = put_text(&room, copy.source);
+    copy.device = put_text(&room, copy.device);
+    copy.class_name = put_text(&room, copy.class_name);
+    copy.rule = put_text(&room, copy.rule);
+    for (size_t i = 0; i < copy.part_count; i++) {
+        parts[i].key = put_text(&room, copy.parts[i].key);
+        parts[i].value = put_text(&room, copy.parts[i].value);
+        parts[i].kind = copy.parts[i].kind;
     }
     copy.parts = parts;
 

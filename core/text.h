@@ -39,6 +39,20 @@ static inline bool ebb_text_is(struct ebb_text text, const char *string)
     return ebb_text_equal(text, ebb_text_of(string));
 }
 
+/* Most texts are short, and a call to the C library would cost more than copying them does. */
+static inline void ebb_text_copy(char *to, struct ebb_text text)
+{
+    if (text.length >= 8 && text.length <= 16) {
+        memcpy(to, text.bytes, 8);
+        memcpy(to + text.length - 8, text.bytes + text.length - 8, 8);
+    } else if (text.length >= 4 && text.length < 8) {
+        memcpy(to, text.bytes, 4);
+        memcpy(to + text.length - 4, text.bytes + text.length - 4, 4);
+    } else if (text.length > 0) {
+        memcpy(to, text.bytes, text.length);
+    }
+}
+
 static inline bool ebb_is_digit(char c)
 {
     return c >= '0' && c <= '9';

@@ -31,7 +31,7 @@ EBB_INLINE void ebb_row_put(struct ebb_row *row, size_t column, size_t *offset,
     size_t length = ebb_value_length(value);
     row->values[column] =
         (struct ebb_row_value){(uint32_t)*offset, length & 0x3FFFFFFF, value.type & 3U};
-    ebb_name_copy((char *)row + *offset, (struct ebb_text){value.text.bytes, length});
+    ebb_text_copy((char *)row + *offset, (struct ebb_text){value.text.bytes, length});
     *offset += length;
 }
 

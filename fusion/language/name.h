@@ -1,4 +1,4 @@
-/* Comparing, hashing and copying short texts a word at a time. A call to the C library would cost
+/* Comparing and hashing short texts a word at a time. A call to the C library would cost
  * more than the work does. */
 #ifndef EBB_FUSION_LANGUAGE_NAME_H
 #define EBB_FUSION_LANGUAGE_NAME_H
@@ -77,19 +77,6 @@ EBB_INLINE uint32_t ebb_hash_with_ends(struct ebb_text text, struct ebb_ends end
 EBB_INLINE uint32_t ebb_name_hash(struct ebb_text text)
 {
     return ebb_hash_with_ends(text, ebb_ends_of(text));
-}
-
-EBB_INLINE void ebb_name_copy(char *to, struct ebb_text text)
-{
-    if (text.length >= 8 && text.length <= 16) {
-        memcpy(to, text.bytes, 8);
-        memcpy(to + text.length - 8, text.bytes + text.length - 8, 8);
-    } else if (text.length >= 4 && text.length < 8) {
-        memcpy(to, text.bytes, 4);
-        memcpy(to + text.length - 4, text.bytes + text.length - 4, 4);
-    } else if (text.length > 0) {
-        memcpy(to, text.bytes, text.length);
-    }
 }
 
 #endif
