@@ -12,8 +12,7 @@ enum ebb_status ebb_db_copy_open(const char *source, struct ebb_db_copy **copy, 
                                  struct ebb_error *error);
 void ebb_db_copy_free(struct ebb_db_copy **copy);
 
-/* Names the empty file to fill, which is open as `descriptor`. Its name may be removed afterwards.
- */
+/* Names the empty file to fill, which is open as `descriptor`. It may be unlinked afterwards. */
 enum ebb_status ebb_db_copy_aim(struct ebb_db_copy *copy, const char *target, int descriptor,
                                 struct ebb_error *error);
 

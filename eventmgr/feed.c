@@ -459,8 +459,7 @@ void ebb_feed_offer(struct ebb_feed *feed, struct ebb_span span)
     if (feed->state != IDLE)
         return;
     go_on(feed);
-    /* One feed need not wait for the loop's next pass. More would hold up the publisher's answer.
-     */
+    /* One feed need not wait for the loop's next pass. More would delay the publisher's reply. */
     if (feed->state == READY && !feed->context->commons->has_hurried) {
         feed->context->commons->has_hurried = true;
         evtimer_del(feed->timer);

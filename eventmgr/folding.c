@@ -10,8 +10,7 @@
 enum {
     BUSY_PAGES = 1000,
     /* A sync within a file is quicker than one that lengthens it. So a node with time to spare
-     * starts its log over early, and does not spend its first thousand commits on lengthening it.
-     */
+     * starts its log over early, rather than lengthen it for its first thousand commits. */
     QUIET_PAGES = 300,
     LONG_PAGES = 2 * BUSY_PAGES,
     RETRY_MS = 20,
@@ -47,8 +46,7 @@ void ebb_folding_free(struct ebb_folding **folding)
     *folding = NULL;
 }
 
-/* SQLite leaves the sync to the checkpoint that reaches the end of the log, which is the writer's.
- */
+/* SQLite leaves the sync to the checkpoint that reaches the log's end, which is the writer's. */
 static int sync_database(sqlite3 *handle)
 {
     sqlite3_file *file = NULL;

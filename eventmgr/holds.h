@@ -1,5 +1,4 @@
-/* Which subscription, parent or cluster, if any, still needs an event: a view for one transaction.
- */
+/* Which subscription, parent or cluster still needs an event: a view for one transaction. */
 #ifndef EBB_EVENTMGR_HOLDS_H
 #define EBB_EVENTMGR_HOLDS_H
 

@@ -48,8 +48,7 @@ static int authorize(void *unused, int action, const char *first, const char *se
         return SQLITE_OK;
     case SQLITE_FUNCTION:
         return strcasecmp(second, "fts3_tokenizer") == 0 ? SQLITE_DENY : SQLITE_OK;
-    case SQLITE_READ: /* With no column it is count(*), which is also how a WITH table is reported.
-                       */
+    case SQLITE_READ: /* With no column it is count(*), as a WITH table is reported too. */
         return is_open(first) || second[0] == '\0' ? SQLITE_OK : SQLITE_DENY;
     case SQLITE_UPDATE: /* SQLite asks this, and writes nothing, when it first sets up json_each. */
         return strcasecmp(first, "sqlite_master") == 0 ? SQLITE_OK : SQLITE_DENY;

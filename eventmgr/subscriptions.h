@@ -76,8 +76,7 @@ struct ebb_subscription {
                                .max_age = EBB_FOREVER})
 
 /* Checks the pattern and the target (see ebb_url_check), stores the subscription and sets
- * its id. One with the same kind, topic, class and target is kept as it is, with `*created` false.
- */
+ * its id. One with the same kind, topic, class and target is left alone, with `*created` false. */
 enum ebb_status ebb_subscriptions_add(struct ebb_db *db, struct ebb_subscription *subscription,
                                       bool *created, struct ebb_error *error);
 
@@ -97,8 +96,7 @@ enum ebb_status ebb_subscriptions_delete(struct ebb_db *db, int64_t id, struct e
 enum ebb_status ebb_subscriptions_move_hid(struct ebb_db *db, struct ebb_text old_hid,
                                            struct ebb_text new_hid, struct ebb_error *error);
 
-/* For every SOAP subscription with exactly this pattern, and with this owner unless that is NULL.
- */
+/* For every SOAP subscription with exactly this pattern, and this owner unless that is NULL. */
 enum ebb_status ebb_subscriptions_set_priority(struct ebb_db *db, const char *owner,
                                                struct ebb_text topic, int64_t priority,
                                                int64_t *changed, struct ebb_error *error);

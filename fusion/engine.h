@@ -93,8 +93,7 @@ enum ebb_ingress { EBB_INGRESS_KEEP, EBB_INGRESS_DROP };
 enum ebb_ingress ebb_engine_ingress(struct ebb_engine *engine, struct ebb_event *event,
                                     struct ebb_arena *arena);
 
-/* Only enriches, for an event that passes no ingress rule. It may borrow text until the next load.
- */
+/* Only enriches, for an event that passes no ingress rule. It may borrow text until a new load. */
 void ebb_engine_enrich(const struct ebb_engine *engine, struct ebb_event *event);
 
 /* That of the last load, and valid until the next unless it is held. NULL before the first. */

@@ -175,8 +175,7 @@ static void finish_jobs(evutil_socket_t descriptor, short what, void *context)
     }
 }
 
-/* malloc_trim leaves the top of a thread's heap, which only a large free on that thread gives back.
- */
+/* malloc_trim leaves the top of a thread's heap, which only a large free there gives back. */
 static enum ebb_status trim_on_writer(struct ebb_job *job, struct ebb_db *db,
                                       struct ebb_error *error)
 {

@@ -2,8 +2,7 @@
  *
  * Among thousands of rules, the state of each has left the cache by its next event, which would
  * wait for memory at every link of a chain: its slot in the sieve, its steps, its statement and
- * its lane. In a batch, a scout goes down that chain ahead of the event, a link every few events.
- */
+ * its lane. In a batch, a scout walks that chain ahead of the event, a link every few events. */
 #ifndef EBB_FUSION_ENGINE_FORESIGHT_H
 #define EBB_FUSION_ENGINE_FORESIGHT_H
 

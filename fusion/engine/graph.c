@@ -1,8 +1,7 @@
 /* Edges go from a statement to the shapes of what it emits, from those to the filters that they
  * overlap, and from those to their statements. So n rules on one topic that feed n others make
  * 2n edges and not n squared. A class stands where a filter does: it is reached from the statements
- * that emit it or a class below it, and from the shapes that the ontology could give such a class.
- */
+ * that emit it or a class below it, and from the shapes the ontology could give such a class. */
 #include "fusion/engine/graph.h"
 
 #include <stdlib.h>

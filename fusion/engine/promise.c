@@ -21,8 +21,7 @@ static int64_t own_horizon(const struct ebb_engine *engine, int64_t clock)
     return horizon;
 }
 
-/* A centre promises its partitions. They have the same rules, and allow for the delays themselves.
- */
+/* A centre promises its partitions. They have the same rules, and themselves allow for delays. */
 static int64_t horizon_for_partitions(const struct ebb_engine *engine, int64_t clock)
 {
     const struct ebb_rule_set *rules = &engine->rules;

@@ -49,8 +49,7 @@ void ebb_sieve_free(struct ebb_sieve *sieve);
 struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
                               const struct ebb_event *event, struct ebb_hit *hits);
 
-/* Adds to the counters; `turned_away` is by clause number. Returns how many events had the topic.
- */
+/* Adds to the counters; `turned_away` is by clause. Returns how many events had the topic. */
 uint64_t ebb_route_tally(const struct ebb_route *route, uint64_t *turned_away,
                          uint64_t *not_numeric);
 

@@ -35,8 +35,7 @@ enum ebb_status ebb_aftermath_judge(struct ebb_db *db, struct ebb_error *error)
     return ebb_rows_finish(&rows, status, error);
 }
 
-/* No position that something still refers to may be used again, or a cursor would skip its event.
- */
+/* No position that is still referred to may be used again, or a cursor would skip its event. */
 static enum ebb_status find_head(struct ebb_db *db, int64_t *head, struct ebb_error *error)
 {
     return ebb_db_integer(

@@ -71,8 +71,7 @@ void ebb_pipeline_hear(struct ebb_pipeline *pipeline, const char *child, struct 
 void ebb_pipeline_hear_of_progress(struct ebb_pipeline *pipeline, const char *child);
 
 /* What the node can promise if nothing that it received before `clock` is still to come; no
- * horizons while the rules have something due. Inside a transaction, `may_mark` it for a backlog.
- */
+ * horizons while the rules have something due. In a transaction, `may_mark` it for a backlog. */
 void ebb_pipeline_promise(struct ebb_pipeline *pipeline, int64_t clock, bool may_mark,
                           struct ebb_horizons *horizons);
 

@@ -1,5 +1,4 @@
-/* Parses delimited text with libcsv and only counts its rows. usage: csv_yardstick SEPARATOR FILE
- */
+/* Parses delimited text with libcsv and counts its rows. usage: csv_yardstick SEPARATOR FILE */
 #include <csv.h>
 #include <stdbool.h>
 #include <stdio.h>
