@@ -6,3 +6,7 @@ ebbtide_SOURCES += \
 	node/demo/site.c node/demo/site.h \
 	node/demo/stage.c node/demo/stage.h \
 	node/demo/story.c
+
+check_PROGRAMS += tests/unit/demo/test_port
+tests_unit_demo_test_port_SOURCES = tests/unit/demo/test_port.c node/demo/port.c
+tests_unit_demo_test_port_LDADD = $(UNIT_LIBS)

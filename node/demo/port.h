@@ -9,7 +9,9 @@
 
 struct ebb_port {
     bool is_held; /* Cleared by whoever takes the socket over. */
+    bool has_claim;
     int socket;
+    int claim; /* It keeps other demos off a preferred port. */
     struct sockaddr_in bound;
     char address[sizeof "127.0.0.1:65535"];
 };

@@ -95,11 +95,6 @@ def test_an_alarm_that_is_not_in_the_story_fails_it(start_demo):
     assert "none invented" not in demo.output
 
 
-# Without --exit a demo prefers one port, which two that start together would both reserve.
-usual_port = pytest.mark.xdist_group("demo")
-
-
-@usual_port
 @pytest.mark.parametrize("moment", ["Three nodes", "CUT"])
 def test_ctrl_c_in_the_story_leaves_nothing_behind(start_demo, moment):
     demo = start_demo()
@@ -108,7 +103,6 @@ def test_ctrl_c_in_the_story_leaves_nothing_behind(start_demo, moment):
     assert "interrupted" in demo.end(1)
 
 
-@usual_port
 def test_without_exit_it_goes_on_until_ctrl_c(start_demo):
     demo = start_demo()
     demo.wait_for("until Ctrl-C")
