@@ -14,15 +14,17 @@ enum ebb_status ebb_batch_add(struct ebb_batch *batch, const struct ebb_event *e
         return ebb_fail(error, EBB_TOO_LARGE,
                         "the limit of one request is %d events and %d MiB once decoded; split it",
                         EBB_MAX_BATCH_EVENTS, MAX_DECODED_MIB);
-    struct ebb_event published = *event;
-    published.stored = EBB_NO_TIME;
-    published.rule = EBB_TEXT("");
-    published.flags = 0;
-    published.cause_count = 0;
-    published.causes_omitted = 0;
-    EBB_TRY(ebb_event_complete(&published, error));
-    batch->events = ebb_grow(batch->events, &batch->capacity, batch->count + 1, sizeof published);
-    batch->events[batch->count++] = ebb_event_copy(&batch->arena, &published);
+    batch->events = ebb_grow(batch->events, &batch->capacity, batch->count + 1, sizeof *event);
+    struct ebb_event *published = &batch->events[batch->count];
+    *published = *event;
+    published->stored = EBB_NO_TIME;
+    published->rule = EBB_TEXT("");
+    published->flags = 0;
+    published->cause_count = 0;
+    published->causes_omitted = 0;
+    EBB_TRY(ebb_event_complete(published, error));
+    ebb_event_keep(&batch->arena, published);
+    batch->count++;
     return EBB_OK;
 }
 

@@ -88,32 +88,39 @@ static inline struct ebb_text put_text(char **room, struct ebb_text text)
     return (struct ebb_text){copy, text.length};
 }
 
-struct ebb_event ebb_event_copy(struct ebb_arena *arena, const struct ebb_event *event)
+void ebb_event_keep(struct ebb_arena *arena, struct ebb_event *event)
 {
     enum { ENVELOPE_TEXTS = 6 };
-    struct ebb_event copy = *event;
+    const struct ebb_part *given = event->parts;
+    size_t count = event->part_count;
     struct ebb_part *parts =
-        ebb_arena_reserve(arena, copy.part_count * (sizeof *parts + 2) + ebb_event_size(event) +
-                                     copy.id.length + copy.rule.length + ENVELOPE_TEXTS);
-    char *room = (char *)(parts + copy.part_count);
-    copy.id = put_text(&room, copy.id);
-    copy.topic = put_text(&room, copy.topic);
-    copy.source = put_text(&room, copy.source);
-    copy.device = put_text(&room, copy.device);
-    copy.class_name = put_text(&room, copy.class_name);
-    copy.rule = put_text(&room, copy.rule);
-    for (size_t i = 0; i < copy.part_count; i++) {
-        parts[i].key = put_text(&room, copy.parts[i].key);
-        parts[i].value = put_text(&room, copy.parts[i].value);
-        parts[i].kind = copy.parts[i].kind;
+        ebb_arena_reserve(arena, count * (sizeof *parts + 2) + ebb_event_size(event) +
+                                     event->id.length + event->rule.length + ENVELOPE_TEXTS);
+    char *room = (char *)(parts + count);
+    event->id = put_text(&room, event->id);
+    event->topic = put_text(&room, event->topic);
+    event->source = put_text(&room, event->source);
+    event->device = put_text(&room, event->device);
+    event->class_name = put_text(&room, event->class_name);
+    event->rule = put_text(&room, event->rule);
+    for (size_t i = 0; i < count; i++) {
+        parts[i].key = put_text(&room, given[i].key);
+        parts[i].value = put_text(&room, given[i].value);
+        parts[i].kind = given[i].kind;
     }
-    copy.parts = parts;
+    event->parts = parts;
 
     struct ebb_text *causes =
         ebb_arena_copy(arena, event->causes, event->cause_count * sizeof *causes);
     for (size_t i = 0; i < event->cause_count; i++)
         causes[i] = ebb_arena_text(arena, causes[i]);
-    copy.causes = causes;
+    event->causes = causes;
+}
+
+struct ebb_event ebb_event_copy(struct ebb_arena *arena, const struct ebb_event *event)
+{
+    struct ebb_event copy = *event;
+    ebb_event_keep(arena, &copy);
     return copy;
 }
 

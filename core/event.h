@@ -91,6 +91,9 @@ size_t ebb_event_size(const struct ebb_event *event);
  * The decoder has already checked that the text is clean. */
 enum ebb_status ebb_event_complete(struct ebb_event *event, struct ebb_error *error);
 
+/* Points the event to copies in `arena` of all that it points to. */
+void ebb_event_keep(struct ebb_arena *arena, struct ebb_event *event);
+
 /* A copy that lives in `arena`. */
 struct ebb_event ebb_event_copy(struct ebb_arena *arena, const struct ebb_event *event);
 

@@ -21,7 +21,7 @@ void ebb_feed_onward(struct ebb_statement *origin, const struct ebb_event *event
     derived->event = *event;
     derived->event.cause_count = 0; /* No rule reads them. */
     derived->event.stored = EBB_NO_TIME;
-    derived->event = ebb_event_copy(&engine->derived, &derived->event);
+    ebb_event_keep(&engine->derived, &derived->event);
     derived->origin = ebb_topic_is_reserved(event->topic) ? NULL : origin;
     engine->derived_bytes +=
         sizeof *derived + ebb_event_size(event) + event->part_count * sizeof *event->parts;
