@@ -44,6 +44,8 @@ static bool take_spelling(const char **spellings, struct ebb_text *word)
 
 bool ebb_token_among(const struct ebb_token *token, const char *spellings)
 {
+    if (strchr(spellings, token->text.bytes[0]) == NULL) /* The usual answer, found quickly. */
+        return false;
     for (struct ebb_text word; take_spelling(&spellings, &word);) {
         if (ebb_text_equal(token->text, word))
             return true;
