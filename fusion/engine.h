@@ -108,6 +108,11 @@ void ebb_engine_feed(struct ebb_engine *engine, const struct ebb_event *event);
  * that follow it. */
 void ebb_engine_foresee(struct ebb_engine *engine, const struct ebb_event *events, size_t count);
 
+/* Whether that hint now saves more than it would cost to gather events in a batch. The answer stays
+ * up to date only if the hint is given, be it with one event. */
+bool ebb_engine_gains_by_foresight(const struct ebb_engine *engine);
+enum { EBB_FORESIGHT_EVENTS = 25 }; /* It looks no further. */
+
 /* INPUT. Moves the clock, never backwards, and emits what that settles. A topic's horizon is the
  * clock less its lateness. */
 void ebb_engine_advance(struct ebb_engine *engine, int64_t clock);

@@ -7,7 +7,7 @@
 
 /* How many events ahead each thing is fetched. */
 enum {
-    EVENT_AT = 24,
+    EVENT_AT = EBB_FORESIGHT_EVENTS - 1,
     PARTS_AT = 16,
     SLOT_AT = 12,
     STEPS_AT = 10,
@@ -154,13 +154,24 @@ EBB_APART void move_scouts(struct ebb_router *router, const struct ebb_event *ev
         fetch_lanes(scout_at(router, LANES_AT)->hit);
 }
 
+static bool has_scouts(const struct ebb_router *router)
+{
+    return router != NULL && router->sieve.has_wide_choice && router->topics.by_topic;
+}
+
+bool ebb_engine_gains_by_foresight(const struct ebb_engine *engine)
+{
+    const struct ebb_router *router = engine->routers[EBB_GATE_RULES];
+    return has_scouts(router) && router->idle_turns == 0;
+}
+
 EBB_APART void foresee_state(struct ebb_engine *engine, const struct ebb_event *events,
                              size_t count)
 {
     struct ebb_router *router = engine->routers[EBB_GATE_RULES];
     if (engine->enricher != NULL && count > SOURCE_AT)
         ebb_enricher_prefetch(engine->enricher, &events[SOURCE_AT]);
-    if (router == NULL || !router->sieve.has_wide_choice || !router->topics.by_topic)
+    if (!has_scouts(router))
         return;
     if (router->idle_turns > 0)
         router->idle_turns--;

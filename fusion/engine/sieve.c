@@ -92,8 +92,7 @@ EBB_APART size_t search_and_ask(char *steps, struct ebb_sieve_step *step,
 }
 
 /* Rules mostly ask for parts in the order in which they come, so a step looks on from where the
- * last one stopped. Of a repeated key the first counts, so it starts over if it may be past that.
- */
+ * last one stopped. Of a repeated key the first counts, so it may have to start over. */
 struct place {
     const struct ebb_part *next;
     size_t left;

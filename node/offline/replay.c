@@ -19,6 +19,16 @@ struct counter {
     char prefix;
 };
 
+/* Copies of events that wait, so that the engine can look ahead. More would leave the cache. */
+enum { MOST_GATHERED = 4 * EBB_FORESIGHT_EVENTS, MOST_GATHERED_BYTES = 256 * 1024 };
+
+struct gathered {
+    struct ebb_event events[MOST_GATHERED];
+    size_t count;
+    struct ebb_arena arenas[2];
+    unsigned turn; /* Which of them is being filled. */
+};
+
 struct ebb_replay {
     struct ebb_engine *engine;
     struct ebb_replay_options options;
@@ -30,6 +40,7 @@ struct ebb_replay {
     uint64_t late;
     int64_t worst_lateness;
     char first_late[256];
+    struct gathered gathered;
 };
 
 static struct ebb_text next_id(struct counter *counter)
@@ -96,6 +107,8 @@ void ebb_replay_free(struct ebb_replay **replay)
     ebb_engine_free(&(*replay)->engine);
     ebb_map_free(&(*replay)->tracks);
     ebb_arena_free(&(*replay)->changes);
+    ebb_arena_free(&(*replay)->gathered.arenas[0]);
+    ebb_arena_free(&(*replay)->gathered.arenas[1]);
     free(*replay);
     *replay = NULL;
 }
@@ -112,25 +125,20 @@ static void note_late(struct ebb_replay *replay, struct ebb_event *event)
                  ebb_time_format(event->end, end).bytes);
 }
 
-enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct ebb_error *error)
+/* Runs the first of `count` events. */
+static void run_event(struct ebb_replay *self, struct ebb_event *event, size_t count)
 {
-    struct ebb_replay *self = replay;
-    if (event->end == EBB_NO_TIME)
-        return ebb_fail(error, EBB_INVALID,
-                        "the event has no \"time\", and a replay runs on the events' own times");
+    ebb_engine_foresee(self->engine, event, count);
     struct ebb_text number = next_id(&self->read);
     if (event->id.length == 0)
         event->id = number;
     event->flags &= ~(unsigned)EBB_LATE;
     if (self->changes.held > 0)
         ebb_arena_reset(&self->changes);
-    if (!self->options.stored && event->class_name.length > 0)
-        EBB_TRY(ebb_ontology_select(ebb_engine_ontology(self->engine), event->class_name,
-                                    &(struct ebb_text){0}, error));
     if (self->options.stored) /* It may be older than the ontology. */
         ebb_engine_enrich(self->engine, event);
     else if (ebb_engine_ingress(self->engine, event, &self->changes) == EBB_INGRESS_DROP)
-        return EBB_OK;
+        return;
     if (event->end > self->clock && (event->flags & EBB_FUTURE) == 0)
         self->clock = event->end;
     if (self->clock != EBB_NO_TIME)
@@ -140,11 +148,59 @@ enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct eb
     event->stored = self->clock;
     survey(self, event);
     ebb_engine_feed(self->engine, event);
+}
+
+/* Those that stay were all added since the last call, so the other arena is free again. */
+static void run_all_but(struct ebb_replay *replay, size_t staying)
+{
+    struct gathered *gathered = &replay->gathered;
+    size_t leaving = gathered->count - staying;
+    for (size_t i = 0; i < leaving; i++)
+        run_event(replay, &gathered->events[i], gathered->count - i);
+    memmove(gathered->events, gathered->events + leaving, staying * sizeof *gathered->events);
+    gathered->count = staying;
+    gathered->turn ^= 1;
+    ebb_arena_reset(&gathered->arenas[gathered->turn]);
+}
+
+void ebb_replay_catch_up(struct ebb_replay *replay)
+{
+    if (replay->gathered.count > 0)
+        run_all_but(replay, 0);
+}
+
+static void gather(struct ebb_replay *replay, const struct ebb_event *event)
+{
+    struct gathered *gathered = &replay->gathered;
+    gathered->events[gathered->count] = *event;
+    ebb_event_keep(&gathered->arenas[gathered->turn], &gathered->events[gathered->count++]);
+    if (gathered->arenas[gathered->turn].held > MOST_GATHERED_BYTES)
+        run_all_but(replay, 0);
+    else if (gathered->count == MOST_GATHERED)
+        run_all_but(replay, EBB_FORESIGHT_EVENTS);
+}
+
+enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct ebb_error *error)
+{
+    struct ebb_replay *self = replay;
+    if (event->end == EBB_NO_TIME)
+        return ebb_fail(error, EBB_INVALID,
+                        "the event has no \"time\", and a replay runs on the events' own times");
+    if (!self->options.stored && event->class_name.length > 0)
+        EBB_TRY(ebb_ontology_select(ebb_engine_ontology(self->engine), event->class_name,
+                                    &(struct ebb_text){0}, error));
+    if (ebb_engine_gains_by_foresight(self->engine)) {
+        gather(self, event);
+    } else {
+        ebb_replay_catch_up(self);
+        run_event(self, event, 1);
+    }
     return EBB_OK;
 }
 
 void ebb_replay_finish(struct ebb_replay *replay, int64_t until)
 {
+    ebb_replay_catch_up(replay);
     ebb_engine_finish(replay->engine, until > replay->clock ? until : replay->clock);
 }
 

@@ -24,8 +24,9 @@ enum ebb_status ebb_replay_new(const struct ebb_rule_source *sources, size_t sou
 void ebb_replay_free(struct ebb_replay **replay);
 
 /* An ebb_event_fn, whose context is the replay. It refuses an event without a time, and gives one
- * without an id its number in the input. */
+ * without an id its number in the input. The last few may wait for a catch-up or a finish. */
 enum ebb_status ebb_replay_feed(void *replay, struct ebb_event *event, struct ebb_error *error);
+void ebb_replay_catch_up(struct ebb_replay *replay);
 
 /* Ends the input. Deadlines fire up to the last end, or `until` if that is not EBB_NO_TIME. */
 void ebb_replay_finish(struct ebb_replay *replay, int64_t until);

@@ -22,8 +22,9 @@ static void print_event(void *context, const struct ebb_event *event, bool from_
     ebb_cli_print(&printer->line);
 }
 
-static enum ebb_status flush(void *context __attribute__((unused)), struct ebb_error *error)
+static enum ebb_status flush(void *replay, struct ebb_error *error)
 {
+    ebb_replay_catch_up(replay);
     return fflush(stdout) == 0 ? EBB_OK : ebb_fail(error, EBB_IO, "cannot write the output");
 }
 
@@ -119,6 +120,7 @@ static int run_files(const struct ebb_args *args, struct ebb_input *input,
     ebb_buffer_truncate(&notes, 0);
     for (size_t i = 0; status == EBB_OK && i < ebb_args_count(args); i++)
         status = ebb_input_read(input, ebb_args_operand(args, i), ebb_replay_feed, replay, &error);
+    ebb_replay_catch_up(replay); /* Also with what came before a mistake. */
     if (status == EBB_OK) {
         ebb_replay_finish(replay, until);
         if (ebb_args_value(args, "count") != NULL)

@@ -1,6 +1,7 @@
 """`replay`: what rules mean, on the files' own time."""
 import json
 import re
+import select
 import subprocess
 import sys
 from collections import defaultdict
@@ -26,18 +27,44 @@ def replay(tmp_path):
     return run
 
 
+@pytest.mark.parametrize("sites", ["20", "300"])
 @pytest.mark.parametrize("workload", ["manhole", "fruit"])
-def test_workloads_agree_with_their_oracle(tmp_path, workload):
+def test_workloads_agree_with_their_oracle(tmp_path, workload, sites):
     def script(name, *args):
         return subprocess.check_output(
             [sys.executable, ROOT / "tests/workloads" / name, workload, *args], text=True)
 
-    (tmp_path / "in.jsonl").write_text(script("generate.py", "-M", "30000"))
-    (tmp_path / "rules.ebb").write_text(script("rules.py"))
-    wanted = [line.split()[2] for line in script("oracle.py", tmp_path / "in.jsonl").splitlines()
-              if line.startswith("rule")]
+    (tmp_path / "in.jsonl").write_text(script("generate.py", "-M", "30000", "-N", sites))
+    (tmp_path / "rules.ebb").write_text(script("rules.py", sites))
+    told = script("oracle.py", tmp_path / "in.jsonl", sites)
+    wanted = [line.split()[2] for line in told.splitlines() if line.startswith("rule")]
     counts = ebbtide("replay", "--count", "--rules", tmp_path, tmp_path / "in.jsonl").stdout
     assert counts.splitlines() == [f"{workload}_{i:03d}\t{n}" for i, n in enumerate(wanted, 1)]
+
+
+# Among so many, events wait in a batch while they visit many sites, and not while they keep to few.
+SITE_RULES = "".join(f'rule r{site} when e: "t" (site == "s{site}") then emit "out" (...e) end\n'
+                     for site in range(300))
+
+
+def test_events_keep_their_order_and_text_whether_or_not_they_wait_in_a_batch(replay):
+    sites = [n % 300 for n in range(700)] + [7] * 600 + [n % 300 for n in range(9000)]
+    sent = [{"site": f"s{site}", "n": n, "pad": "x" * (90_000 if n % 900 < 4 else n % 20)}
+            for n, site in enumerate(sites)]
+    done = replay(SITE_RULES, [("t", 0, parts) for parts in sent])
+    assert done.parts == sent
+    assert [event["causes"] for event in done.events] == [[f"e{n + 1}"] for n in range(len(sent))]
+
+
+def test_no_event_is_left_waiting_by_a_pause_or_a_mistake(tmp_path):
+    (tmp_path / "rules.ebb").write_text(SITE_RULES)
+    with subprocess.Popen([PROGRAM, "replay", "--rules", tmp_path, "-"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as process:
+        for site, rest in ("s1", b""), ("s2", b'{"topic":"t"}\n'):
+            process.stdin.write(b'{"topic":"t","time":0,"site":"%s"}\n' % site.encode() + rest)
+            assert select.select([process.stdout], [], [], 60)[0]
+            assert json.loads(process.stdout.readline())["parts"] == {"site": site}
+        assert b'line 3: the event has no "time"' in process.stderr.read()
 
 
 def test_relations_agree_with_drools(replay):
