@@ -42,13 +42,25 @@ static inline void add_time(struct ebb_buffer *out, const char *name, int64_t ti
     text[ebb_time_format(time, text).length] = '"';
 }
 
+/* That which was added last. */
+static inline void repeat_time(struct ebb_buffer *out, const char *name)
+{
+    size_t last = out->length - EBB_TIME_SIZE;
+    ebb_buffer_add_string(out, name);
+    char *text = ebb_buffer_extend(out, EBB_TIME_SIZE);
+    memcpy(text, out->bytes + last, EBB_TIME_SIZE);
+}
+
 static void open_event(struct ebb_buffer *out, const struct ebb_event *event)
 {
     ebb_json_open(out, NULL, '{');
     add_text(out, "\"id\":", event->id);
     ebb_json_text(out, "topic", event->topic);
     add_time(out, ",\"time\":\"", event->time);
-    add_time(out, ",\"end\":\"", event->end);
+    if (event->end == event->time && event->end != EBB_NO_TIME)
+        repeat_time(out, ",\"end\":\"");
+    else
+        add_time(out, ",\"end\":\"", event->end);
     add_time(out, ",\"stored\":\"", event->stored);
     add_text(out, ",\"source\":", event->source);
     add_text(out, ",\"device\":", event->device);
