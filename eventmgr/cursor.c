@@ -56,9 +56,26 @@ void ebb_cursor_offer(struct ebb_cursor *cursor, struct ebb_span span)
     cursor->spans[cursor->span_count++] = span;
 }
 
+bool ebb_cursor_has_spans(const struct ebb_cursor *cursor)
+{
+    return cursor->span_count > 0;
+}
+
 struct ebb_span ebb_cursor_span(const struct ebb_cursor *cursor, size_t index)
 {
     return index < cursor->span_count ? cursor->spans[index] : (struct ebb_span){0, 0};
+}
+
+const struct ebb_span *ebb_cursor_next_spans(const struct ebb_cursor *cursor, size_t *count)
+{
+    *count = cursor->span_count < cursor->batch_size ? cursor->span_count : cursor->batch_size;
+    return cursor->spans;
+}
+
+void ebb_cursor_prefetch(const struct ebb_cursor *cursor)
+{
+    if (cursor->spans != NULL)
+        __builtin_prefetch(cursor->spans + cursor->span_count - (cursor->span_count > 0), 1);
 }
 
 void ebb_cursor_advance(struct ebb_cursor *cursor, int64_t position)

@@ -21,8 +21,16 @@ int64_t ebb_cursor_position(const struct ebb_cursor *cursor);
 /* Adds positions that may matter. Offers come in the order of the log. */
 void ebb_cursor_offer(struct ebb_cursor *cursor, struct ebb_span span);
 
+bool ebb_cursor_has_spans(const struct ebb_cursor *cursor);
+
 /* The span at `index`, or an empty one past the last. */
 struct ebb_span ebb_cursor_span(const struct ebb_cursor *cursor, size_t index);
+
+/* The first spans, and no more than a batch could need. They last until the cursor changes. */
+const struct ebb_span *ebb_cursor_next_spans(const struct ebb_cursor *cursor, size_t *count);
+
+/* Asks the processor to start loading what an offer needs. */
+void ebb_cursor_prefetch(const struct ebb_cursor *cursor);
 
 /* Nothing up to `position` is needed any more. */
 void ebb_cursor_advance(struct ebb_cursor *cursor, int64_t position);

@@ -86,6 +86,8 @@ bool ebb_fanout_announce(struct ebb_fanout *fanout, const struct ebb_notice *not
     fanout->head = notice->after + (int64_t)notice->count;
     if (fanout->member_count == 0)
         return false;
+    if (notice->count >= fanout->member_count) /* So that it costs little for each event. */
+        ebb_feed_prefetch(fanout->members, fanout->member_count);
     bool is_wanted = false;
     struct route *scratch =
         ebb_resize(NULL, 1, sizeof *scratch + fanout->member_count * sizeof(void *));

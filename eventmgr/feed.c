@@ -21,6 +21,8 @@ enum {
     EXPIRY_CHECK_MS = 1000,
     SAVE_RETRY_MS = 1000,
     RECENT_MS = 1000,
+    MOST_WOKEN = 4,   /* In one pass of the loop, or the writer would wait for its next events. */
+    MOST_ROUSED = 32, /* More requests at once would only take memory, and leave it in pieces. */
 };
 
 enum state { IDLE, READY, SENDING, SAVING, RESTING, WAITING };
@@ -33,17 +35,17 @@ struct ebb_feed_commons {
     struct event *waking;
     LIST_HEAD(, ebb_feed) all;
     size_t count;
-    bool has_hurried; /* Some feed, for the commit that is being offered. */
+    size_t roused; /* Idle feeds, by the commit that is being offered. */
 };
 
 struct ebb_feed {
+    struct ebb_cursor *cursor; /* A commit needs only these three of most feeds. */
+    enum state state;
+    LIST_ENTRY(ebb_feed) link;
     struct ebb_feed_context *context;
     struct ebb_feed_setup setup;
-    struct ebb_cursor *cursor;
     struct event *timer;
-    enum state state;
     int64_t max_age;
-    LIST_ENTRY(ebb_feed) link;
     bool must_rest;
     TAILQ_ENTRY(ebb_feed) turn; /* While it rests. */
 
@@ -94,7 +96,7 @@ static void run_after(struct ebb_feed *feed, enum state state, int64_t delay)
 
 static bool has_work(const struct ebb_feed *feed)
 {
-    return !ebb_span_is_empty(ebb_cursor_span(feed->cursor, 0));
+    return ebb_cursor_has_spans(feed->cursor);
 }
 
 static void rest(struct ebb_feed *feed)
@@ -125,14 +127,15 @@ static void wake_feeds(evutil_socket_t unused, short what, void *context)
     (void)unused, (void)what;
     struct ebb_feed_commons *commons = context;
     int64_t now = ebb_monotonic_time();
-    bool is_pressed = ebb_pace_is_pressed(&commons->pace, now), has_woken = false;
+    bool is_pressed = ebb_pace_is_pressed(&commons->pace, now);
+    int woken = 0;
     for (struct ebb_feed *feed; (feed = TAILQ_FIRST(&commons->resting)) != NULL;) {
-        if (has_work(feed) && !ebb_pace_take_turn(&commons->pace, now) &&
-            (is_pressed || has_woken)) {
-            ebb_timer_start(commons->waking, is_pressed ? 1 : 0);
+        if (has_work(feed) && (woken == MOST_WOKEN || (!ebb_pace_take_turn(&commons->pace, now) &&
+                                                       (is_pressed || woken > 0)))) {
+            ebb_timer_start(commons->waking, is_pressed && woken < MOST_WOKEN ? 1 : 0);
             return;
         }
-        has_woken |= has_work(feed);
+        woken += has_work(feed) ? 1 : 0;
         end_rest(feed);
         go_on(feed);
     }
@@ -169,10 +172,10 @@ static int64_t needed_after(const struct ebb_feed_commons *commons)
 {
     int64_t least = INT64_MAX;
     for (struct ebb_feed *feed = LIST_FIRST(&commons->all); feed; feed = LIST_NEXT(feed, link)) {
-        struct ebb_span next = ebb_cursor_span(feed->cursor, 0);
-        if (!ebb_span_is_empty(next) && next.after < least && feed->setup.transport->send != NULL &&
+        int64_t position = ebb_cursor_position(feed->cursor);
+        if (position < least && has_work(feed) && feed->setup.transport->send != NULL &&
             ebb_cursor_failures(feed->cursor) == 0)
-            least = next.after;
+            least = position;
     }
     return least;
 }
@@ -180,7 +183,7 @@ static int64_t needed_after(const struct ebb_feed_commons *commons)
 void ebb_feed_context_announce(struct ebb_feed_context *context, const struct ebb_notice *notice)
 {
     struct ebb_feed_commons *commons = context->commons;
-    commons->has_hurried = false;
+    commons->roused = 0;
     ebb_pace_note_commit(&commons->pace, (int64_t)notice->count, ebb_monotonic_time());
     if (notice->rows == NULL)
         return;
@@ -270,12 +273,9 @@ static bool take_record(void *context, const struct ebb_record *record)
 
 static void prefetch_spans(const struct ebb_feed *feed)
 {
-    for (size_t i = 0, most = ebb_cursor_batch_size(feed->cursor); i < most; i++) {
-        struct ebb_span span = ebb_cursor_span(feed->cursor, i);
-        if (ebb_span_is_empty(span))
-            return;
-        ebb_recent_prefetch(feed->context->commons->recent, span.after);
-    }
+    size_t count;
+    const struct ebb_span *spans = ebb_cursor_next_spans(feed->cursor, &count);
+    ebb_recent_prefetch(feed->context->commons->recent, spans, count);
 }
 
 static enum ebb_status read_batch(struct reading *reading)
@@ -453,15 +453,24 @@ bool ebb_feed_wants(struct ebb_feed *feed, struct ebb_text topic)
     return ebb_selector_matches(feed->setup.topics, topic);
 }
 
+void ebb_feed_prefetch(struct ebb_feed *const *feeds, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(feeds[i]->cursor);
+    for (size_t i = 0; i < count; i++)
+        ebb_cursor_prefetch(feeds[i]->cursor);
+}
+
 void ebb_feed_offer(struct ebb_feed *feed, struct ebb_span span)
 {
     ebb_cursor_offer(feed->cursor, span);
     if (feed->state != IDLE)
         return;
+    struct ebb_feed_commons *commons = feed->context->commons;
+    feed->must_rest = commons->roused == MOST_ROUSED;
     go_on(feed);
     /* One feed need not wait for the loop's next pass. More would delay the publisher's reply. */
-    if (feed->state == READY && !feed->context->commons->has_hurried) {
-        feed->context->commons->has_hurried = true;
+    if (feed->state == READY && commons->roused++ == 0) {
         evtimer_del(feed->timer);
         event_active(feed->timer, EV_TIMEOUT, 0);
     }

@@ -9,7 +9,8 @@
  *   (2) The next batch leaves only after the position is saved or noted (or could not be), so a
  *       crash repeats one batch at most. A feed that cannot note it is SAVING until then.
  *   (3) Each step is short and none blocks on a subscriber.
- *   (4) After a batch that was not full, a feed is RESTING until its turn comes (see pace.h).
+ *   (4) After a batch that was not full, a feed is RESTING until its turn comes (see pace.h). So
+ *       is one that a commit rouses after many others.
  *
  * Feeds belong to the event loop's thread. */
 #ifndef EBB_EVENTMGR_FEED_H
@@ -97,6 +98,9 @@ void ebb_feed_free(struct ebb_feed **feed);
 
 bool ebb_feed_wants(struct ebb_feed *feed, struct ebb_text topic);
 void ebb_feed_offer(struct ebb_feed *feed, struct ebb_span span);
+
+/* A hint that each is about to get offers, so that they wait for memory together. */
+void ebb_feed_prefetch(struct ebb_feed *const *feeds, size_t count);
 
 /* `why` is needed for a failure only. */
 void ebb_feed_settle(struct ebb_feed *feed, enum ebb_outcome outcome, const char *why);

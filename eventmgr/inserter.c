@@ -42,8 +42,7 @@ struct ebb_inserter {
     const struct ebb_packed *rows;
     struct ebb_span span;
     struct ebb_record record;
-    struct ebb_fingerprint fingerprint;
-    int64_t iris;
+    struct ebb_row_extras extras;
 };
 
 static struct ebb_inserter *inserter_of(const sqlite3_vtab_cursor *cursor)
@@ -97,11 +96,8 @@ static int next_row(sqlite3_vtab_cursor *cursor)
 {
     struct ebb_inserter *inserter = inserter_of(cursor);
     int64_t position = ++inserter->record.position;
-    if (!is_past_end(cursor)) {
-        ebb_packed_get(inserter->rows, position, &inserter->record);
-        inserter->fingerprint = ebb_packed_fingerprint(inserter->rows, position);
-        inserter->iris = ebb_packed_iris(inserter->rows, position);
-    }
+    if (!is_past_end(cursor))
+        ebb_packed_get(inserter->rows, position, &inserter->record, &inserter->extras);
     return SQLITE_OK;
 }
 
@@ -147,20 +143,21 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
     case SOURCE:
         return give_text(result, event->source);
     case CLASS:
-        return ebb_iris_class(inserter->iris) == 0 ? give_text(result, event->class_name)
-                                                   : SQLITE_OK;
+        return ebb_iris_class(inserter->extras.iris) == 0 ? give_text(result, event->class_name)
+                                                          : SQLITE_OK;
     case ID:
         return give_text(result, event->id);
     case DEVICE:
-        return ebb_iris_device(inserter->iris) == 0 ? give_text(result, event->device) : SQLITE_OK;
+        return ebb_iris_device(inserter->extras.iris) == 0 ? give_text(result, event->device)
+                                                           : SQLITE_OK;
     case RULE:
         return give_text(result, event->rule);
     case FLAGS:
         return give_integer(result, event->flags);
     case PUBLISHER_ID:
-        return give_text(result, inserter->fingerprint.publisher_id);
+        return give_text(result, inserter->extras.fingerprint.publisher_id);
     case DIGEST:
-        return give_integer(result, inserter->fingerprint.digest);
+        return give_integer(result, inserter->extras.fingerprint.digest);
     case CAUSES_OMITTED:
         return give_integer(result, (int64_t)event->causes_omitted);
     case CAUSES:
@@ -168,7 +165,7 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int
     case PARTS:
         return give_text(result, record->parts);
     case IRIS:
-        return inserter->iris != 0 ? give_integer(result, inserter->iris) : SQLITE_OK;
+        return inserter->extras.iris != 0 ? give_integer(result, inserter->extras.iris) : SQLITE_OK;
     }
     return SQLITE_RANGE;
 }

@@ -173,7 +173,7 @@ static enum ebb_status insert(struct ebb_log *log, const struct ebb_event *event
                               struct ebb_fingerprint fingerprint, struct ebb_error *error)
 {
     struct ebb_packed **rows = &log->appended.rows;
-    int64_t iris;
+    struct ebb_row_extras extras = {fingerprint};
     ebb_iris_prefetch(log->iris, event);
     if (*rows != NULL && ebb_packed_bytes(*rows) >= MOST_PACKED_BYTES) {
         EBB_TRY(ebb_db_catch_up(log->db, error));
@@ -186,10 +186,10 @@ static enum ebb_status insert(struct ebb_log *log, const struct ebb_event *event
     ebb_encode_parts(&log->parts, event);
     if (event->cause_count > 0)
         ebb_encode_causes(&log->causes, event);
-    EBB_TRY(ebb_iris_number(log->iris, event, &iris, error));
+    EBB_TRY(ebb_iris_number(log->iris, event, &extras.iris, error));
     struct ebb_record record = {ebb_log_head(log) + 1, *event, ebb_buffer_text(&log->parts),
                                 ebb_buffer_text(&log->causes)};
-    ebb_packed_add(*rows, &record, fingerprint, iris);
+    ebb_packed_add(*rows, &record, &extras);
     ebb_notice_add(&log->appended, event->topic);
     ebb_db_defer(log->db, insert_waiting_rows, log);
     return ebb_sealer_add(log->sealer, &record, error);
@@ -235,6 +235,8 @@ enum ebb_status ebb_log_tidy(struct ebb_log *log, bool is_quiet, struct ebb_erro
 void ebb_log_committed(struct ebb_log *log, struct ebb_notice *notice)
 {
     *notice = log->appended;
+    if (notice->rows != NULL)
+        ebb_packed_trim(notice->rows);
     notice->after = log->committed_head;
     log->committed_head = ebb_log_head(log);
     log->appended = (struct ebb_notice){0};

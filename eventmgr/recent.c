@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { MOST_BYTES = 14 * 1024 * 1024, MOST_COMMITS = 4096 };
+enum { MOST_BYTES = 20 * 1024 * 1024, MOST_COMMITS = 4096, MOST_PREFETCHED = 256 };
 
 struct commit {
     struct ebb_span span;
@@ -65,27 +65,30 @@ bool ebb_recent_age(struct ebb_recent *recent)
     return recent->first != recent->end;
 }
 
-/* The commit with the row that follows `after`, or NULL. */
+/* The commit with the row that follows `after`, or NULL. No branch depends on a commit, since a
+ * processor could not foresee it. */
 static const struct commit *find(const struct ebb_recent *recent, int64_t after)
 {
-    for (size_t low = 0, high = recent->end - recent->first; low < high;) {
-        size_t middle = (low + high) / 2;
-        const struct commit *commit = &recent->ring[(recent->first + middle) % MOST_COMMITS];
-        if (after < commit->span.after)
-            high = middle;
-        else if (after >= commit->span.through)
-            low = middle + 1;
-        else
-            return commit;
-    }
-    return NULL;
+    size_t low = recent->first, count = recent->end - recent->first;
+    for (size_t half; (half = count / 2) > 0; count -= half)
+        low += recent->ring[(low + half) % MOST_COMMITS].span.after <= after ? half : 0;
+    const struct commit *commit = &recent->ring[low % MOST_COMMITS];
+    return count > 0 && commit->span.after <= after && after < commit->span.through ? commit : NULL;
 }
 
-void ebb_recent_prefetch(const struct ebb_recent *recent, int64_t after)
+void ebb_recent_prefetch(const struct ebb_recent *recent, const struct ebb_span *spans,
+                         size_t count)
 {
-    const struct commit *commit = find(recent, after);
-    if (commit != NULL)
-        ebb_packed_prefetch(commit->rows, after + 1);
+    const struct commit *commits[MOST_PREFETCHED];
+    count = count < MOST_PREFETCHED ? count : MOST_PREFETCHED;
+    for (size_t i = 0; i < count; i++) {
+        if ((commits[i] = find(recent, spans[i].after)) != NULL)
+            ebb_packed_prefetch_start(commits[i]->rows, spans[i].after + 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (commits[i] != NULL)
+            ebb_packed_prefetch(commits[i]->rows, spans[i].after + 1);
+    }
 }
 
 static bool matches(const struct ebb_query *query, const struct ebb_event *event)
@@ -103,8 +106,9 @@ bool ebb_recent_scan(const struct ebb_recent *recent, const struct ebb_query *qu
     if (commit == NULL)
         return false;
     struct ebb_record record = {0};
+    struct ebb_row_extras extras;
     while (span->after < span->through && span->after < commit->span.through) {
-        ebb_packed_get(commit->rows, ++span->after, &record);
+        ebb_packed_get(commit->rows, ++span->after, &record, &extras);
         if (matches(query, &record.head) && !visit(context, &record))
             break;
     }

@@ -1,5 +1,5 @@
 /* The rows of the last commits, kept for a moment so that subscribers which keep up cost no reading
- * of the database. It holds 14 MiB at most, may have gaps, and belongs to the loop's thread. */
+ * of the database. It holds 20 MiB at most, may have gaps, and belongs to the loop's thread. */
 #ifndef EBB_EVENTMGR_RECENT_H
 #define EBB_EVENTMGR_RECENT_H
 
@@ -19,8 +19,9 @@ void ebb_recent_drop_through(struct ebb_recent *recent, int64_t position);
 /* Lets go of what it had at the last call. Returns whether it still holds anything. */
 bool ebb_recent_age(struct ebb_recent *recent);
 
-/* A hint that the row after `after` will be read. Scattered rows are then loaded side by side. */
-void ebb_recent_prefetch(const struct ebb_recent *recent, int64_t after);
+/* A hint that these spans will be read. Their scattered rows are then loaded side by side. */
+void ebb_recent_prefetch(const struct ebb_recent *recent, const struct ebb_span *spans,
+                         size_t count);
 
 /* As ebb_history_scan, with the selector refreshed by the caller. Returns false, having done
  * nothing, if it lacks the span's first row. */

@@ -113,7 +113,7 @@ static enum ebb_status append(struct rig *rig, struct ebb_text value)
     event.stored = chance(rig, 100000);
     event.flags = (unsigned)chance(rig, 16);
     event.cause_count = (size_t)chance(rig, 2);
-    event.causes_omitted = (uint64_t)chance(rig, 2);
+    event.causes_omitted = (uint64_t)chance(rig, 2) << chance(rig, 63);
     EBB_TRY(
         ebb_log_append(rig->log, &event, (struct ebb_fingerprint){{0}, 0}, &rig->id, &rig->error));
     ebb_encode_event(&rig->lines, &event);
