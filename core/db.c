@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "core/buffer.h"
@@ -14,6 +16,8 @@
 #define APPLICATION_ID 1164075636 /* "Ebbt" */
 #define AS_SQL(value) #value
 #define SQL_NUMBER(macro) AS_SQL(macro)
+
+#define USUAL_LOG_BYTES 8388608
 
 enum { BUSY_TIMEOUT_MS = 2000 };
 
@@ -118,8 +122,9 @@ static enum ebb_status configure(struct ebb_db *db, enum ebb_db_mode mode, struc
     /* Debian's SQLite overwrites what it deletes, which would double retention's writes. */
     return run_script(db,
                       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                      "PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 8388608;"
-                      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY",
+                      "PRAGMA cache_size = -4096; PRAGMA secure_delete = OFF;"
+                      "PRAGMA temp_store = MEMORY;"
+                      "PRAGMA journal_size_limit = " SQL_NUMBER(USUAL_LOG_BYTES),
                       error);
 }
 
@@ -260,6 +265,23 @@ enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error)
 int ebb_db_log_pages(const struct ebb_db *db)
 {
     return db->wal_pages;
+}
+
+enum ebb_status ebb_db_cut_log_slowly(struct ebb_db *db, bool *is_long, struct ebb_error *error)
+{
+    char pragma[64];
+    int64_t bytes = ebb_db_files_log_bytes(db->handle);
+    *is_long = bytes > USUAL_LOG_BYTES;
+    snprintf(pragma, sizeof pragma, "PRAGMA journal_size_limit = %" PRId64,
+             MAX(bytes - USUAL_LOG_BYTES, USUAL_LOG_BYTES));
+    return run_script(db, pragma, error);
+}
+
+int64_t ebb_db_take_pages_written(struct ebb_db *db)
+{
+    int pages = 0, highest;
+    sqlite3_db_status(db->handle, SQLITE_DBSTATUS_CACHE_WRITE, &pages, &highest, true);
+    return (unsigned)pages;
 }
 
 void ebb_db_note_failed_sync(struct ebb_db *db)

@@ -64,6 +64,13 @@ enum ebb_status ebb_db_empty_log(struct ebb_db *db, struct ebb_error *error);
  * connection has tried a checkpoint since. */
 int ebb_db_log_pages(const struct ebb_db *db);
 
+/* The commit that starts the log over cuts its file back to 8 MiB, and waits for that. After this
+ * call it cuts off no more than 8 MiB. `*is_long` says that the file has some to lose. */
+enum ebb_status ebb_db_cut_log_slowly(struct ebb_db *db, bool *is_long, struct ebb_error *error);
+
+/* How many pages this connection has written since the last call. */
+int64_t ebb_db_take_pages_written(struct ebb_db *db);
+
 /* Another connection's sync of these files has failed, so what it wrote must be written again. */
 void ebb_db_note_failed_sync(struct ebb_db *db);
 

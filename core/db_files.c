@@ -141,6 +141,17 @@ static int rewrite_frames(sqlite3_file *log, sqlite3_file *database, const unsig
     return code == SQLITE_IOERR_SHORT_READ ? SQLITE_OK : code;
 }
 
+int64_t ebb_db_files_log_bytes(sqlite3 *handle)
+{
+    sqlite3_file *log = NULL;
+    sqlite3_int64 bytes;
+    sqlite3_file_control(handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
+    return log != NULL && log->pMethods != NULL &&
+                   log->pMethods->xFileSize(log, &bytes) == SQLITE_OK
+               ? bytes
+               : 0;
+}
+
 int ebb_db_files_rewrite(sqlite3 *handle)
 {
     unsigned char head[LOG_HEAD];

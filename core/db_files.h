@@ -23,4 +23,6 @@ struct ebb_db_survey ebb_db_files_survey(int database, int log);
  * holds the write lock. Returns SQLite's code. */
 int ebb_db_files_rewrite(sqlite3 *handle);
 
+int64_t ebb_db_files_log_bytes(sqlite3 *handle); /* 0 if that cannot be told. */
+
 #endif

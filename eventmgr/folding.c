@@ -14,10 +14,12 @@ enum {
     QUIET_PAGES = 300,
     LONG_PAGES = 2 * BUSY_PAGES,
     RETRY_MS = 20,
+    MOST_UNSYNCED_BYTES = 4 * 1024 * 1024,
 };
 
 struct ebb_folding {
     struct ebb_db *db;
+    bool is_long;   /* The file is still to be cut back. */
     bool is_behind; /* The last checkpoint left pages, or was the thread's. */
     int folded;     /* Of the log's pages, as of that checkpoint. The thread's while it runs. */
     int folded_before, last_round; /* What the thread started from, and how many it then folded. */
@@ -46,12 +48,22 @@ void ebb_folding_free(struct ebb_folding **folding)
     *folding = NULL;
 }
 
-/* SQLite leaves the sync to the checkpoint that reaches the log's end, which is the writer's. */
-static int sync_database(sqlite3 *handle)
+/* The database's file, but for its writes, which are synced as they go. A commit's sync would have
+ * to wait for one large sync at the end. */
+struct steady_file {
+    sqlite3_io_methods methods; /* First, so that the file leads here. */
+    const sqlite3_io_methods *plain;
+    int unsynced;
+};
+
+static int write_steadily(sqlite3_file *file, const void *bytes, int length, sqlite3_int64 offset)
 {
-    sqlite3_file *file = NULL;
-    int code = sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
-    return code == SQLITE_OK ? file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) : code;
+    struct steady_file *steady = (struct steady_file *)file->pMethods;
+    int code = steady->plain->xWrite(file, bytes, length, offset);
+    if (code != SQLITE_OK || (steady->unsynced += length) < MOST_UNSYNCED_BYTES)
+        return code;
+    steady->unsynced = 0;
+    return steady->plain->xSync(file, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY);
 }
 
 static int outwait_readers(struct ebb_folding *folding, sqlite3 *handle)
@@ -65,7 +77,22 @@ static int outwait_readers(struct ebb_folding *folding, sqlite3 *handle)
         if (pages - folded < BUSY_PAGES)
             break;
     }
-    return sync_database(handle);
+    return SQLITE_OK;
+}
+
+static int fold_and_sync(struct ebb_folding *folding, sqlite3 *handle)
+{
+    sqlite3_file *file = NULL;
+    int code = sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    if (code != SQLITE_OK)
+        return code;
+    struct steady_file steady = {*file->pMethods, file->pMethods};
+    steady.methods.xWrite = write_steadily;
+    file->pMethods = &steady.methods;
+    code = outwait_readers(folding, handle);
+    file->pMethods = steady.plain;
+    /* SQLite leaves this to the checkpoint that reaches the log's end, which is the writer's. */
+    return code == SQLITE_OK ? file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) : code;
 }
 
 static void *fold_aside(void *context)
@@ -77,7 +104,7 @@ static void *fold_aside(void *context)
         code = sqlite3_exec(handle, "PRAGMA synchronous = FULL; PRAGMA schema_version", NULL, NULL,
                             NULL);
     if (code == SQLITE_OK) {
-        code = outwait_readers(folding, handle);
+        code = fold_and_sync(folding, handle);
         folding->has_failed = code != SQLITE_OK && code != SQLITE_BUSY;
     }
     sqlite3_close(handle);
@@ -115,8 +142,10 @@ enum ebb_status ebb_folding_tend(struct ebb_folding *folding, bool is_quiet,
     if (folding->is_running && atomic_load(&folding->has_ended))
         ebb_folding_stop(folding);
     int pages = ebb_db_log_pages(folding->db);
-    if (folding->is_running || pages == folding->pages_seen ||
-        pages < (is_quiet && !folding->is_behind ? QUIET_PAGES : BUSY_PAGES))
+    if (pages > LONG_PAGES || folding->is_long)
+        EBB_TRY(ebb_db_cut_log_slowly(folding->db, &folding->is_long, error));
+    int enough = !is_quiet || folding->is_behind ? BUSY_PAGES : folding->is_long ? 1 : QUIET_PAGES;
+    if (folding->is_running || pages == folding->pages_seen || pages < enough)
         return EBB_OK;
 
     /* Publishers that outrun the thread must wait after all, or the log would grow without end. */

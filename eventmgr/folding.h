@@ -5,6 +5,8 @@
  *       that lasts only that long, while commits go on.
  *   (3) That thread starts a checkpoint only while the log is sure to have unfolded pages, so no
  *       commit can start the log over just then (see ebb_db_checkpoint).
+ *   (4) A long file is cut back a piece each time that the log starts over. While there is time to
+ *       spare, that is at every commit.
  *
  * It belongs to the writer's thread. */
 #ifndef EBB_EVENTMGR_FOLDING_H

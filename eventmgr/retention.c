@@ -15,6 +15,7 @@ enum {
     MOST_SLACK_BYTES = 1024 * 1024, /* Freed beyond the limit, so that runs are not constant. */
     ROW_OVERHEAD_BYTES = 40,
     SPARED_SHARE = 20,
+    UNMEASURED_PAGES = 32,
 };
 
 struct ebb_retention {
@@ -23,6 +24,8 @@ struct ebb_retention {
     struct ebb_holds holds;
     int64_t passed;     /* The blocks up to here held nothing that could go. */
     int64_t root_pages; /* One for each table and index, however empty. 0 until counted. */
+    int64_t page_bytes;
+    int64_t unmeasured; /* Pages that were written since, and so may have come into use. */
 };
 
 struct run {
@@ -90,16 +93,19 @@ static enum ebb_status forget_old_ids(struct run *run, int64_t now, struct ebb_e
 static enum ebb_status measure(struct run *run, struct ebb_error *error)
 {
     struct ebb_db *db = run->retention->db;
-    int64_t pages = 0, free_pages = 0, page_bytes = 0, limit = run->retention->limits.bytes;
+    int64_t pages = 0, free_pages = 0, limit = run->retention->limits.bytes;
     EBB_TRY(ebb_db_integer(db, &pages, error, "PRAGMA page_count", ""));
     EBB_TRY(ebb_db_integer(db, &free_pages, error, "PRAGMA freelist_count", ""));
-    EBB_TRY(ebb_db_integer(db, &page_bytes, error, "PRAGMA page_size", ""));
+    if (run->retention->page_bytes == 0)
+        EBB_TRY(ebb_db_integer(db, &run->retention->page_bytes, error, "PRAGMA page_size", ""));
+    run->retention->unmeasured = 0;
     /* Or each new table of an upgrade would take from a small quota, and in the end all of it. */
     int64_t *root_pages = &run->retention->root_pages;
     if (*root_pages == 0)
         EBB_TRY(ebb_db_integer(db, root_pages, error,
                                "SELECT count(*) FROM sqlite_master WHERE rootpage > 0", ""));
-    int64_t used = run->space->used_bytes = (pages - free_pages - *root_pages) * page_bytes;
+    int64_t used = run->space->used_bytes =
+        (pages - free_pages - *root_pages) * run->retention->page_bytes;
     int64_t slack = limit / 16 < MOST_SLACK_BYTES ? limit / 16 : MOST_SLACK_BYTES;
     run->excess_bytes = used > limit ? used - limit + slack : 0;
     if (run->excess_bytes == 0 && !run->thorough)
@@ -277,6 +283,15 @@ static void name_holder(const struct ebb_holds *holds, struct ebb_space *space)
     }
 }
 
+/* SQLite compiles a measurement anew each time, which a single event would have to wait for. */
+static bool is_far_from_limits(struct ebb_retention *retention, const struct ebb_space *space)
+{
+    retention->unmeasured += ebb_db_take_pages_written(retention->db);
+    int64_t most = space->used_bytes + retention->unmeasured * retention->page_bytes;
+    return space->used_bytes > 0 && retention->unmeasured < UNMEASURED_PAGES &&
+           most < retention->limits.bytes && most < retention->limits.quota / 2;
+}
+
 enum ebb_status ebb_retention_run(struct ebb_retention *retention, int64_t now,
                                   int64_t needed_after, bool thorough, struct ebb_space *space,
                                   struct ebb_error *error)
@@ -287,7 +302,9 @@ enum ebb_status ebb_retention_run(struct ebb_retention *retention, int64_t now,
                       .needed_after = needed_after,
                       .thorough = thorough,
                       .space = space};
-    *space = (struct ebb_space){.removed_events = space->removed_events};
+    *space = (struct ebb_space){space->used_bytes, space->removed_events};
+    if (is_far_from_limits(retention, space) && !thorough)
+        return EBB_OK;
     if (thorough) {
         EBB_TRY(forget_old_ids(&run, now, error));
         retention->passed = 0;

@@ -36,7 +36,8 @@ void ebb_retention_limit(struct ebb_retention *retention, struct ebb_retention_l
 void ebb_retention_free(struct ebb_retention **retention);
 
 /* Does a bounded amount of work, and keeps every event above `needed_after`. Unless `thorough`, it
- * minds only the size, and passes over blocks that it has just found to be held. */
+ * minds only the size, passes over blocks that it has just found to be held, and does not
+ * measure again if little has been written and no limit is near. */
 enum ebb_status ebb_retention_run(struct ebb_retention *retention, int64_t now,
                                   int64_t needed_after, bool thorough, struct ebb_space *space,
                                   struct ebb_error *error);

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import sys
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -109,6 +110,19 @@ def acknowledgements(node, lines, beside_query):
         return publishing.result(), queries
 
 
+def after_a_long_read(lines, few):
+    """A burst piles up in the write-ahead log behind a read, which ends amid the timed events."""
+    with fresh_node() as node, ThreadPoolExecutor(1) as pool:
+        with closing(sqlite3.connect(node.data / "ebbtide.db")) as db:
+            db.execute("BEGIN")
+            db.execute("SELECT count(*) FROM subscriptions").fetchall()
+            drive("webhook", node.port, lines, 0)
+            publishing = pool.submit(drive, "webhook", node.port, few, 0, rate=PACE, batch=1,
+                                     window=16)
+            time.sleep(0.3)
+        return publishing.result().longest_ms
+
+
 def measure_look_ups(options):
     minutes = options.events * 10 // DEVICES
     lines, few = numbered_readings(options.events // 2), numbered_readings(PACE * options.seconds)
@@ -130,6 +144,8 @@ def measure_look_ups(options):
     yield figure("Beside that query: median", [run.median_ms for run in beside], "ms")
     yield figure("Acknowledgement, alone: longest", [run.longest_ms for run in alone], "ms")
     yield figure("Beside that query: longest", [run.longest_ms for run in beside], "ms", under(50))
+    yield figure(f"After a read that held back {len(lines):,} events: longest",
+                 [after_a_long_read(lines, few) for _ in range(options.repeats)], "ms", under(50))
 
 
 def peak_with_backlog(node, backlog, lines):

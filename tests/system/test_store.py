@@ -49,6 +49,23 @@ def test_what_piles_up_behind_a_long_read_is_folded_without_the_writer(start_nod
     assert node.sql("PRAGMA integrity_check") == [("ok",)]
 
 
+def test_a_long_write_ahead_log_is_cut_back_a_piece_at_a_time(node):
+    with closing(sqlite3.connect(node.data / "ebbtide.db")) as db:
+        db.execute("BEGIN")
+        db.execute("SELECT count(*) FROM events").fetchall()
+        for _ in range(6):
+            node.publish([{"topic": "a", "pad": "x" * (MIB // 2)}] * 14)
+        sizes = [size(node, "-wal")]
+
+    def is_short():
+        node.publish({"topic": "b"})
+        sizes.append(size(node, "-wal"))
+        return sizes[-1] <= 8 * MIB
+    wait_until(is_short, "the log to be cut back")
+    assert sizes[0] > 40 * MIB
+    assert max(before - after for before, after in zip(sizes, sizes[1:])) <= 16 * MIB
+
+
 def test_a_quiet_node_keeps_its_write_ahead_log_short(start_node):
     node = start_node()
     for number in range(450):
