@@ -4,7 +4,7 @@
 
 /* With more events a turn, a round of a thousand feeds outlasts the recent rows, and reading the
  * database costs more than the larger batches save. */
-enum { LARGE_COMMIT = 256, PRESSURE_MS = 20, EVENTS_PER_TURN = 224, MOST_SAVED_TURNS = 32 };
+enum { LARGE_COMMIT = 256, PRESSURE_MS = 20, EVENTS_PER_TURN = 200, MOST_SAVED_TURNS = 32 };
 
 static void earn(struct ebb_pace *pace, int64_t events)
 {

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { MOST_BYTES = 20 * 1024 * 1024, MOST_COMMITS = 4096, MOST_PREFETCHED = 256 };
+enum { MOST_BYTES = 18 * 1024 * 1024, MOST_COMMITS = 4096, MOST_PREFETCHED = 256 };
 
 struct commit {
     struct ebb_span span;

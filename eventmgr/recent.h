@@ -1,5 +1,5 @@
 /* The rows of the last commits, kept for a moment so that subscribers which keep up cost no reading
- * of the database. It holds 20 MiB at most, may have gaps, and belongs to the loop's thread. */
+ * of the database. It holds 18 MiB at most, may have gaps, and belongs to the loop's thread. */
 #ifndef EBB_EVENTMGR_RECENT_H
 #define EBB_EVENTMGR_RECENT_H
 

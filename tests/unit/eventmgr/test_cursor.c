@@ -79,9 +79,9 @@ UNIT_TEST(test_turns_are_earned_by_events_and_by_time_and_few_are_saved)
 {
     struct ebb_pace pace = {0};
     assert_int_equal(turns_at(&pace, 5000), 32);
-    ebb_pace_note_commit(&pace, 224, 5000);
+    ebb_pace_note_commit(&pace, 200, 5000);
     assert_false(ebb_pace_is_pressed(&pace, 5000));
-    ebb_pace_note_commit(&pace, 2240, 5000);
+    ebb_pace_note_commit(&pace, 2000, 5000);
     assert_true(ebb_pace_is_pressed(&pace, 5001));
     assert_int_equal(turns_at(&pace, 5000), 11);
     assert_int_equal(turns_at(&pace, 5003), 3);
