@@ -40,7 +40,7 @@ static inline bool ebb_text_is(struct ebb_text text, const char *string)
 }
 
 /* Most texts are short, and a call to the C library would cost more than copying them does. */
-static inline void ebb_text_copy(char *to, struct ebb_text text)
+static inline __attribute__((always_inline)) void ebb_text_copy(char *to, struct ebb_text text)
 {
     if (text.length >= 8 && text.length <= 16) {
         memcpy(to, text.bytes, 8);

@@ -37,7 +37,7 @@ void ebb_emits_prepare(struct ebb_statement *statement, void *room);
 /* Applies the cooldown and runs the emits. The caller has checked `having`. */
 void ebb_conclude(struct ebb_statement *statement, const struct ebb_match *match);
 
-/* As conclude. If it returns true, then ebb_conclude_again can do the same at less cost for each
+/* As conclude. If it returns true, then the engine's draft, with new times and flags, serves each
  * next match that differs only in rows outside the statement's `emitted_slots`. That match must be
  * made by changing this one in place, with as many causes, and no other concluded in between. */
 bool ebb_conclude_first(struct ebb_statement *statement, const struct ebb_match *match);

@@ -45,44 +45,66 @@ static void complete(struct ebb_search *search)
         ebb_search_conclude(search, EBB_NEVER);
 }
 
+/* What the rows that are bound bring to each match of a fan-out. */
+struct fan {
+    int64_t time, end;
+    unsigned flags;
+    struct ebb_text *cause; /* The one that differs. */
+};
+
+/* Makes a match of each row from `at` on with the draft that ebb_conclude_first left, for as long
+ * as a row needs no check and has an id. Returns where it stopped. */
+EBB_APART size_t repeat_draft(struct ebb_statement *statement, const struct fan *fan,
+                              const struct ebb_cursor *cursor, size_t at)
+{
+    struct ebb_event *event = &statement->engine->draft;
+    size_t from = at;
+    for (; at < cursor->to; at++) {
+        const struct ebb_row *row = ebb_rows_at(cursor->rows, at);
+        struct ebb_text id = *fan->cause = ebb_row_text(row, EBB_COLUMN_ID);
+        if (EBB_SELDOM(id.length == 0 || ebb_fits_several(row)))
+            break;
+        event->id = EBB_TEXT("");
+        event->time = ebb_min(fan->time, row->time);
+        event->end = ebb_max(fan->end, row->end);
+        event->flags = fan->flags | row->flags;
+        ebb_publish(statement, event, statement->feeds);
+    }
+    statement->counts[EBB_COUNT_MATCHES] += at - from;
+    statement->counts[EBB_COUNT_EMITTED] += at - from;
+    return at;
+}
+
 /* The rows in the cursor's range make matches whose events differ only in times, flags and causes,
  * so one draft serves them all, and further ranges too while `search->drafted` holds. */
-EBB_APART void fan_out(struct ebb_search *search, const struct ebb_step *step,
-                       struct ebb_cursor cursor)
+EBB_APART void fan_out(struct ebb_search *search, const struct ebb_cursor *cursor)
 {
-    struct ebb_statement *statement = search->statement;
+    const struct ebb_step *step = cursor->step;
     const struct ebb_branch *branch = search->branch;
     struct ebb_row **rows = search->scope->rows;
     struct ebb_match *match = search->match;
-    int64_t time = EBB_FOREVER, end = EBB_NEVER; /* Of the other rows. */
-    unsigned flags = 0;
+    struct fan fan = {EBB_FOREVER, EBB_NEVER, 0, &match->causes[step->place]};
     bool drafted = search->drafted;
     for (size_t i = 0; i < branch->plain_count; i++) {
         if (i == step->place)
             continue;
         const struct ebb_row *other = rows[branch->slots[i]];
-        time = ebb_min(time, other->time);
-        end = ebb_max(end, other->end);
-        flags |= other->flags;
+        fan.time = ebb_min(fan.time, other->time);
+        fan.end = ebb_max(fan.end, other->end);
+        fan.flags |= other->flags;
         match->causes[i] = ebb_row_text(other, EBB_COLUMN_ID);
         drafted &= match->causes[i].length > 0;
     }
     rows[EBB_FIRST_SLOT] = rows[branch->slots[0]];
-    struct ebb_text *cause = &match->causes[step->place];
-    struct ebb_timeline range = *cursor.rows; /* A copy, which no emit can be taken to change. */
-    for (size_t i = cursor.from; i < cursor.to; i++) {
-        struct ebb_row *row = ebb_rows_at(&range, i);
-        if (!ebb_bind(search, step, row))
+    for (size_t i = cursor->from; i < cursor->to; i++) {
+        if (drafted && !step->is_checked &&
+            (i = repeat_draft(search->statement, &fan, cursor, i)) == cursor->to)
+            break;
+        if (!ebb_bind(search, step, ebb_rows_at(cursor->rows, i)))
             continue;
-        *cause = ebb_row_text(row, EBB_COLUMN_ID);
-        if (drafted && cause->length > 0) {
-            ebb_conclude_again(statement, ebb_min(time, row->time), ebb_max(end, row->end),
-                               flags | row->flags);
-        } else {
-            ebb_search_match(search, match);
-            drafted =
-                ebb_conclude_first(statement, match) && match->cause_count == branch->plain_count;
-        }
+        ebb_search_match(search, match);
+        drafted = ebb_conclude_first(search->statement, match) &&
+                  match->cause_count == branch->plain_count;
     }
     search->drafted = drafted;
 }
@@ -92,26 +114,64 @@ EBB_INLINE bool may_go_on(const struct ebb_search *search)
     return search->tries <= MAX_TRIES && !ebb_is_past_limits(search->statement);
 }
 
+EBB_INLINE bool keeps_draft(const struct ebb_search *search, const struct ebb_step *step)
+{
+    return (search->statement->emitted_slots >> step->slot & 1) == 0 &&
+           step->slot != search->branch->slots[0];
+}
+
+static bool reads_slot(const struct ebb_bounds *bounds, size_t slot)
+{
+    for (size_t i = 0; i < bounds->count; i++) {
+        if (bounds->items[i].from.slot == slot)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the next step fans out over the same range whichever row this one binds. */
+EBB_INLINE bool crosses_next(const struct ebb_search *search, const struct ebb_step *step)
+{
+    const struct ebb_step *next = step + 1;
+    return next < search->end && next->fans_out && next->index->is_lane && next->partner == NULL &&
+           keeps_draft(search, next) && !reads_slot(&next->lows, step->slot) &&
+           !reads_slot(&next->highs, step->slot);
+}
+
 EBB_INLINE void extend(struct ebb_search *search, const struct ebb_step *step);
+
+EBB_INLINE void try_range(struct ebb_search *search, const struct ebb_cursor *cursor)
+{
+    const struct ebb_step *step = cursor->step;
+    struct ebb_cursor next = {step + 1};
+    bool keeps = keeps_draft(search, step);
+    bool crosses = crosses_next(search, step) && ebb_next_range(search, &next);
+    for (size_t i = cursor->from; i < cursor->to && may_go_on(search); i++) {
+        search->drafted &= keeps;
+        if (!ebb_bind(search, step, ebb_rows_at(cursor->rows, i)))
+            continue;
+        if (!crosses) {
+            extend(search, step + 1);
+            continue;
+        }
+        search->tries += next.to - next.from;
+        if (may_go_on(search))
+            fan_out(search, &next);
+        search->scope->rows[next.step->slot] = NULL;
+    }
+}
 
 static void try_rows(struct ebb_search *search, const struct ebb_step *step)
 {
     struct ebb_cursor cursor = {step};
-    bool keeps_draft = (search->statement->emitted_slots >> step->slot & 1) == 0 &&
-                       step->slot != search->branch->slots[0];
     bool found = false;
     while (ebb_next_range(search, &cursor)) {
         found = true;
         search->tries += cursor.to - cursor.from;
-        if (step->fans_out && keeps_draft && may_go_on(search)) {
-            fan_out(search, step, cursor);
-        } else {
-            for (size_t i = cursor.from; i < cursor.to && may_go_on(search); i++) {
-                search->drafted &= keeps_draft;
-                if (ebb_bind(search, step, ebb_rows_at(cursor.rows, i)))
-                    extend(search, step + 1);
-            }
-        }
+        if (step->fans_out && keeps_draft(search, step) && may_go_on(search))
+            fan_out(search, &cursor);
+        else
+            try_range(search, &cursor);
         search->scope->rows[step->slot] = NULL;
     }
     if (!found)

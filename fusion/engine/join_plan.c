@@ -242,16 +242,29 @@ static bool is_answered_by_range(const struct ebb_clause *clause, uint8_t slot, 
     return gaps != NULL && expr == NULL;
 }
 
-static void drop_answered_clauses(const struct planner *planner, struct ebb_step *step,
-                                  unsigned bound)
+/* Returns the slots that its clauses read, answered or not. */
+static uint32_t drop_answered_clauses(const struct planner *planner, struct ebb_step *step,
+                                      unsigned bound)
 {
-    uint32_t kept = 0;
+    uint32_t kept = 0, slots = 0;
     for (size_t i = 0; i < step->clause_count; i++) {
+        slots |= step->clauses[i]->expr->slots;
         if (!is_answered_by_range(step->clauses[i], step->slot, bound))
             step->clauses[kept++] = step->clauses[i];
     }
     step->clause_count = kept;
     step->is_checked = kept > 0 || planner->syntax->within < EBB_UNBOUNDED;
+    return slots;
+}
+
+static void keep_bounds_from(struct ebb_bounds *bounds, uint32_t slots)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < bounds->count; i++) {
+        if ((slots >> bounds->items[i].from.slot & 1) != 0)
+            bounds->items[kept++] = bounds->items[i];
+    }
+    bounds->count = kept;
 }
 
 /* A later branch must first rule out that an earlier one has the same match. */
@@ -327,7 +340,12 @@ static enum ebb_status plan_search(struct planner *planner, unsigned arrival)
         plan_keys(planner, step, pattern, bound);
         plan_range(planner, step, bound);
         plan_clauses(planner, step, branch->plain, bound, bound | 1U << step->slot);
-        drop_answered_clauses(planner, step, bound);
+        uint32_t related = drop_answered_clauses(planner, step, bound);
+        /* Once all the others are bound, a limit from an unrelated one follows from the rest. */
+        if (left == 1U << pattern && branch->patterns == branch->plain && !step->is_checked) {
+            keep_bounds_from(&step->lows, related);
+            keep_bounds_from(&step->highs, related);
+        }
         struct ebb_instant end = end_of(step->slot);
         step->before_start = ebb_network_most(&planner->usual, (struct ebb_instant){own}, end);
         step->before_end = ebb_network_most(&planner->exact, end_of(own), end);

@@ -35,7 +35,7 @@ struct ebb_account {
 };
 
 /* Rounds `*size` up to that of its bin: in steps while it is small, then by doubling. */
-static inline size_t ebb_pool_bin(size_t *size)
+EBB_INLINE size_t ebb_pool_bin(size_t *size)
 {
     size_t bin = (*size - 1) / EBB_POOL_STEP, rounded = (bin + 1) * EBB_POOL_STEP;
     if (EBB_SELDOM(bin >= EBB_POOL_STEPPED_BINS)) {
@@ -48,11 +48,11 @@ static inline size_t ebb_pool_bin(size_t *size)
 }
 
 /* Not zeroed. */
-static inline void *ebb_pool_take(struct ebb_pool *pool, size_t size)
+EBB_INLINE void *ebb_pool_take(struct ebb_pool *pool, size_t size)
 {
     size_t bin = ebb_pool_bin(&size);
     void **block = bin < EBB_POOL_BINS ? pool->spare[bin] : NULL;
-    if (block == NULL)
+    if (EBB_SELDOM(block == NULL))
         return ebb_resize(NULL, 1, size);
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     pool->spare[bin] = *block;

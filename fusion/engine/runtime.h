@@ -137,27 +137,13 @@ void ebb_deliver_derived(struct ebb_engine *engine);
 void ebb_feed_onward(struct ebb_statement *origin, const struct ebb_event *event);
 
 /* Passes `event` to the host, and onward if it `feeds` other statements. */
-static inline void ebb_publish(struct ebb_statement *origin, struct ebb_event *event, bool feeds)
+EBB_INLINE void ebb_publish(struct ebb_statement *origin, struct ebb_event *event, bool feeds)
 {
     struct ebb_engine *engine = origin->engine;
-    if (engine->warm_up == NULL)
+    if (!EBB_SELDOM(engine->warm_up != NULL))
         engine->emit(engine->context, event);
     if (feeds)
         ebb_feed_onward(origin, event);
-}
-
-/* See ebb_conclude_first. */
-EBB_INLINE void ebb_conclude_again(struct ebb_statement *statement, int64_t time, int64_t end,
-                                   unsigned flags)
-{
-    struct ebb_event *event = &statement->engine->draft;
-    event->id = EBB_TEXT("");
-    event->time = time;
-    event->end = end;
-    event->flags = flags;
-    statement->counts[EBB_COUNT_MATCHES]++;
-    statement->counts[EBB_COUNT_EMITTED]++;
-    ebb_publish(statement, event, statement->feeds);
 }
 
 /* clock.c */
@@ -184,9 +170,9 @@ static inline bool ebb_is_past_limits(const struct ebb_statement *statement)
            statement->account.bytes > (uint64_t)statement->engine->rules.settings.max_state_bytes;
 }
 
-static inline void ebb_check_limits(struct ebb_statement *statement)
+EBB_INLINE void ebb_check_limits(struct ebb_statement *statement)
 {
-    if (ebb_is_past_limits(statement))
+    if (EBB_SELDOM(ebb_is_past_limits(statement)))
         ebb_stop(statement);
 }
 

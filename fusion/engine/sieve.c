@@ -143,18 +143,22 @@ struct ebb_hit *ebb_sieve_run(struct ebb_sieve *sieve, struct ebb_inlet *inlet,
     /* Each kind has its own copy of the search, whose branches are then easier to foresee. */
     for (;;) {
         struct ebb_sieve_step *step = (void *)(steps + at);
-        if (step->kind == EBB_SIEVE_TEXT) {
+        for (; step->kind == EBB_SIEVE_TEXT; step = (void *)(steps + at))
             at = find_and_ask(steps, step, EBB_SIEVE_TEXT, event, &place);
-        } else if (step->kind == EBB_SIEVE_TEXT_CHOICE) {
+        if (step->kind == EBB_SIEVE_TEXT_CHOICE) {
             at = find_and_ask(steps, step, EBB_SIEVE_TEXT_CHOICE, event, &place);
-        } else if (step->kind == EBB_SIEVE_RANGE) {
+            continue;
+        }
+        for (; step->kind == EBB_SIEVE_RANGE; step = (void *)(steps + at))
             at = find_and_ask(steps, step, EBB_SIEVE_RANGE, event, &place);
-        } else if (at == EBB_SIEVE_END) {
+        if (at == EBB_SIEVE_END)
             return hits;
-        } else if (step->kind == EBB_SIEVE_HIT) {
+        if (step->kind == EBB_SIEVE_HIT) {
             *hits++ = ((struct ebb_sieve_hit *)step)->hit;
             at = ((struct ebb_sieve_hit *)step)->next;
-        } else {
+            if (at == EBB_SIEVE_END)
+                return hits;
+        } else if (step->kind == EBB_SIEVE_NUMBER_CHOICE) {
             at = search_and_ask(steps, step, event);
         }
     }

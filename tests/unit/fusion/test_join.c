@@ -68,6 +68,8 @@ UNIT_TEST(test_short_cuts_give_the_events_and_counts_of_a_full_search)
         "x: \"a\" and y: \"+\" (before[-5ms, 20ms] x) within 30ms",
         "x: \"a\" (v == 1) and y: \"b\" (before[0ms, 20ms] x) and \"c\" (before[0ms, 20ms] x)",
         "y: \"b\" and x: \"a\" (after[0ms, 20ms] y) and \"c\" (before[0ms, 20ms] x)",
+        "x: \"a\" and y: \"+\" (before[0ms, 20ms] x) and \"+\" (before[0ms, 9ms] x)",
+        "x: \"a\" and y: \"b\" (before[0ms, 20ms] x) and \"c\" (before[0ms, 9ms] y)",
         "x: \"a\" and (y: \"b\" (before[0ms, 9ms] x) or y: \"+\" (before[0ms, 9ms] x))",
         "x: \"a\" and y: \"b\" (after[0ms, 20ms] x) and not \"c\" (after[0ms, 3ms] y)",
     };
@@ -84,6 +86,19 @@ UNIT_TEST(test_short_cuts_give_the_events_and_counts_of_a_full_search)
         for (size_t j = 0; j < EBB_COUNT(thens); j++)
             expect_same_without_short_cuts(whens[i], thens[j]);
     }
+}
+
+UNIT_TEST(test_the_last_pattern_keeps_to_each_pattern_that_it_names)
+{
+    struct rig *rig = rig_new("rule r when x: \"a\" and y: \"b\" (before[0ms, 20ms] x) "
+                              "and \"c\" (before[0ms, 20ms] x, before[0ms, 5ms] y) "
+                              "then emit \"out\" end");
+    const char *topics = "cbcb";
+    for (int i = 0; i < 4; i++)
+        rig_send(rig, (char[]){topics[i], '\0'}, 100 + 4 * i, "");
+    rig_send(rig, "a", 115, "");
+    rig_expect(rig, "out 100..115; out 108..115; ");
+    rig_free(rig);
 }
 
 UNIT_TEST(test_a_cooldown_judges_each_match_of_one_arrival)
@@ -208,6 +223,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_short_cuts_give_the_events_and_counts_of_a_full_search),
+        cmocka_unit_test(test_the_last_pattern_keeps_to_each_pattern_that_it_names),
         cmocka_unit_test(test_a_cooldown_judges_each_match_of_one_arrival),
         cmocka_unit_test(test_an_event_without_an_id_is_left_out_of_the_causes),
         cmocka_unit_test(test_a_relation_that_limits_a_start_is_still_tried),
