@@ -12,10 +12,10 @@ from ledger import Ledger, reading
 from test_syncs import bulk, long_read
 
 
-@pytest.mark.parametrize("nth", [1, 3])
+@pytest.mark.parametrize("nth", [1, 3, 5])
 def test_a_failed_sync_of_what_piled_up_behind_a_reader_loses_nothing(rig, nth):
     """With a second reader near the end, the thread syncs the log and its folder, copies most
-    of it, and syncs the database. SQLite takes that copy for written."""
+    of it with a sync every 4 MiB, and syncs the database. SQLite takes that copy for written."""
     node, book = rig.node().start(), Ledger()
     with ExitStack() as later:
         with long_read(node):
