@@ -104,6 +104,7 @@ static void rest(struct ebb_feed *feed)
     struct ebb_feed_commons *commons = feed->context->commons;
     if (TAILQ_EMPTY(&commons->resting))
         ebb_timer_start(commons->waking, 0);
+    evtimer_del(feed->timer); /* An idle one may have been waiting to save again. */
     TAILQ_INSERT_TAIL(&commons->resting, feed, turn);
     feed->state = RESTING;
     feed->must_rest = false;
