@@ -20,6 +20,11 @@ void *ebb_arena_alloc(struct ebb_arena *arena, size_t size)
     return chunk->bytes;
 }
 
+void *ebb_arena_reserve(struct ebb_arena *arena, size_t size)
+{
+    return ebb_arena_alloc(arena, size);
+}
+
 void *ebb_arena_copy(struct ebb_arena *arena, const void *bytes, size_t size)
 {
     return size > 0 ? memcpy(ebb_arena_alloc(arena, size), bytes, size) : NULL;
