@@ -201,6 +201,17 @@ EBB_APART bool may_miss(const struct ebb_search *search, const struct ebb_step *
     return false;
 }
 
+/* Whether a pattern that is bound fourth or later has no rows at all. The search would learn that
+ * anew for each combination of the two before it. */
+EBB_INLINE bool ends_in_nothing(const struct ebb_search *search, const struct ebb_step *first)
+{
+    for (size_t i = 3; i < search->branch->plain_count; i++) {
+        if (ebb_index_is_empty(search->statement, first[i].index))
+            return true;
+    }
+    return false;
+}
+
 static void search_branch(struct ebb_search *search, int64_t horizon)
 {
     const struct ebb_branch *branch = search->branch;
@@ -212,7 +223,7 @@ static void search_branch(struct ebb_search *search, int64_t horizon)
         search->end = first + branch->plain_count;
         if (row->time < horizon && may_miss(search, first + 1, horizon))
             search->late = true;
-        if (ebb_bind(search, first, row))
+        if (ebb_bind(search, first, row) && !ends_in_nothing(search, first))
             extend(search, first + 1);
         search->scope->rows[first->slot] = NULL;
     }

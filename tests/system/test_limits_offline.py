@@ -177,6 +177,13 @@ def test_a_rule_that_would_try_too_many_combinations_stops_and_the_others_go_on(
     assert ["plain", "1"] in [line.split() for line in done.stdout.splitlines()]
 
 
+def test_no_combinations_are_tried_while_a_pattern_has_no_event(tmp_path):
+    rules = rule('a: "a" and b: "b" and c: "c" and d: "d" within 1h')
+    done = replay(tmp_path, rules, "".join(
+        f'{{"topic":"{topic}","time":1772359200}}\n' * 3000 for topic in "abc"))
+    assert (done.returncode, done.stdout.split(), done.stderr) == (0, ["r", "0"], "")
+
+
 def test_a_cascade_that_doubles_at_each_rule_is_cut_and_counted(tmp_path):
     skip_if_sanitized()
 
