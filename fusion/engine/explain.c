@@ -8,6 +8,7 @@
 #include "core/suggest.h"
 #include "fusion/engine/join.h"
 #include "fusion/engine/window.h"
+#include "fusion/language/lexer.h"
 
 enum { SHOWN_WAITING = 10 };
 
@@ -116,17 +117,21 @@ void ebb_engine_list(const struct ebb_engine *engine, struct ebb_buffer *out)
     ebb_arena_free(&arena);
 }
 
-static void add_clauses(struct ebb_buffer *out, const char *key, const struct ebb_clause *clause,
-                        const uint64_t *turned_away)
+static void add_clauses(struct ebb_buffer *out, const char *key, struct ebb_text source,
+                        const struct ebb_clause *clause, const uint64_t *turned_away)
 {
+    struct ebb_buffer line = {0};
     ebb_json_open(out, key, '[');
     for (; clause != NULL; clause = clause->next) {
         ebb_json_open(out, NULL, '{');
-        ebb_json_text(out, "text", clause->text);
+        ebb_buffer_truncate(&line, 0);
+        ebb_add_on_one_line(&line, (struct ebb_text){source.bytes + clause->at, clause->length});
+        ebb_json_text(out, "text", ebb_buffer_text(&line));
         add_count(out, "turned_away", turned_away[clause->number]);
         ebb_json_close(out, '}');
     }
     ebb_json_close(out, ']');
+    ebb_buffer_free(&line);
 }
 
 static void add_patterns(struct ebb_buffer *out, const struct ebb_statement *statement,
@@ -145,11 +150,11 @@ static void add_patterns(struct ebb_buffer *out, const struct ebb_statement *sta
         ebb_json_optional(out, "class", pattern->class_name);
         add_count(out, "reached", totals[ebb_reached_at(first_with_filter(syntax, i))]);
         add_count(out, "fitted", totals[ebb_fitted_at(i)]);
-        add_clauses(out, "conditions", pattern->clauses, turned_away);
+        add_clauses(out, "conditions", syntax->text, pattern->clauses, turned_away);
         ebb_json_close(out, '}');
     }
     ebb_json_close(out, ']');
-    add_clauses(out, "having", syntax->having, turned_away);
+    add_clauses(out, "having", syntax->text, syntax->having, turned_away);
 }
 
 /* The event that a waiting cell is about, or NULL. */

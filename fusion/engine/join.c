@@ -284,5 +284,20 @@ static void take(struct ebb_statement *statement, struct ebb_row *row)
         search_and_store(statement, row);
 }
 
-const struct ebb_form ebb_join_form = {"patterns", &ebb_candidate_type, .compile = ebb_join_plan,
+static enum ebb_status compile(struct ebb_statement *statement, size_t *at, struct ebb_error *error)
+{
+    if (statement->join == NULL) {
+        EBB_TRY(ebb_join_plan(&statement->syntax, &statement->own_join, at, error));
+        statement->join = statement->own_join;
+    }
+    statement->delay = statement->join->delay;
+    statement->lookback = statement->join->lookback;
+    statement->hindsight = statement->join->hindsight;
+    statement->tables[EBB_TABLE_GROUPS].cell_size +=
+        statement->syntax.pattern_count * sizeof(void *);
+    ebb_join_start_tables(statement);
+    return EBB_OK;
+}
+
+const struct ebb_form ebb_join_form = {"patterns", &ebb_candidate_type, .compile = compile,
                                        .take = take};

@@ -82,12 +82,15 @@ struct ebb_branch {
 struct ebb_join {
     struct ebb_branch *branches;
     uint32_t index_count;
+    int64_t delay, lookback, hindsight; /* As in a statement. */
     struct ebb_store stores[];
 };
 
-enum ebb_status ebb_join_plan(struct ebb_statement *statement, size_t *at, struct ebb_error *error);
+/* The plan lives in the arena of `syntax`. A failure is at the offset `*at` in the source. */
+enum ebb_status ebb_join_plan(struct ebb_syntax *syntax, const struct ebb_join **plan, size_t *at,
+                              struct ebb_error *error);
 
-void ebb_join_start_tables(struct ebb_statement *statement); /* Once it has its plan. */
+void ebb_join_start_tables(struct ebb_statement *statement); /* Once it has a plan. */
 
 /* These do nothing for another form of rule. */
 void ebb_join_clear(struct ebb_statement *statement);

@@ -18,7 +18,6 @@ struct equalities {
 };
 
 struct planner {
-    struct ebb_statement *statement;
     struct ebb_syntax *syntax;
     struct ebb_join *join;
     struct ebb_branch *branch;
@@ -459,7 +458,7 @@ static enum ebb_status retain_for_wait(struct planner *planner, size_t wait, siz
     if (age >= EBB_UNBOUNDED && !planner->syntax->states_within)
         return refuse_unbounded(planner, pattern);
     store->retention = ebb_max(store->retention, age + ebb_max(age, LEAST_TOLERANCE));
-    planner->statement->hindsight = ebb_max(planner->statement->hindsight, age);
+    planner->join->hindsight = ebb_max(planner->join->hindsight, age);
     return EBB_OK;
 }
 
@@ -504,7 +503,7 @@ static enum ebb_status plan_waits(struct planner *planner, const uint8_t *patter
         for (size_t j = 0; j < branch->plain_count; j++)
             delay = ebb_min(delay, lead_of(planner, branch->waits[i].highs,
                                            (struct ebb_bound){end_of(branch->slots[j])}));
-        planner->statement->delay = ebb_max(planner->statement->delay, delay);
+        planner->join->delay = ebb_max(planner->join->delay, delay);
     }
     return EBB_OK;
 }
@@ -539,10 +538,10 @@ static enum ebb_status plan_branch(struct planner *planner, unsigned patterns)
     return plan_waits(planner, order + branch->plain_count, count - branch->plain_count);
 }
 
-enum ebb_status ebb_join_plan(struct ebb_statement *statement, size_t *at, struct ebb_error *error)
+enum ebb_status ebb_join_plan(struct ebb_syntax *syntax, const struct ebb_join **plan, size_t *at,
+                              struct ebb_error *error)
 {
-    struct ebb_syntax *syntax = &statement->syntax;
-    struct planner planner = {statement, syntax, .error = error};
+    struct planner planner = {syntax, .error = error};
     planner.at = at;
     struct ebb_join *join = planner.join = ebb_arena_alloc(
         &syntax->arena, sizeof *join + syntax->pattern_count * sizeof join->stores[0]);
@@ -558,11 +557,9 @@ enum ebb_status ebb_join_plan(struct ebb_statement *statement, size_t *at, struc
         store->retention = ebb_min(store->retention, EBB_UNBOUNDED);
         for (store->rounding = LEAST_ROUNDING; store->rounding < store->retention / 4;)
             store->rounding = store->rounding * 2 + 1;
-        statement->lookback =
-            ebb_max(statement->lookback, store->keeps_newest ? EBB_UNBOUNDED : store->retention);
+        join->lookback =
+            ebb_max(join->lookback, store->keeps_newest ? EBB_UNBOUNDED : store->retention);
     }
-    statement->join = statement->own_join = join;
-    ebb_join_start_tables(statement);
-    statement->tables[EBB_TABLE_GROUPS].cell_size += syntax->pattern_count * sizeof(void *);
+    *plan = join;
     return EBB_OK;
 }

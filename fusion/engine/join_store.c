@@ -50,7 +50,7 @@ static const struct ebb_cell_type bucket_type = {sizeof(struct ebb_bucket), forg
 
 static void start_gate(struct ebb_statement *statement, size_t pattern)
 {
-    const struct ebb_store *store = &statement->own_join->stores[pattern];
+    const struct ebb_store *store = &statement->join->stores[pattern];
     struct ebb_lane *lane = &statement->lanes[pattern];
     lane->gate = store->gate->index->pattern;
     lane->gate_offset = store->gate->lows.items[0].offset;
@@ -62,7 +62,8 @@ static void start_gate(struct ebb_statement *statement, size_t pattern)
 
 void ebb_join_start_tables(struct ebb_statement *statement)
 {
-    const struct ebb_join *join = statement->own_join;
+    const struct ebb_join *join = statement->join;
+    statement->join_table_count = join->index_count;
     statement->join_tables = ebb_shelf_take(&statement->engine->shelf,
                                             join->index_count * sizeof *statement->join_tables);
     for (size_t i = 0; i < statement->syntax.pattern_count; i++) {
@@ -113,7 +114,7 @@ void ebb_join_store(struct ebb_statement *statement, const struct ebb_store *sto
 /* Its model may be gone already. */
 void ebb_join_clear(struct ebb_statement *statement)
 {
-    for (size_t i = 0; statement->own_join != NULL && i < statement->own_join->index_count; i++)
+    for (size_t i = 0; i < statement->join_table_count; i++)
         ebb_table_clear(&statement->join_tables[i].table);
 }
 

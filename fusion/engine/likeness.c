@@ -1,6 +1,8 @@
 #include "fusion/engine/likeness.h"
 
-#include "core/map.h"
+#include <stdlib.h>
+
+#include "fusion/engine/join.h"
 #include "fusion/language/lexer.h"
 
 /* Copies a statement's text with gaps. Offsets are from its start. */
@@ -57,18 +59,32 @@ struct ebb_text ebb_likeness_of(struct ebb_syntax *syntax, size_t origin)
     return likeness;
 }
 
+struct ebb_statement *ebb_first_like(struct ebb_map *firsts, struct ebb_statement *statement)
+{
+    if (statement->likeness.length == 0)
+        return statement;
+    struct ebb_map_entry *entry = ebb_map_put(firsts, statement->likeness);
+    return entry->pointer = entry->pointer != NULL ? entry->pointer : statement;
+}
+
+/* It cannot be refused, since one that is like it was not. */
+static void plan_late(struct ebb_statement *statement)
+{
+    struct ebb_error error;
+    size_t at;
+    if (ebb_join_plan(&statement->syntax, &statement->own_join, &at, &error) != EBB_OK)
+        abort();
+}
+
 void ebb_share_plans(struct ebb_statement *const *statements, size_t count)
 {
     struct ebb_map firsts = {0};
     for (size_t i = 0; i < count; i++) {
-        struct ebb_statement *statement = statements[i];
-        if (statement->likeness.length == 0)
-            continue;
-        struct ebb_map_entry *entry = ebb_map_put(&firsts, statement->likeness);
-        const struct ebb_statement *first = entry->pointer =
-            entry->pointer != NULL ? entry->pointer : statement;
-        statement->model = &first->syntax;
-        statement->join = first->own_join;
+        struct ebb_statement *first = ebb_first_like(&firsts, statements[i]);
+        if (first->form == &ebb_join_form && first->own_join == NULL)
+            plan_late(first);
+        statements[i]->model = &first->syntax;
+        statements[i]->join = first->own_join;
     }
     ebb_map_free(&firsts);
 }

@@ -23,6 +23,7 @@ struct draft {
     struct ebb_rule_set rules;
     struct place *places; /* For each statement. */
     size_t place_capacity;
+    struct ebb_map firsts; /* Of each likeness, among the new ones. */
 };
 
 struct ebb_statement *ebb_find_statement(const struct ebb_rule_set *rules, struct ebb_text name)
@@ -90,7 +91,7 @@ static enum ebb_status read_statement(struct draft *draft, struct ebb_parser *pa
         return add(draft, statement, place, error);
     }
     size_t at = place.at;
-    if (ebb_statement_new(draft->engine, &syntax, &statement, &at, error) != EBB_OK)
+    if (ebb_statement_new(draft->engine, &syntax, &draft->firsts, &statement, &at, error) != EBB_OK)
         return ebb_source_locate(place.source, at, error);
     place.kept = false;
     return add(draft, statement, place, error);
@@ -287,6 +288,7 @@ enum ebb_status ebb_engine_load(struct ebb_engine *engine, const struct ebb_rule
         free_rule_set(&draft.rules);
     }
     free(draft.places);
+    ebb_map_free(&draft.firsts);
     return status;
 }
 

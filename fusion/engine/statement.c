@@ -86,14 +86,15 @@ static struct ebb_statement *allocate(struct ebb_engine *engine, const struct eb
 }
 
 enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *syntax,
-                                  struct ebb_statement **statement, size_t *at,
-                                  struct ebb_error *error)
+                                  struct ebb_map *firsts, struct ebb_statement **statement,
+                                  size_t *at, struct ebb_error *error)
 {
     struct ebb_statement *made = allocate(engine, syntax);
     *syntax = (struct ebb_syntax){0};
     syntax = &made->syntax;
     made->routes = ebb_arena_alloc(&syntax->arena, syntax->pattern_count * sizeof(void *));
     made->likeness = ebb_likeness_of(syntax, *at);
+    made->join = ebb_first_like(firsts, made)->join;
     for (size_t i = 0; i < syntax->pattern_count; i++) {
         for (const struct ebb_clause *c = syntax->patterns[i].clauses; c != NULL; c = c->next)
             made->checked |= (uint16_t)(is_checked(made, c) ? 1U << i : 0);

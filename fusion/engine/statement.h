@@ -3,6 +3,7 @@
 #define EBB_FUSION_ENGINE_STATEMENT_H
 
 #include "core/bounds.h"
+#include "core/map.h"
 #include "fusion/engine.h"
 #include "fusion/engine/children.h"
 #include "fusion/language/evaluate.h"
@@ -68,7 +69,8 @@ struct ebb_remote_state {
 struct ebb_statement {
     struct ebb_syntax syntax;
     struct ebb_text likeness;        /* See likeness.h. */
-    const struct ebb_join *own_join; /* Its plan, though it may run from another's. */
+    const struct ebb_join *own_join; /* NULL until it has been the first of its likeness. */
+    size_t join_table_count;
     struct ebb_table tables[EBB_TABLES];
     int64_t delay;      /* How far behind its horizon what it emits can end. */
     int64_t lookback;   /* The history that its state depends on. */
@@ -154,10 +156,10 @@ static inline bool ebb_statement_is_rule(const struct ebb_statement *statement)
 }
 
 /* Takes over `syntax`, even if it fails. `*at` is its offset in the source, and then that of the
- * failure. */
+ * failure. `firsts` is for ebb_first_like, and is spoilt by a failure. */
 enum ebb_status ebb_statement_new(struct ebb_engine *engine, struct ebb_syntax *syntax,
-                                  struct ebb_statement **statement, size_t *at,
-                                  struct ebb_error *error);
+                                  struct ebb_map *firsts, struct ebb_statement **statement,
+                                  size_t *at, struct ebb_error *error);
 void ebb_statement_free(struct ebb_statement **statement);
 void ebb_statement_clear(struct ebb_statement *statement); /* Its state, not its counters. */
 void ebb_statement_start(struct ebb_statement *statement);

@@ -162,6 +162,17 @@ bool ebb_same_tokens(struct ebb_text a, struct ebb_text b)
     return x.kind == EBB_TOKEN_END && y.kind == EBB_TOKEN_END;
 }
 
+void ebb_add_on_one_line(struct ebb_buffer *out, struct ebb_text text)
+{
+    size_t from = 0;
+    for (struct ebb_token token; (token = ebb_token_at(text, from)).kind != EBB_TOKEN_END;) {
+        if (token.at > from && from > 0)
+            ebb_buffer_add_char(out, ' ');
+        ebb_buffer_add_text(out, token.text);
+        from = token.at + token.text.length;
+    }
+}
+
 static bool looks_like_utf16(struct ebb_text text)
 {
     return ebb_text_starts_with(text, "\xFF\xFE") || ebb_text_starts_with(text, "\xFE\xFF") ||

@@ -31,6 +31,9 @@ size_t ebb_statement_name_length(struct ebb_text text);
 /* Whether two texts differ only in spacing and comments. */
 bool ebb_same_tokens(struct ebb_text a, struct ebb_text b);
 
+/* Without its comments, and with one space wherever it has any spacing. */
+void ebb_add_on_one_line(struct ebb_buffer *out, struct ebb_text text);
+
 /* Refuses text that is too large or is not clean UTF-8. */
 enum ebb_status ebb_source_check(const struct ebb_rule_source *source, struct ebb_error *error);
 

@@ -42,8 +42,9 @@ static void add_clauses(struct ebb_parser *parser, struct clause_list *list, str
         return;
     }
     struct ebb_clause *clause = ebb_parser_alloc(parser, sizeof *clause);
-    *clause = (struct ebb_clause){expr, ebb_parser_excerpt(parser, expr->at, expr->stop),
-                                  stage_of(parser, list, expr), parser->syntax->clause_count++};
+    *clause =
+        (struct ebb_clause){expr, expr->at - (uint32_t)parser->start, expr->stop - expr->at,
+                            stage_of(parser, list, expr), (uint32_t)parser->syntax->clause_count++};
     if (clause->stage == EBB_CLAUSE_JOINT)
         ebb_bind_columns(parser, expr);
     *list->end = clause;

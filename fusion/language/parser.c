@@ -139,22 +139,13 @@ void *ebb_parser_grow(struct ebb_parser *parser, void *items, size_t count, size
     return count > 0 ? memcpy(larger, items, count * size) : larger;
 }
 
-/* On one line and without comments. */
 struct ebb_text ebb_parser_excerpt(struct ebb_parser *parser, size_t from, size_t to)
 {
     if (parser->failed || to <= from)
         return EBB_TEXT("");
-    struct ebb_text text = {parser->text.bytes, to};
-    char *bytes = ebb_parser_alloc(parser, to - from + 1);
-    size_t length = 0;
-    for (struct ebb_token token; (token = ebb_token_at(text, from)).kind != EBB_TOKEN_END;) {
-        if (token.at > from && length > 0)
-            bytes[length++] = ' ';
-        memcpy(bytes + length, token.text.bytes, token.text.length);
-        length += token.text.length;
-        from = token.at + token.text.length;
-    }
-    return (struct ebb_text){bytes, length};
+    struct ebb_buffer line = {0};
+    ebb_add_on_one_line(&line, (struct ebb_text){parser->text.bytes + from, to - from});
+    return ebb_arena_take(&parser->syntax->arena, &line);
 }
 
 /* Other escapes stay as they are, so that a regular expression can say \d. */

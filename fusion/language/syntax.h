@@ -112,9 +112,9 @@ enum ebb_clause_stage {
 /* One condition, as explain shows it. */
 struct ebb_clause {
     struct ebb_expr *expr;
-    struct ebb_text text;
+    uint32_t at, length; /* In the statement's text. */
     enum ebb_clause_stage stage;
-    size_t number; /* Within the statement. */
+    uint32_t number; /* Within the statement. */
     struct ebb_clause *next;
 };
 
