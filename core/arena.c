@@ -25,6 +25,11 @@ static void add_chunk(struct ebb_arena *arena, size_t needed)
     *arena = (struct ebb_arena){chunk, chunk->bytes, size, arena->held + size};
 }
 
+void ebb_arena_expect(struct ebb_arena *arena, size_t size)
+{
+    add_chunk(arena, size);
+}
+
 void *ebb_arena_reserve(struct ebb_arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);

@@ -11,6 +11,14 @@ struct ebb_arena {
     size_t held; /* Bytes taken from the heap. */
 };
 
+static inline size_t ebb_arena_used(const struct ebb_arena *arena)
+{
+    return arena->held - arena->room;
+}
+
+/* Gives an empty arena room for just so much, where growing in steps would leave more unused. */
+void ebb_arena_expect(struct ebb_arena *arena, size_t size);
+
 /* Zeroed, and aligned for pointers, doubles and 64-bit integers. */
 void *ebb_arena_alloc(struct ebb_arena *arena, size_t size) __attribute__((returns_nonnull));
 void *ebb_arena_reserve(struct ebb_arena *arena, size_t size)

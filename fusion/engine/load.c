@@ -9,7 +9,7 @@
 #include "fusion/enrich/sources.h"
 #include "fusion/language/parser.h"
 
-enum { SHOWN_IN_CYCLE = 6 };
+enum { SHOWN_IN_CYCLE = 6, MOST_EXPECTED_BYTES = 32 * 1024 };
 
 struct place {
     const struct ebb_rule_source *source;
@@ -93,6 +93,9 @@ static enum ebb_status read_statement(struct draft *draft, struct ebb_parser *pa
     size_t at = place.at;
     if (ebb_statement_new(draft->engine, &syntax, &draft->firsts, &statement, &at, error) != EBB_OK)
         return ebb_source_locate(place.source, at, error);
+    /* Rules that come by the thousand are mostly of one size. */
+    parser->expected_bytes =
+        (size_t)ebb_min((int64_t)ebb_arena_used(&statement->syntax.arena), MOST_EXPECTED_BYTES);
     place.kept = false;
     return add(draft, statement, place, error);
 }

@@ -21,8 +21,15 @@ bool ebb_token_among(const struct ebb_token *token, const char *spellings);
 
 void ebb_parser_seek(struct ebb_parser *parser, size_t at);
 void ebb_parser_next(struct ebb_parser *parser);
-bool ebb_accept(struct ebb_parser *parser, const char *spelling);
 void ebb_expect(struct ebb_parser *parser, const char *spelling);
+
+static inline bool ebb_accept(struct ebb_parser *parser, const char *spelling)
+{
+    if (!ebb_token_is(&parser->token, spelling))
+        return false;
+    ebb_parser_next(parser);
+    return true;
+}
 
 void ebb_refuse(struct ebb_parser *parser, size_t at, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

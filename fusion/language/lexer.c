@@ -1,6 +1,7 @@
 #include "fusion/language/lexer.h"
 
 #include "core/memory.h"
+#include "fusion/language/hot.h"
 
 enum { SHOWN_AROUND = 70 };
 
@@ -25,9 +26,14 @@ static const struct {
     {"\u2026", "this is one character; write three full stops (...)"},
 };
 
-static const char *lookalike_at(struct ebb_text text)
+EBB_INLINE struct ebb_text rest_of(struct ebb_text text, size_t at)
 {
-    for (size_t i = 0; text.bytes[0] == '\xE2' && i < EBB_COUNT(lookalikes); i++) {
+    return (struct ebb_text){text.bytes + at, text.length - at};
+}
+
+static inline const char *lookalike_at(struct ebb_text text)
+{
+    for (size_t i = 0; EBB_SELDOM(text.bytes[0] == '\xE2') && i < EBB_COUNT(lookalikes); i++) {
         if (ebb_text_starts_with(text, lookalikes[i].bytes))
             return lookalikes[i].problem;
     }
@@ -35,7 +41,7 @@ static const char *lookalike_at(struct ebb_text text)
 }
 
 /* Also a no-break space, a zero-width space and a byte order mark, which copying brings in. */
-static size_t space_length(struct ebb_text text)
+EBB_INLINE size_t space_length(struct ebb_text text)
 {
     char c = text.bytes[0];
     if ((unsigned char)c < 0x80)
@@ -52,23 +58,25 @@ static bool ends_line(char c)
 
 static size_t skip_blank(struct ebb_text text, size_t at)
 {
-    for (bool in_comment = false; at < text.length;) {
-        in_comment = text.bytes[at] == '#' || (in_comment && !ends_line(text.bytes[at]));
-        size_t skipped = in_comment ? 1 : space_length(ebb_text_after(text, at));
-        if (skipped == 0)
-            break;
-        at += skipped;
+    for (size_t skipped = 1; skipped > 0; at += skipped) {
+        while (at < text.length && text.bytes[at] == ' ')
+            at++;
+        if (at < text.length && text.bytes[at] == '#') {
+            while (at < text.length && !ends_line(text.bytes[at]))
+                at++;
+        }
+        skipped = at < text.length ? space_length(rest_of(text, at)) : 0;
     }
     return at;
 }
 
 /* Letters, digits, underscores and `also`, from the offset `at`. */
-static size_t word_end(struct ebb_text text, size_t at, char also)
+EBB_INLINE size_t word_end(struct ebb_text text, size_t at, char also)
 {
     for (; at < text.length; at++) {
         char c = text.bytes[at];
         if ((unsigned char)c >= 0x80) {
-            struct ebb_text rest = ebb_text_after(text, at);
+            struct ebb_text rest = rest_of(text, at);
             if (space_length(rest) > 0 || lookalike_at(rest) != NULL)
                 break;
         } else if (!((c | 0x20) >= 'a' && (c | 0x20) <= 'z') && !ebb_is_digit(c) && c != '_' &&
@@ -105,7 +113,7 @@ static void scan_quoted(struct ebb_token *token, struct ebb_text rest)
             token->text.length = at + 1;
             return;
         }
-        if (lookalike_at(ebb_text_after(rest, at)) == curly_quote)
+        if (lookalike_at(rest_of(rest, at)) == curly_quote)
             token->problem = "this text ends with a curly quote; use a straight one (\")";
         if (quote == '"' && rest.bytes[at] == '\\')
             at++;
@@ -138,7 +146,7 @@ struct ebb_token ebb_token_at(struct ebb_text text, size_t from)
     size_t at = skip_blank(text, from);
     if (at >= text.length)
         return (struct ebb_token){EBB_TOKEN_END, from, EBB_TEXT("")};
-    struct ebb_text rest = ebb_text_after(text, at);
+    struct ebb_text rest = rest_of(text, at);
     struct ebb_token token = {EBB_TOKEN_BAD, at, {rest.bytes, 1}, lookalike_at(rest)};
     size_t word = word_end(rest, 0, '_');
     if (ebb_is_digit(rest.bytes[0]))

@@ -256,6 +256,7 @@ static void begin(struct ebb_parser *parser, struct ebb_syntax *syntax)
                                   .channel = EBB_TEXT("default"),
                                   .within = EBB_UNBOUNDED,
                                   .wait = DEFAULT_WAIT};
+    ebb_arena_expect(&syntax->arena, parser->expected_bytes);
     parser->syntax = syntax;
     parser->start = parser->token.at;
     parser->context = EBB_IN_EVENT;

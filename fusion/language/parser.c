@@ -53,14 +53,6 @@ bool ebb_token_among(const struct ebb_token *token, const char *spellings)
     return false;
 }
 
-bool ebb_accept(struct ebb_parser *parser, const char *spelling)
-{
-    if (!ebb_token_is(&parser->token, spelling))
-        return false;
-    ebb_parser_next(parser);
-    return true;
-}
-
 void ebb_expect(struct ebb_parser *parser, const char *spelling)
 {
     char quoted[32];

@@ -28,6 +28,7 @@ struct ebb_parser {
     /* Either may be set after the start. Without them, a class stays as it is written. */
     const struct ebb_ontology *ontology;
     struct ebb_ontology *const *lasting_ontology; /* Outlives the syntax; see ebb_field. */
+    size_t expected_bytes;                        /* Of the next statement's arena. */
 
     struct ebb_syntax *syntax; /* The rest is about the statement being read. */
     size_t start;

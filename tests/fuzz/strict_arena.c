@@ -20,6 +20,11 @@ void *ebb_arena_alloc(struct ebb_arena *arena, size_t size)
     return chunk->bytes;
 }
 
+void ebb_arena_expect(struct ebb_arena *arena, size_t size)
+{
+    (void)arena, (void)size;
+}
+
 void *ebb_arena_reserve(struct ebb_arena *arena, size_t size)
 {
     return ebb_arena_alloc(arena, size);
