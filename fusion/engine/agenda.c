@@ -160,11 +160,18 @@ void ebb_agenda_cancel(struct ebb_cell *cell)
         fill_hole(agenda, cell->position);
 }
 
-struct ebb_cell *ebb_agenda_take_first(struct ebb_agenda *agenda)
+/* Thousands can be due together. The lowest of them leaves a hole that few must move to fill. */
+struct ebb_cell *ebb_agenda_take_any(struct ebb_agenda *agenda, int64_t clock)
 {
-    struct ebb_cell *cell = agenda->heap[0].cell;
+    const struct ebb_appointment *heap = agenda->heap;
+    size_t position = 0;
+    for (size_t child; (child = 2 * position + 1) < agenda->count; position = child) {
+        if (heap[child].due >= clock && (++child == agenda->count || heap[child].due >= clock))
+            break;
+    }
+    struct ebb_cell *cell = heap[position].cell;
     cell->agenda = NULL;
-    fill_hole(agenda, 0);
+    fill_hole(agenda, position);
     return cell;
 }
 

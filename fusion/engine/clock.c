@@ -86,7 +86,7 @@ EBB_APART void do_some_chores(struct ebb_engine *engine, int64_t clock)
     struct ebb_cell *cells[CHORES_AT_ONCE];
     size_t count = 0;
     while (count < CHORES_AT_ONCE && ebb_agenda_due(&engine->chores) < clock)
-        cells[count++] = ebb_agenda_take_first(&engine->chores);
+        cells[count++] = ebb_agenda_take_any(&engine->chores, clock);
     ebb_foresee_chores(engine, cells, count);
     for (size_t i = 0; i < count; i++) {
         if (!is_put_off(engine, cells[i]))
