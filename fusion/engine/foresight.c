@@ -18,8 +18,6 @@ enum {
 
 _Static_assert(SLOT_AT < (int)EBB_SCOUTS, "each event on its way has its own scout");
 
-enum { MANY_STATEMENTS = 256 };
-
 /* Events that keep to a few rules find those in the cache, and scouts would only cost time. */
 enum { SAMPLE_TURNS = 256, MANY_SIGHTED = 110, IDLE_TURNS = 8192 };
 
@@ -33,7 +31,7 @@ enum {
 
 uint32_t ebb_busy_bytes(const struct ebb_statement *statement, size_t pattern)
 {
-    if (statement->engine->rules.count < MANY_STATEMENTS)
+    if (statement->engine->rules.count < EBB_MANY_STATEMENTS)
         return 0;
     if ((statement->gated >> pattern & 1) != 0)
         return EBB_ONLY_THE_GATE;
@@ -202,7 +200,7 @@ static const struct ebb_timeline *rows_to_drop(struct ebb_cell *cell)
 void ebb_foresee_chores(const struct ebb_engine *engine, struct ebb_cell *const *cells,
                         size_t count)
 {
-    if (engine->rules.count < MANY_STATEMENTS)
+    if (engine->rules.count < EBB_MANY_STATEMENTS)
         return;
     for (size_t i = 0; i < count; i++)
         ebb_fetch(cells[i], sizeof(struct ebb_bucket));

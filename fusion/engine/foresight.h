@@ -9,6 +9,8 @@
 #include "fusion/engine/sieve.h"
 #include "fusion/engine/statement.h"
 
+enum { EBB_MANY_STATEMENTS = 256 }; /* Fewer stay in the cache by themselves. */
+
 /* For a hit: how much of the statement to fetch, from its `form` on. It is 0 while statements are
  * few, and EBB_ONLY_THE_GATE for a pattern whose events mostly stop there. */
 enum { EBB_ONLY_THE_GATE = 1 };
@@ -23,6 +25,14 @@ EBB_INLINE void ebb_fetch_statement(const struct ebb_hit *hit)
     } else {
         ebb_fetch(&statement->form, hit->busy_bytes);
     }
+}
+
+/* For rows that a search is about to bind. Asked for together, they arrive together. */
+EBB_INLINE void ebb_foresee_rows(const struct ebb_timeline *rows, size_t from, size_t to)
+{
+    enum { MOST_ROWS = 12 };
+    for (size_t i = from; i < to && i < from + MOST_ROWS; i++)
+        ebb_fetch(ebb_rows_at(rows, i), EBB_CACHE_LINE);
 }
 
 /* For cells that are about to fire as chores. */

@@ -2,6 +2,7 @@
 #ifndef EBB_FUSION_ENGINE_SEARCH_H
 #define EBB_FUSION_ENGINE_SEARCH_H
 
+#include "fusion/engine/foresight.h"
 #include "fusion/engine/join.h"
 #include "fusion/engine/runtime.h"
 
@@ -94,6 +95,8 @@ EBB_INLINE bool ebb_find_range(struct ebb_search *search, struct ebb_cursor *cur
     if (cursor->from == cursor->rows->count)
         return false;
     cursor->to = ebb_timeline_find(cursor->rows, ebb_step_high(step, search->scope) + 1);
+    if (search->statement->engine->rules.count >= EBB_MANY_STATEMENTS)
+        ebb_foresee_rows(cursor->rows, cursor->from, cursor->to);
     return cursor->from < cursor->to;
 }
 
