@@ -26,17 +26,19 @@ def measure(options):
     for name in NAMES:
         few = workload(name, options.events)
         many = workload(name, options.events, MANY)
+        idle = replace(few, rules=rule_file(name, MANY))
         results = interleave(options.repeats, {
             "few": partial(engine_seconds, few),
-            "same events": partial(engine_seconds, replace(few, rules=rule_file(name, MANY))),
+            "same events": partial(engine_seconds, idle),
             "all in use": partial(engine_seconds, many),
             "replay few": partial(replay_seconds, few),
-            "replay many": partial(replay_seconds, many),
+            "replay same events": partial(replay_seconds, idle),
+            "replay all in use": partial(replay_seconds, many),
             "load": partial(load_seconds, name)})
         for case in "same events", "all in use":
             yield ratio(f"{name}: time of {MANY:,} rules to 20, {case}", results[case],
                         results["few"], at_most(1.5))
-        yield ratio(f"{name}: the same for a whole `replay`, all in use", results["replay many"],
-                    results["replay few"], at_most(1.5))
+            yield ratio(f"{name}: the same for a whole `replay`, {case}",
+                        results[f"replay {case}"], results["replay few"], at_most(1.5))
         yield rate(f"{name}: {MANY:,} rules, all in use", options.events, results["all in use"])
         yield figure(f"{name}: loading {LOADED:,} rules", results["load"], "s", under(1))
