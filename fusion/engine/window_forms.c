@@ -89,8 +89,18 @@ static void restore_filled(struct ebb_reader *in, struct ebb_cell *cell)
     ebb_require(in, ((struct ebb_window *)cell)->panes.count > 0);
 }
 
+/* A window hops until it has passed every pane, which must not take for ever. */
+static void restore_period(struct ebb_reader *in, struct ebb_cell *cell)
+{
+    const struct ebb_timeline *panes = &((struct ebb_window *)cell)->panes;
+    const struct ebb_syntax *syntax = &cell->table->owner->syntax;
+    restore_filled(in, cell);
+    for (size_t i = 0; syntax->hop != syntax->duration && i < panes->count; i++)
+        ebb_require(in, ebb_timeline_at(panes, i)->at < cell->at + syntax->duration);
+}
+
 static const struct ebb_cell_type period_type = {sizeof(struct ebb_window), close_period,
-                                                 ebb_window_empty, ebb_window_save, restore_filled};
+                                                 ebb_window_empty, ebb_window_save, restore_period};
 
 const struct ebb_form ebb_periods_form = {"window",
                                           &period_type,
