@@ -3,9 +3,10 @@
 # folder, which `make check-races` has built with ThreadSanitizer.
 set -euo pipefail
 here=$(dirname "$0")
-read -ra parts <<<"${RACE_PARTS:-ale backup bookmarks calls cluster configuration delivery epc \
-    flows forwarding history joining kafka live_rules metrics mqtt node overlay_hids postgres \
-    publish relaying repository soap_subscribe space store streams tunnel}"
+read -ra parts <<<"${RACE_PARTS:-ale backtest_state backup bookmarks busy_workers calls cluster \
+    configuration delivery enrichment epc fanout flows forwarding history https joining kafka \
+    live_rules metrics mqtt mqtt_slow_links node overlay_hids postgres publish relaying repository \
+    rollout soap_subscribe space store streams tunnel}"
 tests=()
 for part in "${parts[@]}"; do
     tests+=("$here/../system/test_$part.py")
