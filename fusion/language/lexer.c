@@ -26,11 +26,6 @@ static const struct {
     {"\u2026", "this is one character; write three full stops (...)"},
 };
 
-EBB_INLINE struct ebb_text rest_of(struct ebb_text text, size_t at)
-{
-    return (struct ebb_text){text.bytes + at, text.length - at};
-}
-
 static inline const char *lookalike_at(struct ebb_text text)
 {
     for (size_t i = 0; EBB_SELDOM(text.bytes[0] == '\xE2') && i < EBB_COUNT(lookalikes); i++) {
@@ -65,7 +60,7 @@ static size_t skip_blank(struct ebb_text text, size_t at)
             while (at < text.length && !ends_line(text.bytes[at]))
                 at++;
         }
-        skipped = at < text.length ? space_length(rest_of(text, at)) : 0;
+        skipped = at < text.length ? space_length(ebb_text_after(text, at)) : 0;
     }
     return at;
 }
@@ -76,7 +71,7 @@ EBB_INLINE size_t word_end(struct ebb_text text, size_t at, char also)
     for (; at < text.length; at++) {
         char c = text.bytes[at];
         if ((unsigned char)c >= 0x80) {
-            struct ebb_text rest = rest_of(text, at);
+            struct ebb_text rest = ebb_text_after(text, at);
             if (space_length(rest) > 0 || lookalike_at(rest) != NULL)
                 break;
         } else if (!((c | 0x20) >= 'a' && (c | 0x20) <= 'z') && !ebb_is_digit(c) && c != '_' &&
@@ -113,7 +108,7 @@ static void scan_quoted(struct ebb_token *token, struct ebb_text rest)
             token->text.length = at + 1;
             return;
         }
-        if (lookalike_at(rest_of(rest, at)) == curly_quote)
+        if (lookalike_at(ebb_text_after(rest, at)) == curly_quote)
             token->problem = "this text ends with a curly quote; use a straight one (\")";
         if (quote == '"' && rest.bytes[at] == '\\')
             at++;
@@ -146,7 +141,7 @@ struct ebb_token ebb_token_at(struct ebb_text text, size_t from)
     size_t at = skip_blank(text, from);
     if (at >= text.length)
         return (struct ebb_token){EBB_TOKEN_END, from, EBB_TEXT("")};
-    struct ebb_text rest = rest_of(text, at);
+    struct ebb_text rest = ebb_text_after(text, at);
     struct ebb_token token = {EBB_TOKEN_BAD, at, {rest.bytes, 1}, lookalike_at(rest)};
     size_t word = word_end(rest, 0, '_');
     if (ebb_is_digit(rest.bytes[0]))
