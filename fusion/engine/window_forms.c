@@ -95,7 +95,9 @@ static void restore_period(struct ebb_reader *in, struct ebb_cell *cell)
     const struct ebb_timeline *panes = &((struct ebb_window *)cell)->panes;
     const struct ebb_syntax *syntax = &cell->table->owner->syntax;
     restore_filled(in, cell);
-    for (size_t i = 0; syntax->hop != syntax->duration && i < panes->count; i++)
+    if (syntax->hop == syntax->duration)
+        return;
+    for (size_t i = 0; i < panes->count; i++)
         ebb_require(in, ebb_timeline_at(panes, i)->at < cell->at + syntax->duration);
 }
 

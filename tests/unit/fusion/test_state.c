@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "core/memory.h"
+#include "core/wire.h"
 
 static const char *const every_form =
     "negotiation (\"0\", \"1\"), (\"0\", \"2\") dedupe \"c\" by k, v within 7ms end "
@@ -114,6 +115,14 @@ UNIT_TEST(test_restores_at_random_points_change_nothing)
     }
 }
 
+static void mend_hash(struct ebb_buffer *checkpoint)
+{
+    size_t body = checkpoint->length - 8;
+    uint64_t hash = ebb_text_hash((struct ebb_text){checkpoint->bytes, body});
+    for (size_t i = 0; i < 8; i++)
+        checkpoint->bytes[body + i] = (char)(hash >> 8 * i);
+}
+
 /* Half of the damage is given a right hash, to reach the checks behind it. */
 UNIT_TEST(test_a_damaged_checkpoint_is_refused_or_harmless)
 {
@@ -132,9 +141,8 @@ UNIT_TEST(test_a_damaged_checkpoint_is_refused_or_harmless)
         size_t body = saved.length - 8;
         unsigned char *bytes = (unsigned char *)rig->json.bytes;
         bytes[below(&seed, (unsigned)body)] ^= (unsigned char)(1 + below(&seed, 255));
-        uint64_t hash = ebb_text_hash((struct ebb_text){rig->json.bytes, body});
-        for (size_t i = 0; i < 8 && trial % 2 == 1; i++)
-            bytes[body + i] = (unsigned char)(hash >> 8 * i);
+        if (trial % 2 == 1)
+            mend_hash(&rig->json);
         enum ebb_status status =
             ebb_engine_restore(rig->engine, ebb_buffer_text(&rig->json), &error);
         assert_true(status != EBB_OK || trial % 2 == 1);
@@ -143,6 +151,30 @@ UNIT_TEST(test_a_damaged_checkpoint_is_refused_or_harmless)
         rig_free(rig);
     }
     ebb_buffer_free(&saved);
+}
+
+UNIT_TEST(test_a_checkpoint_whose_window_is_far_behind_its_panes_is_refused)
+{
+    struct ebb_error error;
+    struct ebb_buffer saved = {0}, closing = {0}, long_before = {0};
+    struct rig *rig = rig_new("rule r when w: \"a\" over 20s every 10s then emit \"o\" end");
+    rig_send(rig, "a", 9000001, "");
+    ebb_engine_advance(rig->engine, 9005000);
+    ebb_engine_save(rig->engine, &saved);
+    rig_free(rig);
+    ebb_put_time(&closing, 9010000);
+    ebb_put_time(&long_before, 2000000);
+    assert_int_equal(long_before.length, closing.length);
+    char *at = ebb_must(memmem(saved.bytes, saved.length, closing.bytes, closing.length));
+    memcpy(at, long_before.bytes, long_before.length);
+    mend_hash(&saved);
+    rig = rig_new("");
+    assert_int_equal(ebb_engine_restore(rig->engine, ebb_buffer_text(&saved), &error), EBB_INVALID);
+    assert_contains(error.message, "does not fit its rules");
+    rig_free(rig);
+    ebb_buffer_free(&saved);
+    ebb_buffer_free(&closing);
+    ebb_buffer_free(&long_before);
 }
 
 UNIT_TEST(test_mangled_rules_are_refused_with_a_place_or_run)
@@ -228,6 +260,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_restores_at_random_points_change_nothing),
         cmocka_unit_test(test_a_damaged_checkpoint_is_refused_or_harmless),
+        cmocka_unit_test(test_a_checkpoint_whose_window_is_far_behind_its_panes_is_refused),
         cmocka_unit_test(test_mangled_rules_are_refused_with_a_place_or_run),
         cmocka_unit_test(test_the_steady_state_allocates_nothing),
         cmocka_unit_test(
