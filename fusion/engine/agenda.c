@@ -160,7 +160,7 @@ void ebb_agenda_cancel(struct ebb_cell *cell)
         fill_hole(agenda, cell->position);
 }
 
-/* Thousands can be due together. The lowest of them leaves a hole that few must move to fill. */
+/* Thousands can be due together. One deep in the heap leaves a hole that few must move to fill. */
 struct ebb_cell *ebb_agenda_take_any(struct ebb_agenda *agenda, int64_t clock)
 {
     const struct ebb_appointment *heap = agenda->heap;

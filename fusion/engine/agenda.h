@@ -35,8 +35,8 @@ static inline int64_t ebb_agenda_due(const struct ebb_agenda *agenda)
 void ebb_agenda_set(struct ebb_agenda *agenda, struct ebb_cell *cell, int64_t due);
 void ebb_agenda_cancel(struct ebb_cell *cell); /* Harmless if it is in none. */
 
-/* Cancels any one that is due before `clock`, as the first is, without waiting for its memory.
- * The agenda has no arrivals. */
+/* Cancels any cell that is due before `clock`, without waiting for its memory. There must be one,
+ * and no arrivals. */
 struct ebb_cell *ebb_agenda_take_any(struct ebb_agenda *agenda, int64_t clock);
 void ebb_agenda_free(struct ebb_agenda *agenda);
 
