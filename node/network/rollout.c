@@ -47,10 +47,16 @@ static struct ebb_assignment assignment_of(const struct ebb_document *document)
                                    document->version, document->touch, ebb_text_of(document->hash)};
 }
 
+const char *ebb_rollout_role(const struct ebb_peer *node)
+{
+    return node->pages[EBB_PAGE_CARD] != NULL ? node->card.role : "gateway";
+}
+
 enum ebb_status ebb_wanted_read(struct ebb_db *db, const struct ebb_peer *node,
                                 struct ebb_wanted *wanted, struct ebb_error *error)
 {
-    EBB_TRY(ebb_documents_assigned(db, node->name, node->card.role, &wanted->documents, error));
+    EBB_TRY(
+        ebb_documents_assigned(db, node->name, ebb_rollout_role(node), &wanted->documents, error));
     for (size_t i = 0; i < wanted->documents.count; i++) {
         struct ebb_assignment assignment = assignment_of(&wanted->documents.all[i]);
         ebb_put_assignment(&wanted->assignments, &assignment);

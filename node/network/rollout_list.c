@@ -1,12 +1,25 @@
 /* Which nodes can be pushed to, and which version each runs by its last report. */
 #include "node/network/rollout.h"
 
+#include <stdio.h>
+
 #include "core/json.h"
 #include "core/suggest.h"
 
+/* A child is admitted before it can send the card that names its parent. */
+static bool is_newcomer(const struct ebb_peer *self, const struct ebb_peer *node)
+{
+    const struct ebb_tie *down = ebb_card_find(&self->card, &node->key);
+    const struct ebb_tie *up = ebb_card_find(&node->card, &self->key);
+    return down != NULL && down->standing == EBB_CHILD &&
+           (up == NULL || up->standing == EBB_FORMER_PARENT);
+}
+
+/* Documents are kept for a newcomer, and sent once its card has come. */
 static bool is_below(const struct ebb_atlas *atlas, const struct ebb_peer *node)
 {
-    return ebb_atlas_is_ancestor(atlas, ebb_atlas_member(atlas, 0), node);
+    const struct ebb_peer *self = ebb_atlas_member(atlas, 0);
+    return ebb_atlas_is_ancestor(atlas, self, node) || is_newcomer(self, node);
 }
 
 enum ebb_status ebb_network_check_target(struct ebb_network *network, const char *to,
@@ -26,10 +39,10 @@ enum ebb_status ebb_network_check_target(struct ebb_network *network, const char
         if (!is_below(atlas, node))
             continue;
         if (node == named)
-            memcpy(role, node->card.role, EBB_NODE_NAME_SIZE);
-        is_known |= node == named || strcmp(node->card.role, to) == 0;
+            snprintf(role, EBB_NODE_NAME_SIZE, "%s", ebb_rollout_role(node));
+        is_known |= node == named || strcmp(ebb_rollout_role(node), to) == 0;
         ebb_suggestion_offer(&suggestion, ebb_text_of(node->name));
-        ebb_suggestion_offer(&suggestion, ebb_text_of(node->card.role));
+        ebb_suggestion_offer(&suggestion, ebb_text_of(ebb_rollout_role(node)));
     }
     if (is_known)
         return EBB_OK;
@@ -105,7 +118,7 @@ static void write_row(struct ebb_buffer *out, const struct standing *standing,
     ebb_json_text(out, "name", wanted != NULL ? ebb_text_of(wanted->name) : held->assignment.name);
     ebb_json_string(out, "kind", "node");
     ebb_json_string(out, "node", standing->node->name);
-    ebb_json_string(out, "role", standing->node->card.role);
+    ebb_json_string(out, "role", ebb_rollout_role(standing->node));
     ebb_json_bool(out, "reachable", standing->node->next_hop != NULL);
     ebb_json_text(out, "to", wanted != NULL ? ebb_text_of(wanted->to) : held->assignment.to);
     if (wanted != NULL)
@@ -168,7 +181,7 @@ enum ebb_status ebb_network_write_rollout(struct ebb_network *network, const cha
         struct standing standing = {ebb_atlas_member(atlas, i)};
         if (is_below(atlas, standing.node) &&
             (to[0] == '\0' || strcmp(to, standing.node->name) == 0 ||
-             strcmp(to, standing.node->card.role) == 0))
+             strcmp(to, ebb_rollout_role(standing.node)) == 0))
             status = write_node(network, &standing, out, error);
         ebb_wanted_free(&standing.wanted);
         ebb_map_free(&standing.held);

@@ -126,8 +126,9 @@ def wait_for_state(node, name, state):
 
 
 def wait_for_link(one, other):
+    """Also until each has the other's card, which follows a round trip later."""
     for node, peer in (one, other), (other, one):
-        wait_until(lambda: "round_trip_ms" in peers(node).get(peer.name, {}),
+        wait_until(lambda: {"round_trip_ms", "role"} <= peers(node).get(peer.name, {}).keys(),
                    f"a link from {node.name} to {peer.name}")
 
 

@@ -121,6 +121,10 @@ class Peer:
         self.receive(PONG)
         return self
 
+    def ask_to_join(self, guest, name, key, signer):
+        self.send(JOIN, signer.signed(
+            text("join") + guest.link_key + key + text(name) + count(0) + text("#")))
+
     def forward(self, body):
         """Gives the batch's fate, and the position that the node has."""
         self.send(BATCH, body)

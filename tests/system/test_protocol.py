@@ -48,16 +48,11 @@ def test_an_unknown_key_gets_nothing(central, connect):
 def test_an_invitation_lets_its_holder_join_with_a_key_of_its_own_and_do_no_more(central, connect):
     guest, own = Keys.of_invitation(invite(central)), Keys()
     link = connect(central, guest)
-
-    def join(key, signer):
-        link.send(peer.JOIN, signer.signed(
-            text("join") + guest.link_key + key + text("newcomer") + count(0) + text("#")))
-
     link.send(peer.PING, bytes(3))
     link.send(peer.DIGEST)
     link.send(peer.BATCH, batch(0, 0, 1, event("newcomer.a.1"), first=True))
-    join(Keys().key, own)
-    join(own.key, own)
+    link.ask_to_join(guest, "newcomer", Keys().key, own)
+    link.ask_to_join(guest, "newcomer", own.key, own)
     assert link.socket.poll(60000)
     assert link.socket.recv() == bytes([1, peer.VERDICT, 0]) + text("central") + text("")
     assert central.status()["unreadable_frames"] == 4 and not central.history()
@@ -76,7 +71,6 @@ def test_a_batch_must_continue_its_stream_and_repeats_are_stored_once(central, r
 
 def test_an_admitted_node_cannot_send_events_as_another(network, central, rogue):
     honest = network.add("honest", parent=central)
-    wait_until(lambda: "role" in peers(central)["honest"])  # Until then a batch is put off.
     honest.publish({"topic": "real"})
     origin = wait_for_events(central, "real", 1)[0]["id"].rpartition(".")[0]
     rogue.forward(batch(0, 0, 2, event(f"{origin}.1000"), event("central.a.1"), first=True))
@@ -91,7 +85,6 @@ def test_an_admitted_node_cannot_write_for_revoke_or_take_the_name_of_another(ne
     later = 1 << 50
     honest, root = Keys.of_node(network.add("honest", parent=central)), Keys.of_node(central)
     own, namesake, plain = rogue.keys, Keys(), Keys()
-    wait_until(lambda: "role" in peers(central)["honest"])
     rogue.send(peer.PAGES, page(honest.key, own, 0, later, card("forged")))
     rogue.send(peer.PAGES, page(own.key, own, 0, later, card(
         "rogue", (root.key, "central", PARENT), (honest.key, "honest", REVOKED),

@@ -84,7 +84,6 @@ def test_a_nodes_own_document_comes_before_its_roles_and_both_before_its_file(ne
     central = network.add("central")
     one = network.add("one", parent=central, rules=rule("filed", 0))
     two = network.add("two", parent=central)
-    wait_until(lambda: all("role" in node for node in peers(central).values()))
     push(central, "--to", "one", rules=rule("named", 0))
     push(central, "--to", "gateway", "--wait", "60s", rules=rule("shared", 0))
     assert (fires(one, 1), fires(two, 1)) == (["named"], ["shared"])
@@ -103,10 +102,27 @@ def test_a_nodes_own_document_comes_before_its_roles_and_both_before_its_file(ne
     assert "not below" in push(one, "--to", "two", a="", status=1).stderr
 
 
+def test_a_node_that_is_admitted_but_not_yet_heard_from_is_pushed_to_and_awaited(network):
+    central = network.add("central", rules=rule("own", 0))
+    invitation, keys = invite(central), Keys()
+    guest = Keys.of_invitation(invitation)
+    with closing(Peer(central, guest)) as link:
+        link.ask_to_join(guest, "depot", keys.key, keys)
+        link.receive(peer.VERDICT)
+    assert "role" not in peers(central)["depot"]
+    for target, name in ("depot", "a"), ("gateway", "b"):
+        assert "still pending" in push(central, "--to", target, "--wait", 0, status=1,
+                                       **{name: rule(name, 0)}).stderr
+    assert rollout(central) == {("depot", name): (1, None, "pending")
+                                for name in ("a.ebb", "b.ebb")}
+    depot = network.add("depot", parent=central)
+    wait_for_rollout(central, depot=runs(1))
+    assert fires(depot, 1) == ["a", "b"]
+
+
 def test_a_node_that_refuses_keeps_its_rules_and_says_why(network):
     central = network.add("central")
     depot = network.add("depot", parent=central, rules=rule("mine", 100))
-    wait_until(lambda: "role" in peers(central)["depot"])
     assert "a.ebb:1:" in push(central, "--to", "depot", a="rule", status=1).stderr
     push(central, "--to", "depot", "--wait", "60s", a=rule("a", 1))
     done = push(central, "--to", "depot", "--wait", "60s", status=1,
